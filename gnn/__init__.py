@@ -1,0 +1,1 @@
+"""The mathematics: shifts, filters, architectures and the weights file."""

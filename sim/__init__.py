@@ -1,0 +1,1 @@
+"""Everything around the nodes: scenarios, worlds, links, engines, training and reports."""

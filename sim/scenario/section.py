@@ -1,0 +1,69 @@
+"""What every section of a scenario has in common: strict keys, and a few field types."""
+
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from sim.errors import suggestion
+
+
+def refuse(key: str, reason: str) -> NoReturn:
+    """Fail validation at `key`, below the section being validated."""
+    error = PydanticCustomError("refused", "{reason}", {"reason": reason})
+    raise ValidationError.from_exception_data("scenario", [{"type": error, "loc": (key,), "input": None}])
+
+
+class Section(BaseModel):
+    """A frozen part of a scenario. YAML scalars reach it as text, and each field's type says how to read them."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            valid = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in values:
+                if key not in valid:
+                    refuse(str(key), f"unknown key; {suggestion(str(key), valid)}")
+        return values
+
+
+def _whole(value: Any) -> Any:
+    """Let `1e4` stand for a whole number, and keep `True` from passing as one."""
+    if isinstance(value, bool):
+        return str(value)
+    try:
+        return float(value) if isinstance(value, str) and "e" in value.lower() else value
+    except ValueError:
+        return value
+
+
+def locate(path: Path, info: ValidationInfo) -> Path:
+    """The absolute path of an input, which is named relative to the scenario's file."""
+    find = (info.context or {}).get("find", Path.resolve)
+    found: Path = find(path.expanduser())
+    if not found.is_file():
+        raise ValueError(f"no such file: {found}")
+    return found
+
+
+Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0, lt=2**63)]
+Count = Annotated[int, BeforeValidator(_whole), Field(ge=1, lt=2**31)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+InputFile = Annotated[Path, AfterValidator(locate)]
