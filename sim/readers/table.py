@@ -1,0 +1,173 @@
+"""The one reader of tabular files: edge lists, matrices, coordinates, signals and traces."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sim.errors import InputError
+from sim.readers.cells import index_labels, parse_numbers
+from sim.readers.files import error, quoted
+from sim.readers.layout import Row, find_separator, find_start, split_rows
+
+SAMPLE_LINES = 100
+_COMMENT = re.compile(rb"(?m)^[ \t]*[#%][^\r\n]*")
+_PREAMBLE = re.compile(rb"(?:[ \t]*(?:[#%][^\n]*)?\r?\n)*+")
+_REMARK = re.compile(rb"(?<=[ \t])#[ \t][^\r\n\"]*(?![^\r\n])")
+
+
+class Columns(NamedTuple):
+    """nodes [rows, label columns] index `labels`; numbers [rows, number columns] are finite float64."""
+
+    nodes: np.ndarray
+    labels: list[str]
+    numbers: np.ndarray
+
+
+class Table:
+    """A table whose layout is known and whose body is not yet parsed.
+
+    `head` holds its first rows, from which a reader picks columns. Call `take_header` if the first one names them.
+    With a `separator`, the layout is taken as given and nothing is skipped as a title.
+    """
+
+    def __init__(self, path: Path, data: bytes, separator: str | None = None) -> None:
+        self.path, self.names = path, list[str]()
+        if re.search(rb"\r(?!\n)", data[:65536]):
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        # Comments become blank lines, so lines keep their numbers. Most are at the top, which needs no search.
+        top = len(match[0]) if (match := _PREAMBLE.match(data)) else 0
+        self._data, self._comments = b"\n" * data.count(b"\n", 0, top) + data[top:], _COMMENT.findall(data, 0, top)
+        if b"#" in self._data or b"%" in self._data:
+            self._comments += _COMMENT.findall(self._data)
+            self._data = _COMMENT.sub(b"", self._data)
+        self.separator = separator or find_separator(list(islice(filter(str.strip, self._lines()), SAMPLE_LINES)))
+        if self.separator == " " and b"#" in self._data:
+            self._data = _REMARK.sub(b"", self._data)
+        rows = list(islice(self._rows(), SAMPLE_LINES))
+        if not rows:
+            raise error(path, None, "the file has no rows, only comments or empty cells")
+        self._skipped = 0 if separator else find_start(rows)
+        self._sample, self.title_rows = rows[self._skipped :], self._skipped
+        self.first_line, self.width = self._sample[0].line, len(self._sample[0].cells)
+        self.head = [row.cells for row in self._sample]
+        top_line = next(islice(self._lines(), self.first_line - 1, None))
+        if top_line[0] in '" \t' and {len(cells) for cells in self.head[1:]} == {self.width + 1}:
+            self.head[0], self.width = ["", *self.head[0]], self.width + 1  # R leaves out the corner above row names
+
+    def take_header(self) -> list[str]:
+        """Take the first row for the columns' names, and return them."""
+        self.names, self.head, self._sample = self.head[0], self.head[1:], self._sample[1:]
+        self._skipped += 1
+        if not self.head:
+            raise error(self.path, self.first_line, "there are no rows below the header")
+        return self.names
+
+    def mentions(self, text: str) -> int:
+        return self._data.count(text.encode())
+
+    def line(self, row: int) -> int:
+        """The line of the file on which a row of the body stands. It scans the file, so it is for errors."""
+        return next((found.line for found in islice(self._rows(), self._skipped + row, None)), 0)
+
+    def error(self, row: int, column: int, reason: str) -> InputError:
+        name = quoted(self.names[column]) if self.names and self.names[column] else column + 1
+        return InputError(f"{self.path}, line {self.line(row)}, column {name}: {reason}")
+
+    def refuse_repeats(self, nodes: np.ndarray, labels: list[str], column: int) -> None:
+        """Check that each row has a node of its own, given the `nodes` [rows] and `labels` read from `column`."""
+        if len(labels) < len(nodes):
+            row = int(np.argmax(nodes != np.arange(len(nodes))))
+            reason = f"node {quoted(labels[nodes[row]])} already has a row, on line {self.line(nodes[row])}"
+            raise self.error(row, column, reason)
+
+    def read(self, labels: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
+        """Parse the body. The `labels` columns share one list of labels, in their order of first appearance."""
+        return self._read_clean(labels, numbers) or self._read_as_text(labels, numbers)
+
+    def _read_clean(self, labels: Sequence[int], numbers: Sequence[int]) -> Columns | None:
+        """The fast way, which makes no Python object per cell. None if anything needs a closer look."""
+        longest = max((len(row[c].encode()) for row in self.head for c in labels if c < len(row)), default=0)
+        size = 8 * (longest // 8 + 1)
+        comma = self.separator == ";" and any("," in row[c] for row in self.head for c in numbers if c < len(row))
+        try:
+            types = dict.fromkeys(labels, f"S{size}" if size <= 48 else "O") | dict.fromkeys(numbers, "float64")
+            frame = self._parse(types, "," if comma else ".")
+        except ValueError:
+            return None
+        values = frame[list(numbers)].to_numpy(np.float64)
+        if not np.isfinite(values).all():
+            return None
+        if not labels:
+            return Columns(np.empty((len(frame), 0), np.intp), [], values)
+        cells = np.column_stack([frame[column].to_numpy() for column in labels])
+        if cells.dtype != object and cells.view(np.uint8)[:, size - 1 :: size].any():  # a label may have been cut
+            cells = self._parse(dict.fromkeys(labels, "O"))[list(labels)].to_numpy()
+        nodes, names = index_labels(cells)
+        return None if "" in names else self._checked(Columns(nodes, names, values), labels)
+
+    def _read_as_text(self, labels: Sequence[int], numbers: Sequence[int]) -> Columns:
+        cells = self._parse(dict.fromkeys(range(self.width), "O")).to_numpy(object)[:, : self.width]
+        cells = cells[[any(map(str.strip, row)) for row in cells.tolist()]]
+        nodes, names = index_labels(cells[:, list(labels)])
+        if "" in names:
+            row, column = np.argwhere(nodes == names.index(""))[0]
+            raise self.error(row, labels[column], "the value is missing")
+        values = parse_numbers(
+            cells[:, list(numbers)], self.separator, lambda r, c, why: self.error(r, numbers[c], why)
+        )
+        return self._checked(Columns(nodes, names, values), labels)
+
+    def _checked(self, columns: Columns, labels: Sequence[int]) -> Columns:
+        marks = {comment.lstrip()[:1].decode() for comment in self._comments if comment.lstrip()[1:2].isalnum()}
+        for index, label in enumerate(columns.labels if marks else ()):
+            if label[0] in marks:
+                row, column = np.argwhere(columns.nodes == index)[0]
+                reason = f"the label {quoted(label)} starts like the file's comment lines, which may be rows too"
+                raise self.error(row, labels[column], f"{reason}; put such labels in quotes and drop the comments")
+        return columns
+
+    def _parse(self, types: dict[int, str], decimal: str = ".") -> pd.DataFrame:
+        written = max(self.width, *(row.written for row in self._sample))
+        if written > 16 and written * self._data.count(b"\n") > 16 * len(self._data) + 10**6:
+            raise self._ragged("most rows are far shorter than the first ones")  # padding them would fill the memory
+        body = io.BytesIO(self._data)
+        for _ in range(self._sample[0].line - 1):
+            body.readline()
+        options: dict[str, Any] = {"header": None, "na_filter": False, "skipinitialspace": True, "decimal": decimal}
+        dtypes: Any = dict.fromkeys(range(written), "S1") | types
+        separator = r"\s+" if self.separator == " " else self.separator
+        try:
+            frame = pd.read_csv(body, sep=separator, names=range(written), dtype=dtypes, **options)
+        except pd.errors.ParserError as cause:
+            raise self._ragged("a quote is never closed, or rows end in differing numbers of separators") from cause
+        if any(frame[column].to_numpy().astype(bool).any() for column in range(self.width, written)):
+            raise self._ragged("a row has more cells than the first")
+        return frame
+
+    def _ragged(self, otherwise: str) -> InputError:
+        for row in islice(self._rows(), self._skipped, None):
+            if row.last_line > row.line and len(row.cells) != self.width:
+                return error(self.path, row.line, "a quote is opened and not closed")
+            if len(row.cells) > self.width:
+                reason = f"{len(row.cells)} cells, but line {self.first_line} has {self.width}"
+                return error(self.path, row.line, f"{reason}; quote cells that hold the separator, start titles with #")
+        return error(self.path, None, otherwise)
+
+    def _lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self._data), encoding="utf-8")
+
+    def _rows(self) -> Iterator[Row]:
+        line = 0
+        try:
+            for row in split_rows(self._lines(), self.separator):
+                line = row.last_line
+                yield row
+        except csv.Error as cause:
+            raise error(self.path, line + 1, "a quote is never closed, or a cell is far too long") from cause

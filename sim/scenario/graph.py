@@ -1,0 +1,94 @@
+"""The `world.graph` section: where a fixed graph comes from."""
+
+import json
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from sim.scenario.section import Count, InputFile, Positive, Section, refuse
+
+Format = Literal["edges", "matrix", "mtx", "graphml", "gml", "coordinates", "trace", "npz"]
+
+
+def _typed(value: Any) -> Any:
+    """A generator's argument as the number, truth value or list that its text spells."""
+    if isinstance(value, dict):
+        return {str(key): _typed(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_typed(item) for item in value]
+    if isinstance(value, str):
+        return _spelled(value.strip())
+    if hasattr(value, "tolist"):
+        return _typed(value.tolist())
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{value} is not a finite number")
+    if value is None or isinstance(value, int | float):
+        return value
+    raise ValueError(f"an argument is a number, a truth value, text or a list, not a {type(value).__name__}")
+
+
+def _spelled(text: str) -> Any:
+    if text.lower() in ("true", "yes", "on", "false", "no", "off"):
+        return text.lower() in ("true", "yes", "on")
+    if text.startswith("["):
+        return _typed(json.loads(text))
+    if text.lstrip("+-").isdecimal():
+        return int(text)
+    try:
+        number = float(text)
+    except ValueError:
+        return text
+    return int(number) if number.is_integer() and "." not in text else _typed(number)  # 1e3 counts nodes
+
+
+def _is_graph(value: Any) -> bool:
+    """Told by attributes, because importing networkx and scipy to ask them would slow every command."""
+    return any(hasattr(value, name) for name in ("is_multigraph", "tocoo", "__array__", "matrix"))
+
+
+class GraphSpec(Section):
+    """A graph from a file, from a networkx generator, or from a Python object."""
+
+    file: InputFile | None = Field(None, description="An edge list, a matrix, GraphML, GML, coordinates or a trace.")
+    format: Format | None = Field(None, description="By default, told from the file's ending and shape.")
+    header: bool | None = Field(None, description="Whether a table's first row names its columns.")
+    directed: bool | None = Field(None, description="Whether a listed link runs from sender to receiver only.")
+    weight: str | None = Field(None, description="The column or attribute of weights; 'none' makes them all 1.")
+    radius: Positive | None = Field(None, description="Link nodes this close; km for latitude and longitude.")
+    neighbours: Count | None = Field(None, description="Link each node to this many nearest nodes.")
+    generator: str | None = Field(None, description="The name of a networkx generator.")
+    args: Annotated[dict[str, Any], AfterValidator(_typed)] = Field({}, description="The generator's arguments.")
+    object: SkipJsonSchema[Any] = Field(None, exclude=True, repr=False)
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether the graph is a Python object, which a dump of this section leaves out."""
+        return self.object is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_source(cls, value: Any) -> Any:
+        if isinstance(value, str | Path):
+            return {"file": value}
+        return {"object": value} if _is_graph(value) else value
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.in_memory and not _is_graph(self.object):
+            refuse("object", "takes a networkx graph, a scipy sparse matrix or a numpy array, from Python")
+        sources = [key for key in ("file", "generator", "object") if getattr(self, key) is not None]
+        if len(sources) != 1:
+            refuse(sources[1] if sources else "file", "a graph takes either a file or a generator")
+        if self.args and self.generator is None:
+            refuse("args", "these are a generator's arguments, and no generator is named")
+        for key in ("format", "header", "radius", "neighbours"):
+            if getattr(self, key) is not None and self.file is None:
+                refuse(key, "applies to a file only; a generator's arguments go under args")
+        if self.radius and self.neighbours:
+            refuse("neighbours", "give either radius or neighbours")
+        if (self.radius or self.neighbours) and self.format not in (None, "coordinates"):
+            refuse("radius" if self.radius else "neighbours", f"applies to coordinates, not to format {self.format}")
+        return self
