@@ -33,19 +33,19 @@ def seconds(action: Callable[[], object]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nodes", type=int, default=100_000)
+    parser.add_argument("--nodes", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--links", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=7)
     options = parser.parse_args()
-    print("| Labels | Weights | `read_csv`, ms | `read_graph`, ms | Ratio |\n|---|---|---|---|---|")
+    print("| Nodes | Labels | Weights | `read_csv`, ms | `read_graph`, ms | Ratio |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "edges.csv"
-        for prefix, weighted in itertools.product(("", "n", "sensor-"), (False, True)):
-            write_edges(path, options.nodes, options.links, prefix, weighted)
+        for nodes, prefix, weighted in itertools.product(options.nodes, ("", "n", "sensor-"), (False, True)):
+            write_edges(path, nodes, options.links, prefix, weighted)
             readers = (partial(pd.read_csv, path), partial(read_graph, GraphSpec(file=path)))
             # The two take turns, so that a busy spell of the machine slows both.
             theirs, ours = np.min([[seconds(read) for read in readers] for _ in range(options.repeats)], axis=0)
-            case = f"`{prefix}12345` | {'yes' if weighted else 'no'}"
+            case = f"{nodes:,} | `{prefix}123` | {'yes' if weighted else 'no'}"
             print(f"| {case} | {1000 * theirs:.0f} | {1000 * ours:.0f} | {ours / theirs:.1f} |")
 
 

@@ -7,21 +7,28 @@ import numpy as np
 import pandas as pd
 
 from sim.errors import InputError
-from sim.readers.columns import is_number
+from sim.readers.columns import as_number, is_number
 from sim.readers.files import quoted
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_UNMIX = np.uint64(pow(int(_MIX), -1, 2**64))
 
 
 def index_labels(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Number the distinct labels of `cells` [rows, columns] as they first appear: (indices [rows, columns], labels).
+    """Number the labels in `cells` as they first appear: (indices in the shape of `cells`, labels).
 
-    Cells are text objects, or bytes padded to a multiple of 8, which are compared as integers, many times faster.
+    Cells are text objects, or bytes as `index_bytes` takes them that end in at least one zero byte.
     """
-    flat = cells.ravel()
-    codes, distinct = pd.factorize(flat) if flat.dtype == object else _index_bytes(flat)
-    written = distinct.tolist() if flat.dtype == object else b"\0".join(distinct.tolist()).decode().split("\0")
+    if cells.dtype == object:
+        codes, distinct = pd.factorize(cells.ravel())
+        written = distinct.tolist()
+    else:
+        codes, distinct = index_bytes(cells.ravel())
+        letters = distinct.view(np.uint8).reshape(len(distinct), -1)
+        kept = letters != 0
+        kept[:, -1] = True
+        written = letters[kept].tobytes().decode().split("\0")[:-1]
     labels = list(map(str.strip, written))
     if labels != written:
         merged, distinct = pd.factorize(np.array(labels, dtype=object))
@@ -29,20 +36,20 @@ def index_labels(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:
     return codes.reshape(cells.shape), labels
 
 
-def _index_bytes(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def index_bytes(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`pandas.factorize` for byte strings [cells] whose size is a multiple of 8, hashed as integers, which is quick."""
     words = cells.view(np.uint64).reshape(len(cells), -1)
-    digest = words[:, 0]
+    digest = words[:, 0] * _MIX  # pandas' own hash clusters on text
     for word in words.T[1:]:
-        digest = digest * _MIX
         digest ^= digest >> np.uint64(32)
         digest += word
-    codes, digests = pd.factorize(digest, size_hint=1024)  # a table that grows with the nodes stays in cache
+        digest *= _MIX
+    codes, digests = pd.factorize(digest, size_hint=min(len(cells), 2**18))
     if words.shape[1] == 1:
-        return codes, digests.view(cells.dtype)
+        return codes, (digests * _UNMIX).view(cells.dtype)
     example = np.empty(len(digests), dtype=np.intp)
     example[codes] = np.arange(len(codes))
-    distinct = words.take(example, axis=0)
-    if np.array_equal(distinct.take(codes, axis=0), words):
+    if np.array_equal(words.take(example, axis=0).take(codes, axis=0), words):
         return codes, cells[example]
     codes, texts = pd.factorize(cells.astype(object))  # two labels share a digest
     return codes, texts.astype(cells.dtype)
@@ -60,7 +67,7 @@ def parse_numbers(cells: np.ndarray, separator: str, fail: Callable[[int, int, s
         if not text:
             raise refuse(text, "the value is missing")
         if not is_number(text):
-            hint = "; write it without units or thousands separators" if re.search(r"\d", text) else ""
+            hint = "; write it without units or thousands separators" if re.match(r"\W?\d", text) else ""
             raise refuse(text, f"{quoted(text)} is not a finite number{hint}")
     commas = [text for text in texts if "," in text]
     if commas and (point := next((text for text in texts if "." in text), None)):
@@ -68,7 +75,7 @@ def parse_numbers(cells: np.ndarray, separator: str, fail: Callable[[int, int, s
         raise refuse(commas[0], f"{reason}; use one decimal mark, and no thousands separators")
     if commas and separator != ";" and all(map(_GROUPED.fullmatch, commas)):
         raise refuse(commas[0], f"the comma in {quoted(commas[0])} may mark decimals or thousands; write it without")
-    values = np.array([float(text.replace(",", ".").replace("−", "-")) for text in texts])
+    values = np.array([as_number(text) for text in texts])
     for index in np.flatnonzero(~np.isfinite(values)):
         raise refuse(texts[index], f"{quoted(texts[index])} is too large")
     return values[codes]

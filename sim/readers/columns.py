@@ -12,12 +12,21 @@ TIME = ("time", "datetime", "timestamp", "t", "seconds", "date")
 DELIVERY = ("delivery", "pdr", "delivered", "prr", "probability", "received", "success")
 KNOWN = frozenset((*SENDER, *RECEIVER, *LATITUDE, *LONGITUDE, *NODE, "time", "datetime", "delivery", "weight"))
 
-_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?(\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "-", "?"))
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def as_number(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def is_fraction(cell: str) -> bool:
+    """Whether the cell is a number that is not whole, and so more likely a weight than a label."""
+    return is_number(cell) and not as_number(cell).is_integer()
 
 
 def is_word(cell: str) -> bool:
@@ -33,7 +42,8 @@ def counts(cells: list[str]) -> bool:
 def plain(name: str) -> str:
     """A column's name without its case, its unit, or a `node` or `id` beside it: `From Node ID` gives `from`."""
     letters = re.sub(r"[\W_]+", "", re.split(r"[(\[]", name)[0]).casefold()
-    return letters.removesuffix("id").removesuffix("node") or letters
+    letters = letters.removesuffix("id") or letters
+    return letters.removesuffix("node") or letters
 
 
 def find(names: Sequence[str], wanted: Sequence[str]) -> int | None:

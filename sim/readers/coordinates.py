@@ -17,8 +17,7 @@ def read_coordinates(source: Source) -> Graph:
     spec, table = source.spec, source.table
     if not (spec.radius or spec.neighbours):
         raise source.error(None, "coordinates need radius: or neighbours: to say which nodes are linked")
-    if spec.weight and not source.unweighted:
-        raise source.error(None, f"links between coordinates all weigh 1, and have no {quoted(spec.weight)}")
+    source.refuse_named_weight("links between coordinates all weigh 1")
     label, axes, geographic = _columns(source)
     nodes, labels, values = table.read(label, axes)
     if label:

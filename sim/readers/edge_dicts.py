@@ -8,9 +8,13 @@ from sim.readers.files import error
 _ROW = re.compile(rb"(?m)^([^#{\r\n]+)([ \t,;])\{(?:'[^\r\n]*)?\}(?=\r?$)")
 
 
+def has_dicts(data: bytes) -> bool:
+    return _ROW.search(data[:4096]) is not None
+
+
 def unwrap_dicts(path: Path, data: bytes, weight: str | None) -> bytes:
     """Put the weight in place of each row's dictionary, which is searched and never evaluated."""
-    if not _ROW.search(data[:4096]):
+    if not has_dicts(data):
         return data
     name = (weight or "weight").encode()
     entry = re.compile(b"'" + re.escape(name) + rb"': (?:np\.\w+\()?([^,)}]+)")

@@ -7,6 +7,7 @@ import numpy as np
 from sim.errors import suggestion
 from sim.graph import Graph
 from sim.readers.columns import RECEIVER, SENDER, find, heads_numbers, is_number, is_word, plain
+from sim.readers.edge_dicts import has_dicts
 from sim.readers.files import quoted
 from sim.readers.links import assemble
 from sim.readers.source import Source
@@ -32,6 +33,8 @@ def read_edges(source: Source) -> Graph:
     names = table.take_header() if _has_header(source) else []
     indexed = len(names) > 2 and not names[0]  # pandas and R save row numbers under an empty name
     ends = named_ends(names) or ([1, 2] if indexed else [0, 1])
+    if names and find([names[end] for end in ends], ["weight"]) is not None:
+        raise source.error(table.first_line, "the columns of sender and receiver must come before the weight")
     weight = _weight_column(source, names, ends)
 
     def title(column: int) -> str:
@@ -49,9 +52,10 @@ def read_edges(source: Source) -> Graph:
     nodes, labels, numbers = table.read(ends, [] if weight is None else [weight])
     if names and names[ends[0]] in labels and names[ends[1]] in labels:
         for row in np.flatnonzero((nodes == [labels.index(names[end]) for end in ends]).all(axis=1)):
-            raise source.error(table.line(row), "the header is repeated; delete this line")
+            raise source.error(table.line(int(row)), "the header is repeated; delete this line")
     weights = None if weight is None else numbers[:, 0]
-    return assemble(source, labels, *nodes.T, weights, directed=bool(source.spec.directed), line=table.line)
+    senders, receivers = nodes.T
+    return assemble(source, labels, senders, receivers, weights, directed=bool(source.spec.directed), line=table.line)
 
 
 def _has_header(source: Source) -> bool:
@@ -59,7 +63,9 @@ def _has_header(source: Source) -> bool:
         return source.spec.header
     first, *below = source.table.head
     if any(map(is_number, first)):
-        return bool(named_ends(first))
+        return False
+    if named_ends(first):
+        return True
     if len(first) > 2 and (names_links(["", "", *first[2:]]) or heads_numbers(first[2:], [row[2:] for row in below])):
         return True
     labels = {cell for row in below if row != first for cell in row[:2]}
@@ -89,7 +95,7 @@ def _weight_column(source: Source, names: list[str], ends: list[int]) -> int | N
     if not names:
         if wanted and wanted.isdecimal() and 3 <= int(wanted) <= table.width:
             return int(wanted) - 1
-        if wanted and (table.width < 3 or (wanted != "weight" and b"{'" not in source.data[:4096])):
+        if wanted and (table.width < 3 or (wanted != "weight" and not has_dicts(source.data))):
             reason = f"there is no header, so no column {quoted(wanted)}; give the weight column's number, from 3"
             raise source.error(table.first_line, reason)
         return 2 if table.width > 2 else None

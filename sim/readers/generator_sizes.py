@@ -13,8 +13,9 @@ _SIZES: dict[str, Callable[[Any], float]] = {
     "path cycle star wheel empty ladder circular_ladder full_rary_tree gn gnr scale_free random_labeled_tree "
     "random_internet_as": lambda a: 3 * _count(a.n),
     "barabasi_albert powerlaw_cluster": lambda a: a.n * (1 + a.m),
+    "dual_barabasi_albert": lambda a: a.n * (1 + max(a.m1, a.m2)),
     "gnm_random": lambda a: a.n + min(a.m, a.n**2),
-    "watts_strogatz newman_watts_strogatz connected_watts_strogatz": lambda a: a.n * (1 + a.k),
+    "watts_strogatz newman_watts_strogatz connected_watts_strogatz hkn_harary": lambda a: a.n * (1 + a.k),
     "random_regular": lambda a: a.n * (1 + a.d),
     "circulant": lambda a: a.n * (1 + len(a.offsets)),
     "fast_gnp_random": lambda a: a.n + a.p * a.n**2 / 2,
@@ -29,6 +30,7 @@ _SIZES: dict[str, Callable[[Any], float]] = {
     "stochastic_block_model": lambda a: sum(a.sizes) ** 2 * max(1 / _TRIALS_PER_LINK, *map(max, a.p)) / 2,
     "balanced_tree": lambda a: 4 * max(a.h, float(a.r) ** a.h),
     "hypercube": lambda a: a.n * 2.0**a.n,
+    "random_cograph": lambda a: 4.0**a.n / 2,
     "binomial_tree": lambda a: 2 * 2.0**a.n,
     "dorogovtsev_goltsev_mendes mycielski": lambda a: 4 * 3.0**a.n,
     "kneser": lambda a: math.exp(2 * (math.lgamma(a.n + 1) - math.lgamma(a.k + 1) - math.lgamma(a.n - a.k + 1))),

@@ -41,6 +41,8 @@ def generate(source: Source) -> Graph:
             raise source.error(
                 None, f"unknown argument '{key}'; {suggestion(key, valid) if valid else 'it takes none'}"
             )
+        if isinstance(arguments[key], str) and not key.endswith("_name"):  # or "ten" would be the nodes t, e and n
+            raise source.error(None, f"'{key}' must be a number, a truth value or a list, not '{arguments[key]}'")
     defaults = {key: signature.parameters[key].default for key in valid}
     if missing := [key for key in valid if defaults[key] is inspect.Parameter.empty and key not in arguments]:
         raise source.error(None, f"args lacks {', '.join(missing)}")
@@ -48,7 +50,7 @@ def generate(source: Source) -> Graph:
         arguments["seed"] = source.seed
         source.facts.append(f"seed: {source.seed}")
     if estimate_size(name, defaults | arguments) > MAX_SIZE:
-        raise source.error(None, f"these arguments ask for more than the limit of {MAX_SIZE:,} nodes and links")
+        raise source.error(None, f"these arguments may give more nodes and links than the limit of {MAX_SIZE:,}")
     try:
         graph = known[name](**arguments)
     except Exception as cause:  # generators check little, so a wrong argument surfaces as any kind of error

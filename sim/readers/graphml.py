@@ -7,6 +7,8 @@ from sim.graph import Graph
 from sim.readers.records import Link, Node, from_records
 from sim.readers.source import Source
 
+MAX_DEFAULTS = 100  # each is copied to every node or link
+
 
 def read_graphml(source: Source) -> Graph:
     """Nodes are labelled by their ids. Nested graphs are flattened."""
@@ -70,6 +72,8 @@ class _Document:
             data[self.keys.get(key, key)] = value
         elif (parent, tag) == ("key", "default"):
             for kind, defaults in self.defaults.items():
-                if declared.get("for", "all") in (kind, "all") and len(defaults) < 100:  # each is copied to every link
+                if declared.get("for", "all") in (kind, "all"):
                     defaults[self.keys[declared["id"]]] = "".join(self.text).strip()
+                if len(defaults) > MAX_DEFAULTS:
+                    self.refuse(f"more than {MAX_DEFAULTS} attributes have a default")
         self.text.clear()

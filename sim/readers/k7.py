@@ -62,7 +62,7 @@ def _burst_seconds(table: Table, settings: dict[str, Any]) -> float:
 
 def _burst_starts(rows: pd.DataFrame, seconds: float) -> list[float]:
     """For rows sorted by sender, channel and time: when the burst of each began."""
-    starts, heard = [], set()
+    starts, heard = [], set[int]()
     burst, start = None, 0.0
     for sender, channel, receiver, time in zip(
         *(rows[name].tolist() for name in ("sender", "channel", "receiver", "time")), strict=True

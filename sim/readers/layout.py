@@ -58,7 +58,8 @@ def find_start(rows: list[Row]) -> int:
         if row.written < width:
             continue
         above, below = rows[first:index], rows[index + 1 :]
-        if len({plain(cell) for cell in row.cells} & KNOWN) > 1 and not any(_is_data(other, below) for other in above):
+        named = len({plain(cell) for cell in row.cells} & KNOWN) > 1 and not any(map(is_number, row.cells))
+        if named and not any(_is_data(other, below) for other in above):
             return index
         if above and not any(_is_data(other, below) or len(other.cells) == width for other in above):
             set_apart = above[-1].last_line + 1 < row.line and (not below or row.line + 1 == below[0].line)
@@ -68,7 +69,6 @@ def find_start(rows: list[Row]) -> int:
 
 
 def _is_data(row: Row, below: list[Row]) -> bool:
-    """Whether the row is all numbers, or begins with a label that comes again."""
-    return len(row.cells) > 1 and (
-        all(map(is_number, row.cells)) or any(row.cells[0] in other.cells[:2] for other in below if row.cells[0])
-    )
+    """Whether the row is all numbers, or begins with labels of which one comes again."""
+    labels = {cell for other in below for cell in other.cells[:2] if cell}
+    return len(row.cells) > 1 and (all(map(is_number, row.cells)) or not labels.isdisjoint(row.cells[:2]))

@@ -39,43 +39,27 @@ def assemble(
     if weights is not None and source.unweighted:
         weights = (weights != 0).astype(np.float64)
 
-    rows, columns = receivers.astype(np.int32), senders.astype(np.int32)
-    if not directed:
-        rows, columns = np.maximum(rows, columns), np.minimum(rows, columns)
-    bits = nodes.bit_length()
-    keys = rows.astype(np.int64)
-    keys <<= bits
-    keys |= columns
-    if weights is None:
-        keys.sort()
-    else:
-        keys, order = _sorted_with_order(keys, 2 * bits)
-        weights = weights.take(order)
-
-    first = np.ones(len(keys), dtype=bool)
-    first[1:] = keys[1:] != keys[:-1]
-    if repeats := len(keys) - np.count_nonzero(first):
-        if weights is not None and len(clashes := np.flatnonzero(~first[1:] & (weights[1:] != weights[:-1]))):
-            at = clashes[np.argmin(order[clashes + 1])]
-            earlier, later = int(order[at]), int(order[at + 1])
-            where = f"on line {number}" if (number := line(earlier)) else "elsewhere"
-            fix = (
-                "keep one"
-                if senders[earlier] == senders[later]
-                else "if each direction has its own, set directed: true"
-            )
-            reason = f"{name(later)} has conflicting weights: {weights[at + 1]} here and {weights[at]} {where}"
-            raise source.error(line(later), f"{reason}; {fix}")
-        source.facts.append(f"repeated links merged: {repeats}")
-        keys, weights = keys[first], None if weights is None else weights[first]
-    if weights is not None and not weights.all():
-        source.facts.append(f"links of weight zero left out: {len(keys) - np.count_nonzero(weights)}")
-        keys, weights = keys[weights != 0], weights[weights != 0]
-
-    starts = np.searchsorted(keys, np.arange(nodes + 1, dtype=np.int64) << bits).astype(np.int32)
-    keys &= (1 << bits) - 1
-    values = np.ones(len(keys), dtype=bool) if weights is None else weights  # bytes are quicker to mirror
-    matrix = sparse.csr_array((values, keys.astype(np.int32), starts), shape=(nodes, nodes))
+    rows, columns = (
+        (receivers, senders) if directed else (np.maximum(senders, receivers), np.minimum(senders, receivers))
+    )
+    matrix = _sorted(rows, columns, nodes)
+    order = matrix.data
+    repeats = np.empty(0, np.intp) if matrix.has_canonical_format else _repeats(matrix)
+    matrix.data = np.ones(len(order), dtype=bool) if weights is None else weights.take(order)  # bytes move faster
+    if len(clashes := repeats[matrix.data[repeats] != matrix.data[repeats - 1]]):
+        at = clashes[np.argmin(order[clashes])]
+        earlier, later = int(order[at - 1]), int(order[at])
+        where = f"on line {number}" if (number := line(earlier)) else "elsewhere"
+        fix = "keep one" if senders[earlier] == senders[later] else "if each direction has its own, set directed: true"
+        reason = f"{name(later)} has conflicting weights: {matrix.data[at]} here and {matrix.data[at - 1]} {where}"
+        raise source.error(line(later), f"{reason}; {fix}")
+    if len(repeats):
+        source.facts.append(f"repeated links merged: {len(repeats)}")
+        matrix.data[repeats] = 0
+        matrix.sum_duplicates()
+    if zeros := matrix.nnz - np.count_nonzero(matrix.data):
+        source.facts.append(f"links of weight zero left out: {zeros}")
+        matrix.eliminate_zeros()
     matrix = matrix if directed else _mirrored(matrix)
     matrix.data = matrix.data.astype(np.float64, copy=False)
     return Graph(labels, matrix, positions)
@@ -85,25 +69,32 @@ def from_matrix(
     source: Source, labels: Sequence[str], matrix: np.ndarray | sparse.sparray, positions: np.ndarray | None = None
 ) -> Graph:
     """The graph in which node i hears node j with weight `matrix[i, j]`."""
-    if source.spec.weight and not source.unweighted:
-        raise source.error(None, f"a matrix holds its own weights, and has no {quoted(source.spec.weight)}")
+    source.refuse_named_weight("a matrix holds its own weights")
     entries = sparse.coo_array(matrix, dtype=np.float64, copy=True)
     entries.sum_duplicates()  # as scipy defines them
     return assemble(source, labels, entries.col, entries.row, entries.data, directed=True, positions=positions)
 
 
-def _sorted_with_order(keys: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
-    """A stable sort of keys below 2**bits. Carrying the position in the spare bits is far quicker than argsort."""
-    spare = len(keys).bit_length()
-    if bits + spare > 63:
-        order = np.argsort(keys, kind="stable")
-        return keys[order], order
-    keys <<= spare
-    keys |= np.arange(len(keys))
-    keys.sort()
-    order = keys & ((1 << spare) - 1)
-    keys >>= spare
-    return keys, order
+def _sorted(rows: np.ndarray, columns: np.ndarray, nodes: int) -> sparse.csr_array:
+    """The matrix that holds k at (rows[k], columns[k]), with repeated entries side by side in the order of k.
+
+    Each change of format is a stable counting sort, and the two take a fifth of the time of `numpy.sort`.
+    """
+    starts = np.arange(len(rows) + 1, dtype=np.int32)
+    listed = sparse.csr_array(
+        (np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(columns, np.int32), starts),
+        shape=(len(rows), nodes),
+    )
+    by_column = listed.tocsc()
+    return sparse.csc_array((by_column.indices, by_column.data, by_column.indptr), shape=(nodes, nodes)).tocsr()
+
+
+def _repeats(matrix: sparse.csr_array) -> np.ndarray:
+    """The positions of the entries that repeat the one before."""
+    same = np.zeros(matrix.nnz + 1, dtype=bool)
+    same[1:-1] = matrix.indices[1:] == matrix.indices[:-1]
+    same[matrix.indptr] = False
+    return np.flatnonzero(same)
 
 
 def _mirrored(lower: sparse.csr_array) -> sparse.csr_array:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from sim.graph import Graph
-from sim.readers.files import MAX_NODES, quoted
+from sim.readers.files import MAX_NODES
 from sim.readers.links import assemble
 from sim.readers.source import Source
 from sim.readers.table import Table
@@ -21,8 +21,7 @@ def read_market(source: Source) -> Graph:
     """Entry (i, j) is the weight with which i hears j. Labels start at 1."""
     if not (banner := _BANNER.match(source.data)):
         raise source.error(1, "expected a banner such as '%%MatrixMarket matrix coordinate real general' (not complex)")
-    if source.spec.weight and not source.unweighted:
-        raise source.error(None, f"a matrix holds its own weights, and has no {quoted(source.spec.weight)}")
+    source.refuse_named_weight("a matrix holds its own weights")
     storage, field, symmetry = (word.decode().lower() for word in banner.groups())
     source.facts.append(f"stored as: {storage}, {field}, {symmetry}")
     table = Table(source.path, source.data, separator=" ")

@@ -1,7 +1,7 @@
 """Adjacency matrices as tables: row i, column j is the weight with which i hears j."""
 
 from sim.graph import Graph
-from sim.readers.columns import counts, is_number, is_word
+from sim.readers.columns import counts, is_fraction, is_number, is_word
 from sim.readers.files import quoted
 from sim.readers.links import from_matrix
 from sim.readers.source import Source
@@ -14,7 +14,7 @@ def read_matrix(source: Source) -> Graph:
     both = is_labelled(table.head)
     header = source.spec.header
     if header is None:
-        header = both or not first[0] or _are_words(first[1:] or first)
+        header = both or (not first[0] and _are_labels(first[1:])) or _are_words(first[1:] or first)
     names = table.take_header() if header else []
     beside = (header and (both or not first[0])) or _are_words([row[0] for row in table.head])
     nodes, labels, matrix = table.read([0] if beside else [], range(beside, table.width))
@@ -30,11 +30,12 @@ def read_matrix(source: Source) -> Graph:
     if beside:
         table.refuse_repeats(nodes[:, 0], labels, 0)
     if beside and names:
-        column = {name: index for index, name in enumerate(names)}
+        spelled = str.casefold if len(set(map(str.casefold, labels))) == rows else str  # headers get capitalised
+        column = {spelled(name): index for index, name in enumerate(names)}
         for row, label in enumerate(labels):
-            if label not in column:
+            if spelled(label) not in column:
                 raise table.error(row, 0, f"no column is labelled {quoted(label)}, as this row is")
-        matrix = matrix[:, [column[label] for label in labels]]
+        matrix = matrix[:, [column[spelled(label)] for label in labels]]
     source.facts.append(f"labels: {'from the file' if labels or names else 'row numbers, from 0'}")
     return from_matrix(source, labels or names or [str(node) for node in range(rows)], matrix)
 
@@ -43,9 +44,13 @@ def is_labelled(head: list[list[str]]) -> bool:
     """Whether the first column repeats the first row, corner aside, as far as a table's first rows show."""
     (corner, *above), *below = head
     beside = {row[0] for row in below}
-    if is_number(corner) or (corner and len(above) < 2):
+    if (corner and (not is_word(corner) or len(above) < 2)) or not _are_labels(above):
         return False
     return len(beside) == len(below) >= min(len(above), 50) and beside <= set(above)
+
+
+def _are_labels(cells: list[str]) -> bool:
+    return len(set(cells)) == len(cells) and not any(map(is_fraction, cells))
 
 
 def _are_words(cells: list[str]) -> bool:

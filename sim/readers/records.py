@@ -66,7 +66,7 @@ def _weights(source: Source, links: Sequence[Link]) -> np.ndarray | None:
     wanted = source.spec.weight or "weight"
     name = wanted if wanted in examples else next((n for n in examples if n.lower() == wanted.lower()), None)
     if name is None or source.unweighted:
-        if source.spec.weight and not source.unweighted:
+        if source.named_weight:
             hint = suggestion(wanted, examples) if examples else "the links have none"
             raise source.error(None, f"no link has an attribute {quoted(wanted)}; {hint}")
         source.facts.append("weight: 1 for every link")

@@ -1,6 +1,7 @@
 """A signal on a graph: a header, then a row per node with its label and its features."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -38,6 +39,8 @@ def read_signal(path: Path, graph: Graph) -> tuple[Graph, np.ndarray, list[str]]
         missing = [label for label in graph.labels if label not in present]
         more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
         hint = f"; the file has {quoted(extra[0])}, which the graph lacks (labels must match as text)" if extra else ""
+        if normalize("NFC", missing[0]) in (normalize("NFC", label) for label in extra):
+            hint = f"; the file composes its accents in another way than {missing[0]!a}"
         raise error(path, None, f"no row for the graph's node {quoted(missing[0])}{more}{hint}")
     index.update((label, node) for node, label in enumerate(extra, graph.nodes))
     values = np.empty(numbers.shape)

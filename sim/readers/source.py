@@ -29,6 +29,14 @@ class Source:
     def unweighted(self) -> bool:
         return (self.spec.weight or "").lower() == "none"
 
+    @property
+    def named_weight(self) -> str | None:
+        return None if self.unweighted else self.spec.weight
+
+    def refuse_named_weight(self, reason: str) -> None:
+        if self.named_weight:
+            raise self.error(None, f"weight: {self.named_weight} does not apply; {reason}")
+
     @cached_property
     def data(self) -> bytes:
         return read_utf8(self.path)
@@ -37,6 +45,8 @@ class Source:
     def table(self) -> Table:
         table = Table(self.path, unwrap_dicts(self.path, self.data, self.spec.weight))
         self.facts.append(f"separator: {SEPARATORS[table.separator]}")
+        if table.comments:
+            self.facts.append(f"comment lines skipped: {len(table.comments)}")
         if table.title_rows:
             self.facts.append(f"title skipped: the table starts on line {table.first_line}")
         return table

@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from sim.errors import InputError
+from sim.readers.body import Body, Columns
 from sim.readers.cells import index_labels, parse_numbers
 from sim.readers.files import error, quoted
 from sim.readers.layout import Row, find_separator, find_start, split_rows
@@ -19,15 +18,7 @@ from sim.readers.layout import Row, find_separator, find_start, split_rows
 SAMPLE_LINES = 100
 _COMMENT = re.compile(rb"(?m)^[ \t]*[#%][^\r\n]*")
 _PREAMBLE = re.compile(rb"(?:[ \t]*(?:[#%][^\n]*)?\r?\n)*+")
-_REMARK = re.compile(rb"(?<=[ \t])#[ \t][^\r\n\"]*(?![^\r\n])")
-
-
-class Columns(NamedTuple):
-    """nodes [rows, label columns] index `labels`; numbers [rows, number columns] are finite float64."""
-
-    nodes: np.ndarray
-    labels: list[str]
-    numbers: np.ndarray
+_QUOTE_OR_REMARK = re.compile(rb'("[^"\r\n]*")|(?<=[ \t])#[ \t][^\r\n]*')
 
 
 class Table:
@@ -43,13 +34,14 @@ class Table:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         # Comments become blank lines, so lines keep their numbers. Most are at the top, which needs no search.
         top = len(match[0]) if (match := _PREAMBLE.match(data)) else 0
-        self._data, self._comments = b"\n" * data.count(b"\n", 0, top) + data[top:], _COMMENT.findall(data, 0, top)
+        self.comments = _COMMENT.findall(data, 0, top)
+        self._data = b"".join([b"\n" * data.count(b"\n", 0, top), memoryview(data)[top:]]) if top else data
         if b"#" in self._data or b"%" in self._data:
-            self._comments += _COMMENT.findall(self._data)
+            self.comments += _COMMENT.findall(self._data)
             self._data = _COMMENT.sub(b"", self._data)
         self.separator = separator or find_separator(list(islice(filter(str.strip, self._lines()), SAMPLE_LINES)))
         if self.separator == " " and b"#" in self._data:
-            self._data = _REMARK.sub(b"", self._data)
+            self._data = _QUOTE_OR_REMARK.sub(rb"\1", self._data)
         rows = list(islice(self._rows(), SAMPLE_LINES))
         if not rows:
             raise error(path, None, "the file has no rows, only comments or empty cells")
@@ -89,32 +81,21 @@ class Table:
 
     def read(self, labels: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
         """Parse the body. The `labels` columns share one list of labels, in their order of first appearance."""
-        return self._read_clean(labels, numbers) or self._read_as_text(labels, numbers)
-
-    def _read_clean(self, labels: Sequence[int], numbers: Sequence[int]) -> Columns | None:
-        """The fast way, which makes no Python object per cell. None if anything needs a closer look."""
+        body = self._body(max(row.written for row in self._sample))
         longest = max((len(row[c].encode()) for row in self.head for c in labels if c < len(row)), default=0)
-        size = 8 * (longest // 8 + 1)
         comma = self.separator == ";" and any("," in row[c] for row in self.head for c in numbers if c < len(row))
         try:
-            types = dict.fromkeys(labels, f"S{size}" if size <= 48 else "O") | dict.fromkeys(numbers, "float64")
-            frame = self._parse(types, "," if comma else ".")
+            columns = body.columns(labels, numbers, longest, "," if comma else ".")
         except ValueError:
-            return None
-        values = frame[list(numbers)].to_numpy(np.float64)
-        if not np.isfinite(values).all():
-            return None
-        if not labels:
-            return Columns(np.empty((len(frame), 0), np.intp), [], values)
-        cells = np.column_stack([frame[column].to_numpy() for column in labels])
-        if cells.dtype != object and cells.view(np.uint8)[:, size - 1 :: size].any():  # a label may have been cut
-            cells = self._parse(dict.fromkeys(labels, "O"))[list(labels)].to_numpy()
-        nodes, names = index_labels(cells)
-        return None if "" in names else self._checked(Columns(nodes, names, values), labels)
+            columns = self._read_as_text(body, labels, numbers)
+        return self._checked(columns, labels)
 
-    def _read_as_text(self, labels: Sequence[int], numbers: Sequence[int]) -> Columns:
-        cells = self._parse(dict.fromkeys(range(self.width), "O")).to_numpy(object)[:, : self.width]
-        cells = cells[[any(map(str.strip, row)) for row in cells.tolist()]]
+    def _read_as_text(self, body: Body, labels: Sequence[int], numbers: Sequence[int]) -> Columns:
+        """The slow way, which skips rows of empty cells, reads either decimal mark, and finds the cell at fault."""
+        try:
+            cells = body.text()
+        except ValueError:
+            cells = self._text_of_uneven_rows()
         nodes, names = index_labels(cells[:, list(labels)])
         if "" in names:
             row, column = np.argwhere(nodes == names.index(""))[0]
@@ -122,10 +103,10 @@ class Table:
         values = parse_numbers(
             cells[:, list(numbers)], self.separator, lambda r, c, why: self.error(r, numbers[c], why)
         )
-        return self._checked(Columns(nodes, names, values), labels)
+        return Columns(nodes, names, values)
 
     def _checked(self, columns: Columns, labels: Sequence[int]) -> Columns:
-        marks = {comment.lstrip()[:1].decode() for comment in self._comments if comment.lstrip()[1:2].isalnum()}
+        marks = {comment.lstrip()[:1].decode() for comment in self.comments if comment.lstrip()[1:2].isalnum()}
         for index, label in enumerate(columns.labels if marks else ()):
             if label[0] in marks:
                 row, column = np.argwhere(columns.nodes == index)[0]
@@ -133,32 +114,24 @@ class Table:
                 raise self.error(row, labels[column], f"{reason}; put such labels in quotes and drop the comments")
         return columns
 
-    def _parse(self, types: dict[int, str], decimal: str = ".") -> pd.DataFrame:
-        written = max(self.width, *(row.written for row in self._sample))
+    def _body(self, written: int) -> Body:
+        written = max(written, self.width)
         if written > 16 and written * self._data.count(b"\n") > 16 * len(self._data) + 10**6:
-            raise self._ragged("most rows are far shorter than the first ones")  # padding them would fill the memory
-        body = io.BytesIO(self._data)
-        for _ in range(self._sample[0].line - 1):
-            body.readline()
-        options: dict[str, Any] = {"header": None, "na_filter": False, "skipinitialspace": True, "decimal": decimal}
-        dtypes: Any = dict.fromkeys(range(written), "S1") | types
-        separator = r"\s+" if self.separator == " " else self.separator
-        try:
-            frame = pd.read_csv(body, sep=separator, names=range(written), dtype=dtypes, **options)
-        except pd.errors.ParserError as cause:
-            raise self._ragged("a quote is never closed, or rows end in differing numbers of separators") from cause
-        if any(frame[column].to_numpy().astype(bool).any() for column in range(self.width, written)):
-            raise self._ragged("a row has more cells than the first")
-        return frame
+            line = 1 + int(np.argmax([text.count(self.separator) for text in self._lines()]))
+            raise error(self.path, line, f"{written:,} cells, far more than most rows")  # too many to pad them to
+        start = sum(map(len, islice(io.BytesIO(self._data), self._sample[0].line - 1)))
+        return Body(self._data, start, self.separator, self.width, written)
 
-    def _ragged(self, otherwise: str) -> InputError:
+    def _text_of_uneven_rows(self) -> np.ndarray:
+        """Empty cells beyond the table's width are harmless; filled ones are not."""
         for row in islice(self._rows(), self._skipped, None):
-            if row.last_line > row.line and len(row.cells) != self.width:
-                return error(self.path, row.line, "a quote is opened and not closed")
             if len(row.cells) > self.width:
                 reason = f"{len(row.cells)} cells, but line {self.first_line} has {self.width}"
-                return error(self.path, row.line, f"{reason}; quote cells that hold the separator, start titles with #")
-        return error(self.path, None, otherwise)
+                raise error(self.path, row.line, f"{reason}; quote cells that hold the separator, start titles with #")
+        try:
+            return self._body(1 + max(line.count(self.separator) for line in self._lines())).text()
+        except ValueError as cause:
+            raise error(self.path, row.line, "a quote is never closed") from cause
 
     def _lines(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self._data), encoding="utf-8")

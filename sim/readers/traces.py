@@ -1,5 +1,6 @@
 """Measured link traces: how well each link delivered, over time."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from sim.readers.files import error, quoted, read_utf8
 from sim.readers.links import assemble
 from sim.readers.source import Source
 from sim.readers.table import Table
+
+_OTHER_UNIT = re.compile(r"[\W_]([mµun]s|\w+seconds|min|minutes|h|hours|days)\W*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,7 @@ def read_trace(path: Path, channel: int | None = None) -> Trace:
 
 def read_trace_graph(source: Source) -> Graph:
     """The directed links that ever delivered, each of weight 1."""
-    if source.spec.weight and not source.unweighted:
-        raise source.error(
-            None, f"a trace's links all weigh 1; to read {quoted(source.spec.weight)}, set format: edges"
-        )
+    source.refuse_named_weight("a trace's links all weigh 1, unless it is read with format: edges")
     trace = _parse(source.path, source.data, None)
     heard = trace.delivery > 0
     source.facts.append(f"duration: {trace.time.max():g} s")
@@ -58,7 +58,7 @@ def _parse(path: Path, data: bytes, channel: int | None) -> Trace:
     time, sender, receiver, delivery = _columns(table)
     nodes, labels, numbers = table.read([sender, receiver], [delivery])
     for row in np.flatnonzero((numbers < 0) | (numbers > 1)):
-        raise table.error(row, delivery, f"{numbers[row, 0]:g} is not a probability, from 0 to 1")
+        raise table.error(int(row), delivery, f"{numbers[row, 0]:g} is not a probability, from 0 to 1")
     rows = pd.DataFrame(
         {"sender": nodes[:, 0], "receiver": nodes[:, 1], "time": _seconds(table, time), "delivery": numbers[:, 0]}
     )
@@ -91,6 +91,8 @@ def _columns(table: Table) -> list[int]:
 
 def _seconds(table: Table, column: int) -> np.ndarray:
     """[rows], from the earliest. A date-time without an offset is taken as UTC."""
+    if table.names and _OTHER_UNIT.search(table.names[column]):
+        raise error(table.path, table.first_line, f"{quoted(table.names[column])} is not in seconds; convert it")
     codes, texts, _ = table.read([column])
     if is_number(texts[0]):
         cells = np.array(texts, dtype=object)[codes]

@@ -1,0 +1,69 @@
+"""GML and GraphML."""
+
+import networkx as nx
+import pytest
+
+from sim.errors import InputError
+
+TWO_NODES = 'graph [\nnode [ id 0 label 007 ]\nnode [ id 1 label "A &amp; B" ]\n'
+GRAPHML = """<graphml>
+<key id="w" for="edge" attr.name="weight"><default>2</default></key>
+<graph edgedefault="undirected">
+{}</graph></graphml>"""
+NODES = '<node id="a"/><node id="b"/><node id="c"/>\n'
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+@pytest.mark.parametrize(("name", "save"), [("g.gml", nx.write_gml), ("g.graphml", nx.write_graphml)])
+def test_a_file_written_by_networkx(kind, name, save, tmp_path, read):
+    original = kind()
+    original.add_nodes_from((label, {"x": k, "y": -k}) for k, label in enumerate(["é<", "007", "7", "alone"]))
+    original.add_edges_from([("é<", "007", {"weight": 1e-7, "km": 2}), ("7", "007", {"km": 3}), ("7", "7", {"km": 4})])
+    save(original, tmp_path / "saved")
+    for weight in ("weight", "km"):
+        graph = read((tmp_path / "saved").read_bytes(), name, weight=weight)
+        assert graph.labels == list(original)
+        assert (graph.matrix.toarray() == nx.to_numpy_array(original, weight=weight).T).all()
+        assert graph.positions.tolist() == [[0, 0], [1, -1], [2, -2], [3, -3]]
+
+
+def test_gml_keeps_labels_and_numbers_as_written(read, links):
+    edge = "edge [ source 0 target 1 weight 1e-3 ] # twice\n"
+    assert links(read(TWO_NODES + 2 * edge + "directed 1 ]", "g.gml")) == {("007", "A & B"): 0.001}
+
+
+def test_gml_falls_back_on_ids(read):
+    assert read(TWO_NODES + "node [ id 5 label 007 ] ]", "g.gml").labels == ["0", "1", "5"]
+
+
+def test_graphml_with_default_weights_and_mixed_directions(read, links):
+    edges = '<edge source="a" target="b"/><edge source="b" target="c" directed="true"><data key="w">5</data></edge>'
+    assert links(read(GRAPHML.format(NODES + edges), "g.graphml")) == {("a", "b"): 2, ("b", "a"): 2, ("b", "c"): 5}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("g.gml", TWO_NODES, "line 1: the . after 'graph' is never closed"),
+        ("g.gml", TWO_NODES + "edge [ source 0 target 9 ] ]", "line 4: a link ends at '9'"),
+        ("g.gml", TWO_NODES + "edge [ source 0 ] ]", "line 4: this edge has no target"),
+        ("g.gml", TWO_NODES + "node [ id 1 ] ]", "line 4: node '1' is declared twice"),
+        ("g.gml", TWO_NODES + "edge [ source 0 target 1 weight NAN ] ]", "line 4: .* not a finite number"),
+        ("g.gml", TWO_NODES + 'edge [ source 0 target 1 weight "heavy" ] ]', "line 4: .* not a number"),
+        ("g.gml", "a [ " * 5000, "never closed"),
+        ("g.gml", "graph [ ]", "no nodes"),
+        ("g.graphml", GRAPHML.format(NODES + "<edge>"), "line 5: this <edge> has no 'source'"),
+        ("g.graphml", GRAPHML.format(NODES)[:-5], "line 5: malformed XML"),
+        ("g.graphml", '<!DOCTYPE g [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><graphml>&b;</graphml>', "entities"),
+        ("g.graphml", "<html/>", "expected <graphml>"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_refusals(name, content, message, read):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        read(content, name)
+
+
+def test_an_unknown_attribute_gets_the_nearest(read):
+    with pytest.raises(InputError, match="did you mean 'speed'"):
+        read(TWO_NODES + "edge [ source 0 target 1 speed 3 ] ]", "g.gml", weight="sped")
