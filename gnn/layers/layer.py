@@ -1,0 +1,54 @@
+"""What the layers have in common: a sequence of hops, and then a function of each row."""
+
+from typing import Any, ClassVar, Self
+
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from gnn.inbox import Inbox
+
+
+class Layer(nn.Module):
+    """Collects Z_0 = X and Z_k = spread(Z_{k−1}) for k = 1..hops, and gives combine([Z_0, ..., Z_hops]).
+
+    X is [rows, inputs] and the result [rows, outputs]. `settings` holds the arguments that rebuild the layer.
+    """
+
+    kind: ClassVar[str]
+    stateful: ClassVar[bool] = False
+
+    def __init__(self, inputs: int, outputs: int, hops: int, **settings: Any) -> None:
+        super().__init__()
+        self.inputs, self.outputs, self.hops = inputs, outputs, hops
+        self.settings = {"kind": self.kind, "inputs": inputs, "outputs": outputs, **settings}
+        self.memory_width = hops * inputs
+
+    @classmethod
+    def fresh(cls, inputs: int, outputs: int, graph: sparse.csr_array | None, **options: Any) -> Self:
+        """An untrained layer, for a fixed `graph` or for one that moves."""
+        return cls(inputs, outputs, **options)
+
+    def require(self, graph: sparse.csr_array | None) -> None:
+        """Raise ValueError if the layer cannot run on this graph."""
+
+    def spread(self, inbox: Inbox, field: str, own: Tensor, node: Tensor, first_hop: int) -> Tensor:
+        """Take one or more registers a hop further.
+
+        own   [rows, width], what this node itself sent in `field`: Z_first_hop and any later ones, side by side
+        node  [rows, 1], each row's node number
+        """
+        return inbox.shift(field)
+
+    def combine(self, z: Tensor) -> Tensor:
+        """[rows, (hops + 1) · inputs] to [rows, outputs]."""
+        raise NotImplementedError
+
+    def send(self, memory: Tensor) -> Tensor:
+        """Under the `delayed` schedule, the part of the memory that goes into the message."""
+        return memory
+
+    def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
+        """One step of the `delayed` schedule, where `heard` is the spread memory: the next memory and the output."""
+        z = torch.cat([x, heard], 1)
+        return z[:, : self.memory_width].contiguous(), self.combine(z)

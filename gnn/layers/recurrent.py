@@ -1,0 +1,38 @@
+"""A layer that keeps a state on each node, and sends a narrow part of it."""
+
+import torch
+from torch import Tensor, nn
+
+from gnn.activations import tanh
+from gnn.layers.layer import Layer
+
+
+class Recurrent(Layer):
+    """h(t) = cell(x(t), S(t) m(t−1), h(t−1)), where m is the first `message` columns of h. The output is h(t).
+
+    The cell is gated. With z = [x, S m, h]:    h ← h + sigmoid(z G + g) ⊙ (tanh(z C + c) − h)
+
+    The first `context` inputs, such as how many were heard, reach only the gate. Without `bias` c is zero too, and
+    then a zero state stays at rest for as long as the other inputs are zero.
+    """
+
+    kind = "recurrent"
+    stateful = True
+
+    def __init__(self, inputs: int, outputs: int, message: int, context: int = 0, bias: bool = True) -> None:
+        super().__init__(inputs, outputs, 1, message=message, context=context, bias=bias)
+        if message > outputs:
+            raise ValueError(f"a message of {message} numbers does not fit in a state of {outputs}")
+        if context > inputs:
+            raise ValueError(f"a context of {context} numbers does not fit in {inputs} inputs")
+        self.message, self.context, self.memory_width = message, context, outputs
+        self.gate = nn.Linear(inputs + message + outputs, outputs)
+        self.candidate = nn.Linear(inputs - context + message + outputs, outputs, bias=bias)
+
+    def send(self, memory: Tensor) -> Tensor:
+        return memory[:, : self.message].contiguous()
+
+    def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
+        z = torch.cat([x, heard, memory], 1)
+        state = torch.lerp(memory, tanh(self.candidate(z[:, self.context :])), self.gate(z).sigmoid_())
+        return state, state

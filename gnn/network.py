@@ -1,0 +1,98 @@
+"""A stack of layers, and the two schedules on which it runs."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from gnn.inbox import Fields, Inbox
+from gnn.layers import Layer
+from gnn.shifts import Shift
+
+Schedule = Literal["rounds", "delayed"]
+
+BLOCK_ROWS = 2048  # the hidden features of this many rows stay in the processor's cache
+
+
+class Network(nn.Module):
+    """A graph neural network, written as what each node does between messages.
+
+    rounds    Z_k = S Z_{k−1} within one step, a round for each hop: `begin`, then `hop` `hops` times.
+    delayed   Z_k(t) = S(t) Z_{k−1}(t−1), one round a step at any depth: `start`, then `send` and `step`.
+
+    A layer's part of a message, and of the memory, is the field `layer0`, `layer1`, ...
+    """
+
+    def __init__(self, layers: Sequence[Layer], shift: Shift | None = None, schedule: Schedule = "rounds") -> None:
+        super().__init__()
+        for number, (before, after) in enumerate(pairwise(layers), start=1):
+            if before.outputs != after.inputs:
+                raise ValueError(f"layer {number} takes {after.inputs} features, and is given {before.outputs}")
+        if schedule != "delayed" and any(layer.stateful for layer in layers):
+            raise ValueError("a recurrent layer needs the schedule 'delayed'")
+        self.layers = nn.ModuleList(layers)
+        self.shift, self.schedule = shift or Shift(), schedule
+        self.inputs, self.outputs = layers[0].inputs, layers[-1].outputs
+        self.stack = [(f"layer{number}", layer) for number, layer in enumerate(layers)]
+        self.talkers = [(field, layer) for field, layer in self.stack if layer.hops]
+        self.plan = [(number, hop) for number, layer in enumerate(layers) for hop in range(layer.hops)]
+
+    @property
+    def hops(self) -> int:
+        """The rounds that one pass takes on the `rounds` schedule."""
+        return len(self.plan)
+
+    def begin(self, x: Tensor, first: int = 0) -> Fields:
+        """Run from layer `first` until a layer needs its neighbours. The result is in `output` once none does."""
+        for _, layer in self.stack[first:]:
+            if layer.hops:
+                return {"collected": x, "latest": x}
+            x = layer.combine(x)
+        return {"output": x}
+
+    def offer(self, work: Fields, hop: int) -> Fields:
+        """The message of a pass's round number `hop`."""
+        return {self.stack[self.plan[hop][0]][0]: work["latest"]}
+
+    def hop(self, work: Fields, inbox: Inbox, node: Tensor, hop: int) -> Fields:
+        """Take in the messages of round number `hop`."""
+        number, done = self.plan[hop]
+        field, layer = self.stack[number]
+        latest = layer.spread(inbox, field, work["latest"], node, done)
+        collected = torch.cat([work["collected"], latest], 1)
+        if done + 1 < layer.hops:
+            return {"collected": collected, "latest": latest}
+        return self.begin(layer.combine(collected), number + 1)
+
+    def start(self, rows: int) -> Fields:
+        """The memory before the first step: zeros."""
+        like = next(self.parameters())
+        return {field: like.new_zeros(rows, layer.memory_width) for field, layer in self.talkers}
+
+    def send(self, memory: Fields) -> Fields:
+        return {field: layer.send(memory[field]) for field, layer in self.talkers}
+
+    def step(self, x: Tensor, memory: Fields, inbox: Inbox, node: Tensor) -> tuple[Fields, Tensor]:
+        """The next memory, and the output [rows, outputs]."""
+        heard = {field: layer.spread(inbox, field, memory[field], node, 0) for field, layer in self.talkers}
+        if x.shape[0] <= BLOCK_ROWS:
+            return self._step_rows(x, memory, heard)
+        spans = [slice(row, row + BLOCK_ROWS) for row in range(0, x.shape[0], BLOCK_ROWS)]
+        parts = [self._step_rows(x[span], _rows(memory, span), _rows(heard, span)) for span in spans]
+        joined = {field: torch.cat([part[field] for part, _ in parts]) for field in memory}
+        return joined, torch.cat([output for _, output in parts])
+
+    def _step_rows(self, x: Tensor, memory: Fields, heard: Fields) -> tuple[Fields, Tensor]:
+        updated = {}
+        for field, layer in self.stack:
+            if layer.hops:
+                updated[field], x = layer.step(x, memory[field], heard[field])
+            else:
+                x = layer.combine(x)
+        return updated, x
+
+
+def _rows(fields: Fields, span: slice) -> Fields:
+    return {name: values[span] for name, values in fields.items()}
