@@ -1,0 +1,62 @@
+"""A GNN as a node program, on either schedule."""
+
+from torch import Tensor
+
+from agents.program import Program, Readings
+from agents.sensing import Sensing
+from gnn.inbox import Fields, Inbox
+from gnn.network import Network
+
+
+class Gnn(Program):
+    """A world's sensing, followed by a network."""
+
+    def __init__(self, sensing: Sensing, network: Network) -> None:
+        super().__init__()
+        self.sensing, self.network = sensing, network
+        self.shift, self.schedule = network.shift, network.schedule
+
+
+class DelayedGnn(Gnn):
+    """One message a step: the present readings, and the registers of the step before."""
+
+    def start(self, readings: Readings) -> Fields:
+        return self.network.start(len(readings["node"]))
+
+    def message(self, readings: Readings, memory: Fields) -> Fields:
+        return self.sensing.message(readings) | self.network.send(memory)
+
+    def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
+        return self.network.step(self.sensing(readings, inbox), memory, inbox, readings["node"])
+
+
+class RoundsGnn(Gnn):
+    """A round for the shared readings, if there are any, and then a round for each hop of each layer."""
+
+    def __init__(self, sensing: Sensing, network: Network) -> None:
+        super().__init__(sensing, network)
+        self.sensing_hops = 1 if sensing.shared or not network.hops else 0
+        self.hops = self.sensing_hops + network.hops
+
+    def message(self, readings: Readings, memory: Fields) -> Fields:
+        if readings.hop < self.sensing_hops:
+            return self.sensing.message(readings)
+        return self.network.offer(self._work(readings, memory), readings.hop - self.sensing_hops)
+
+    def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor | None]:
+        if readings.hop < self.sensing_hops:
+            work = self.network.begin(self.sensing(readings, inbox))
+        else:
+            hop = readings.hop - self.sensing_hops
+            work = self.network.hop(self._work(readings, memory), inbox, readings["node"], hop)
+        return ({}, work["output"]) if "output" in work else (work, None)
+
+    def layouts(self, readings: Readings) -> list[dict[str, int]]:
+        return [*super().layouts(readings), *({field: layer.inputs} for field, layer in self.network.talkers)]
+
+    def _work(self, readings: Readings, memory: Fields) -> Fields:
+        return memory if readings.hop else self.network.begin(self.sensing(readings, None))
+
+
+def gnn_program(sensing: Sensing, network: Network) -> Gnn:
+    return (DelayedGnn if network.schedule == "delayed" else RoundsGnn)(sensing, network)

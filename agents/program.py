@@ -1,0 +1,43 @@
+"""The node program: what every controller is."""
+
+from torch import Tensor, nn
+
+from gnn.inbox import Fields, Inbox
+from gnn.network import Schedule
+from gnn.shifts import Shift
+
+
+class Readings(dict[str, Tensor]):
+    """A node's own sensors, each [rows, width]. `node` is its number, and `hop` counts the rounds within the step."""
+
+    hop = 0
+
+
+class Program(nn.Module):
+    """A controller, vectorised over rows. A row is a node, and no row may depend on another except through the inbox.
+
+    In each of a step's `hops` rounds every node writes a `message`, then `update`s from its inbox. Both are pure.
+    An empty message takes no round.
+    """
+
+    hops = 1
+    schedule: Schedule = "delayed"
+    shift = Shift()
+    global_information: tuple[str, ...] = ()  # naming it here unlocks the inbox's `all_sum` and `gather`
+    centralized = False  # a centralized controller is a yardstick: link faults do not reach its messages
+
+    def start(self, readings: Readings) -> Fields:
+        """The memory before the first step."""
+        return {}
+
+    def message(self, readings: Readings, memory: Fields) -> Fields:
+        """What each node tells all of its neighbours."""
+        raise NotImplementedError
+
+    def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor | None]:
+        """The next memory, and in the step's last round the action [rows, actions]."""
+        raise NotImplementedError
+
+    def layouts(self, readings: Readings) -> list[dict[str, int]]:
+        """The width of each field, for each kind of message that it sends."""
+        return [{name: values.shape[1] for name, values in self.message(readings, self.start(readings)).items()}]
