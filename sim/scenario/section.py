@@ -1,5 +1,6 @@
 """What every section of a scenario has in common: strict keys, and a few field types."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -11,6 +12,9 @@ from pydantic import (
     Field,
     ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
     model_validator,
 )
 from pydantic_core import PydanticCustomError
@@ -41,6 +45,15 @@ class Section(BaseModel):
                     refuse(str(key), f"unknown key; {suggestion(str(key), valid)}")
         return values
 
+    def files(self) -> Iterator[Path]:
+        """Every input file that this section, or one within it, names."""
+        for _, value in self:
+            for item in value if isinstance(value, list) else [value]:
+                if isinstance(item, Section):
+                    yield from item.files()
+                elif isinstance(item, Path):
+                    yield item
+
 
 def _whole(value: Any) -> Any:
     """Let `1e4` stand for a whole number, and keep `True` from passing as one."""
@@ -61,9 +74,23 @@ def locate(path: Path, info: ValidationInfo) -> Path:
     return found
 
 
+def either(*choices: str) -> WrapValidator:
+    """Gives a union one error that names the `choices`, in place of an error for each."""
+
+    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"must be {' or '.join(choices)}, not {value!r:.60}") from None
+
+    return WrapValidator(validate)
+
+
 Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0, lt=2**63)]
 Count = Annotated[int, BeforeValidator(_whole), Field(ge=1, lt=2**31)]
+Steps = Annotated[int, BeforeValidator(_whole), Field(ge=0, le=10**6)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Probability = Annotated[float, Field(ge=0, le=1)]
+Label = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean"]})]
 InputFile = Annotated[Path, AfterValidator(locate)]

@@ -1,0 +1,75 @@
+"""The commands, from Python. Each imports what it needs when it is called, so that `import sim` stays quick."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sim.scenario.loading import load
+from sim.scenario.schema import Scenario
+
+if TYPE_CHECKING:
+    from sim.runs.execute import Progress
+    from sim.runs.result import Result
+
+Source = Scenario | str | Path | Mapping[str, Any]
+Folder = str | Path | None
+
+
+def run(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
+    """Run a scenario, and write its run folder to `out`.
+
+    With no `out` the folder is temporary, lasts as long as the result, and has no report.
+    """
+    from sim.runs.running import run_scenario
+
+    return run_scenario(*_arguments(scenario, out, overwrite, progress), compare=False)
+
+
+def compare(
+    scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None
+) -> Result:
+    """As `run`, and measure it against the centralized computation: see `result.summary["comparison"]`."""
+    from sim.runs.running import run_scenario
+
+    return run_scenario(*_arguments(scenario, out, overwrite, progress), compare=True)
+
+
+def train(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
+    """Train as the scenario's `train` section says, and then run the scenario with the weights, as a test.
+
+    The weights are in `result.weights`. If `out` holds an interrupted training of this scenario, it goes on from there.
+    """
+    from sim.training.command import train_scenario
+
+    return train_scenario(*_arguments(scenario, out, overwrite, progress))
+
+
+def check(scenario: Source) -> None:
+    """Raise InputError if the scenario, or a file that it names, could not be run."""
+    from sim.runs.checking import check_scenario
+
+    check_scenario(_loaded(scenario))
+
+
+def open_run(folder: str | Path) -> Result:
+    """The result that a run folder holds."""
+    from sim.runs.result import Result
+
+    return Result(folder)
+
+
+def _loaded(source: Source) -> Scenario:
+    return source if isinstance(source, Scenario) else load(source)
+
+
+def _arguments(
+    source: Source, out: Folder, overwrite: bool, progress: Progress | None
+) -> tuple[Scenario, Path | None, bool, Progress]:
+    return (
+        _loaded(source),
+        None if out is None else Path(out).expanduser(),
+        overwrite,
+        progress or (lambda task, done: None),
+    )

@@ -1,0 +1,42 @@
+"""The `gnn-sim` command."""
+
+import signal
+import sys
+from collections.abc import Callable
+
+import typer
+
+from sim.cli import graph, running, starting
+from sim.errors import InputError, SimError
+
+app = typer.Typer(
+    help="Decentralized GNN control on Ray actors, over links that fail.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "run": running.run,
+    "compare": running.compare,
+    "train": running.train,
+    "graph": graph.graph,
+    "list": starting.list_,
+    "init": starting.init,
+    "check": starting.check,
+    "schema": starting.schema,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+
+
+def main(default_command: str | None = None) -> None:
+    """Exits with 0, with 2 for bad input, or with 1 for a run that failed."""
+    arguments = sys.argv[1:]
+    if default_command and arguments and arguments[0] not in (*COMMANDS, "--help"):
+        arguments.insert(0, default_command)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a terminated run also tidies up
+    try:
+        app(arguments)
+    except SimError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

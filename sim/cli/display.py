@@ -1,0 +1,51 @@
+"""The progress bar and the table of results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich import progress
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from sim.runs.execute import Progress
+    from sim.runs.result import Result
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """One line on standard error. Where that is no terminal, a line every ten seconds."""
+    console = Console(stderr=True, markup=False, highlight=False)
+    columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn())
+    timing = (progress.TaskProgressColumn(), progress.TimeElapsedColumn())
+    with progress.Progress(*columns, *timing, console=console, transient=True, disable=not console.is_terminal) as bar:
+        line, said = bar.add_task("preparing", total=1), console.get_time()
+
+        def show(task: str, done: float) -> None:
+            nonlocal said
+            bar.update(line, description=task, completed=min(done, 0.999))
+            if not console.is_terminal and console.get_time() > said + 10:
+                console.print(f"{done:4.0%} {task}")
+                said = console.get_time()
+
+        yield show
+
+
+def show_rows(rows: Iterable[tuple[str, str]]) -> None:
+    table = Table(box=None, show_header=False, pad_edge=False)
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, highlight=False, emoji=False).print(table)
+
+
+def show_result(result: Result) -> None:
+    from sim.reports.headlines import headlines
+
+    show_rows(headlines(result.summary))
+    page = result.folder / "report.html"
+    print(f"\nReport: {page}" if page.exists() else f"\nResults: {result.folder}")

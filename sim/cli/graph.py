@@ -1,0 +1,45 @@
+"""The command that says how a graph file was read."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sim.cli.display import show_rows
+from sim.cli.options import unused
+from sim.errors import InputError
+from sim.scenario.graph import GraphSpec
+from sim.scenario.loading import validated
+
+
+def graph(
+    file: Annotated[Path, Argument(help="An edge list, a matrix, GraphML, GML, coordinates or a trace.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The drawing. By default a new PNG named for FILE.")
+    ] = None,
+    draw: Annotated[bool, Option(help="Whether to draw it.")] = True,
+    format: Annotated[str | None, Option(help="By default, told from the file's ending and shape.")] = None,
+    directed: Annotated[bool | None, Option("--directed/--undirected", help="How to read an edge list.")] = None,
+    header: Annotated[bool | None, Option(help="Whether a table's first row names its columns.")] = None,
+    weight: Annotated[str | None, Option(help="The column or attribute of weights.")] = None,
+    radius: Annotated[float | None, Option(help="Link coordinates this close.")] = None,
+    neighbours: Annotated[int | None, Option(help="Link coordinates to this many nearest.")] = None,
+) -> None:
+    """Say what was read from a graph file, and draw it. The options are the keys of world.graph."""
+    keys = {"format": format, "directed": directed, "header": header, "weight": weight, "radius": radius}
+    spec = validated(GraphSpec, keys | {"file": file, "neighbours": neighbours}, file)
+    if out is not None and out.exists():
+        raise InputError(f"{out}: already exists; name another file")
+
+    from sim.readers.graphs import read_described
+    from sim.reports.graph import describe, draw_graph
+
+    found, facts = read_described(spec)
+    show_rows([*(fact.partition(": ")[::2] for fact in facts), *describe(found)])
+    if draw:
+        out = out or unused(Path(file.name.partition(".")[0] or "graph"), ".png")
+        try:
+            draw_graph(found, file.name).savefig(out)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{out}: cannot be written: {error}") from None
+        print(f"\nDrawing: {out}")

@@ -1,0 +1,155 @@
+"""The `gnn` controller: a weights file, or layers written out in the scenario."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
+
+from sim.controllers.spec import ControllerSpec
+from sim.errors import InputError, suggestion
+from sim.scenario import bundled
+from sim.scenario.section import Positive, Section, either, locate, refuse
+
+if TYPE_CHECKING:
+    from agents.learned import Gnn
+    from agents.program import Program
+    from gnn import Layer, Weights
+    from sim.worlds.spec import WorldSpec
+    from sim.worlds.world import World
+
+Activation = Literal["none", "relu", "tanh", "abs"]
+
+
+def _listed(values: Any) -> Any:
+    """Arrays and tensors as lists, and a lone number as a list of one."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    return values if isinstance(values, list | tuple | dict) else [values]
+
+
+def _as_matrices(taps: Any) -> Any:
+    taps = _listed(taps)
+    if isinstance(taps, dict):
+        return taps
+    matrices = [_listed(tap) for tap in taps]
+    plain = not any(isinstance(row, list | tuple) for tap in matrices for row in tap)
+    return [[tap] for tap in matrices] if plain and all(len(tap) == 1 for tap in matrices) else matrices
+
+
+_TAPS = BeforeValidator(_as_matrices, json_schema_input_type=list[float] | list[list[list[float]]])
+
+
+class WrittenLayer(Section):
+    """σ(Σ_k S^k X taps[k] + bias). `taps` is [K][in][out], or a plain list for one feature."""
+
+    taps: Annotated[list[list[list[float]]], Field(min_length=1), _TAPS]
+    bias: Annotated[list[float], BeforeValidator(_listed)] | None = None
+    activation: Activation = "none"
+
+    @model_validator(mode="after")
+    def _rectangular(self) -> Self:
+        inputs, outputs = {len(tap) for tap in self.taps}, {len(row) for tap in self.taps for row in tap}
+        if len(inputs) != 1 or len(outputs) != 1 or 0 in inputs | outputs:
+            refuse("taps", "must be [K][in][out], with every tap a matrix of the same size")
+        if self.bias is not None and {len(self.bias)} != outputs:
+            refuse("bias", f"has {len(self.bias)} entries, and the layer has {outputs.pop()} outputs")
+        return self
+
+
+def _name_or_file(name: Any, info: ValidationInfo) -> str | Path:
+    if not isinstance(name, str | Path):
+        raise ValueError("must be a bundled name or a .safetensors path")
+    if name in bundled.weights():
+        return name
+    if not Path(name).suffix and len(Path(name).parts) == 1:
+        raise ValueError(f"'{name}' is no .safetensors path, nor bundled; {suggestion(str(name), bundled.weights())}")
+    return locate(Path(name), info)
+
+
+class Wiring(Section):
+    """How a network is set to work. What is left open comes from its weights file, or else from the world."""
+
+    shift: Literal["adjacency", "mean", "laplacian", "normalized"] | None = None
+    scale: Annotated[Positive | Literal["spectral"], either("a positive number", "spectral")] | None = None
+    schedule: Literal["rounds", "delayed"] | None = None
+    sensing: str | None = None
+
+    def wiring(self) -> dict[str, Any]:
+        """Those of the four that are given."""
+        return {key: getattr(self, key) for key in Wiring.model_fields if getattr(self, key) is not None}
+
+
+class GnnSpec(Wiring, ControllerSpec):
+    """A graph neural network: trained `weights`, or `layers` written out."""
+
+    weights: Annotated[str | Path, BeforeValidator(_name_or_file)] | None = None
+    layers: Annotated[list[WrittenLayer], Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.weights and self.layers:
+            refuse("layers", "give either 'layers' or 'weights', not both")
+        for number, (before, after) in enumerate(zip(self.layers or (), (self.layers or ())[1:], strict=False), 1):
+            given, taken = len(before.taps[0][0]), len(after.taps[0])
+            if given != taken:
+                refuse(f"layers.{number}.taps", f"takes {taken} features, and the layer before gives {given}")
+        return self
+
+    def within(self, world: WorldSpec) -> Self:
+        return self if self.weights or self.layers else self.model_copy(update={"weights": world.bundled_weights})
+
+    def inputs(self) -> int | None:
+        if self.layers:
+            return len(self.layers[0].taps[0])
+        return self._stored().network.inputs if self.weights else None
+
+    def build(self, world: World) -> Gnn:
+        from gnn import Filter
+
+        if self.layers:
+            written = [Filter.from_taps(layer.taps, layer.bias, layer.activation) for layer in self.layers]
+            return self.around(written, world)
+        if not self.weights:
+            raise InputError("a gnn needs 'weights' or 'layers'")
+        stored = self._stored()
+        if stored.world != world.kind:
+            raise InputError(f"weights: {self.weights} is for the world '{stored.world}', not '{world.kind}'")
+        network = stored.network
+        own = {"shift": network.shift.kind, "scale": network.shift.scale, "schedule": network.schedule}
+        settled = self.model_copy(update=own | {"sensing": stored.sensing} | self.wiring())
+        return settled.around([layer for _, layer in network.stack], world)
+
+    def around(self, layers: Sequence[Layer], world: World) -> Gnn:
+        """The node program that runs these layers with this section's sensing, shift and schedule."""
+        from agents.learned import gnn_program
+        from gnn import Network, Shift
+
+        sensing = world.sensing(self.sensing)
+        shift = Shift(self.shift or "adjacency", self.scale or 1.0)
+        try:
+            for layer in layers:
+                layer.require(world.graph and world.graph.matrix)
+            network = Network(layers, shift, self.schedule or world.schedule)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        if network.inputs != sensing.features:
+            raise InputError(f"the first layer takes {network.inputs} features, and the world gives {sensing.features}")
+        if world.actions not in (None, network.outputs):
+            raise InputError(f"the last layer gives {network.outputs} features, and an action has {world.actions}")
+        return gnn_program(sensing, network)
+
+    def filled(self, program: Program, world: World) -> Self:
+        sensing = next(name for name, sensing in world.sensings.items() if sensing is program.sensing)
+        settled = {"shift": program.shift.kind, "scale": program.shift.scale, "schedule": program.schedule}
+        return self.model_copy(update=settled | {"sensing": sensing})
+
+    def _stored(self) -> Weights:
+        from gnn import Weights, WeightsError
+
+        assert self.weights is not None
+        try:
+            return Weights.load(self.weights if isinstance(self.weights, Path) else bundled.weights()[self.weights])
+        except WeightsError as error:
+            raise InputError(str(error)) from None

@@ -1,0 +1,103 @@
+"""A Ray of our own, which binds and dials loopback only, reports to nobody and leaves nothing behind."""
+
+import ipaddress
+import logging
+import os
+import secrets
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from unittest.mock import patch
+
+import psutil
+
+from sim.errors import RunError
+
+ENVIRONMENT = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this is what keeps Ray on loopback
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or under `uv run` Ray uploads the working folder
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    # Without a token of its own Ray makes one, and leaves it in the user's home.
+    "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+OBJECT_STORE_BYTES = 2**30
+LONGEST_FOLDER = 24  # Ray keeps sockets below its folder, and a socket's whole path must fit in about 100 bytes
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def local_ray() -> Iterator[None]:
+    """Start Ray, and stop it on leaving. If this process already runs one, it is used as it is and left running."""
+    with patch.dict(os.environ, ENVIRONMENT):
+        import ray
+    if ray.is_initialized():
+        yield
+        return
+    parent = None if len(tempfile.gettempdir()) <= LONGEST_FOLDER else "/tmp"
+    with ExitStack() as cleanup:
+        folder = cleanup.enter_context(tempfile.TemporaryDirectory(None, "ray-", parent, ignore_cleanup_errors=True))
+        cleanup.callback(_stop, folder)
+        on_terminate = signal.getsignal(signal.SIGTERM)
+        _start(folder)
+        if callable(on_terminate) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray replaces it with one that prints a stack
+        yield
+
+
+def _start(folder: str) -> None:
+    import ray
+    from ray._private import node, ray_constants, services
+
+    with (
+        patch.dict(os.environ, ENVIRONMENT),
+        # Ray reads these two when it is imported, which may have been before we could set them.
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False, create=True),
+        # With the dashboard and usage statistics off, this process still asks cloud metadata addresses who it is.
+        # Ray has no switch for it.
+        patch.object(node.Node, "start_api_server"),
+        patch.object(node.Node, "start_monitor"),  # the autoscaler
+    ):
+        if not ipaddress.ip_address(address := services.get_node_ip_address()).is_loopback:
+            raise RunError(f"Ray {ray.__version__} would listen on {address}, not on loopback, so it was not started")
+        ray.init(
+            address="local",
+            num_cpus=cores(),
+            num_gpus=0,
+            resources={"TPU": 0},  # looking for one can dial a metadata address
+            object_store_memory=min(OBJECT_STORE_BYTES, max(2**27, psutil.virtual_memory().available // 8)),
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            _temp_dir=folder,
+        )
+
+
+def _stop(folder: str) -> None:
+    """Ray's own shutdown leaves its workers to notice, and does nothing after a start that was interrupted."""
+    import ray
+
+    ours: set[psutil.Process] = set()
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(folder in argument for argument in child.cmdline()):
+                ours |= {child, *child.children(recursive=True)}
+    ray.shutdown()
+    for process in ours:
+        with suppress(psutil.Error):
+            process.kill()
+    while any(map(_alive, ours)):
+        psutil.wait_procs(list(ours), timeout=0.01)
+
+
+def _alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False

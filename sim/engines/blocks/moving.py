@@ -1,0 +1,81 @@
+"""A block's links where nodes move."""
+
+import numpy as np
+
+from sim.draws import Rows
+from sim.engines.blocks import kernels
+from sim.engines.blocks.fixed import FixedNeighbourhood
+from sim.engines.blocks.halo import Halo
+from sim.engines.blocks.placement import Placement
+from sim.engines.blocks.routes import Routes
+from sim.engines.job import Job
+from sim.links.linkset import LinkSet
+
+SKIN = 0.25  # of the radius
+ALONE = Routes()
+
+
+class MovingNeighbourhood:
+    """Keeps the pairs within the radius plus a skin, until some node has moved half the skin against its flock.
+
+    A row's links are in order of the sender's node number, so its sums do not depend on how nodes are placed.
+    """
+
+    def __init__(self, job: Job, rows: Rows, placement: Placement) -> None:
+        assert job.world.motion is not None
+        self.job, self.rows, self.radius = job, rows, job.world.motion.radius
+        self.episodes = len(rows) // len(placement.nodes)
+        self.halo = None if placement.wire is None else Halo(job, rows, placement.wire)
+        self.added = FixedNeighbourhood(job, rows, placement) if job.faults.topologies else None
+        self.pinned: LinkSet | None = None
+        self.anchor: np.ndarray | None  # where the rows were when the candidates were listed
+        self._seat(rows)
+
+    def at(self, step: int, kinematics: np.ndarray | None) -> tuple[LinkSet, Routes]:
+        assert kinematics is not None
+        pinned, pinned_routes = (None, ALONE) if self.added is None else self.added.at(step, None)
+        if self.halo is not None:
+            if step >= self.halo.due or pinned is not self.pinned:
+                self.halo.refresh(step, kinematics, pinned_routes)
+                self._seat(self.halo.senders)
+            kinematics = self.halo.swap(step, kinematics)
+        if pinned is not self.pinned or self.anchor is None or self._strayed(kinematics, self.anchor):
+            self.pinned, self.anchor = pinned, kinematics
+            self._list_candidates(kinematics)
+        near = self.candidates
+        mask, gaps = kernels.within(kinematics, near.starts, near.receiver, near.sender, self.radius, self.episodes)
+        links = near.select(mask if pinned is None else mask | self.always)
+        links.positions, links.gaps = kinematics, gaps
+        if self.halo is None:
+            return links, ALONE
+        crossing = np.flatnonzero(links.sender >= len(self.rows))
+        return links, self.halo.routes_over(links.receiver[crossing], links.sender[crossing] - len(self.rows))
+
+    def _seat(self, senders: Rows) -> None:
+        self.senders, self.episode = senders, senders.episode - self.rows.episode[0]
+        self.by_node = np.argsort(self._numbers(senders), kind="stable")
+        self.anchor = None
+
+    def _numbers(self, rows: Rows) -> np.ndarray:
+        return (rows.episode - self.rows.episode[0]) * self.job.world.nodes + rows.node
+
+    def _strayed(self, kinematics: np.ndarray, anchor: np.ndarray) -> bool:
+        return not kernels.drift(kinematics, anchor, self.episode, self.episodes) < 0.499 * SKIN * self.radius
+
+    def _list_candidates(self, kinematics: np.ndarray) -> None:
+        reach = self.radius * (1 + SKIN)
+        cells = kernels.cells(kinematics, self.episode, reach)
+        found = kernels.pairs(kinematics, cells, np.argsort(cells), self.by_node, len(self.rows), reach)
+        self.candidates = LinkSet(self.rows, self.senders, *found)
+        if self.pinned is not None:
+            self._pin(self.pinned)
+
+    def _pin(self, pinned: LinkSet) -> None:
+        """Add the links that a link model holds open at any distance."""
+        near, wanted = (
+            links.receiver.astype(np.int64) << 32 | self._numbers(links.senders)[links.sender]
+            for links in (self.candidates, pinned)
+        )
+        codes = np.union1d(near, wanted)
+        sender = self.by_node[np.searchsorted(self._numbers(self.senders), codes & 0xFFFFFFFF, sorter=self.by_node)]
+        self.candidates, self.always = LinkSet.of(self.rows, self.senders, codes >> 32, sender), np.isin(codes, wanted)

@@ -1,0 +1,70 @@
+"""What a block reports about some steps of a batch of episodes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+Table = dict[str, np.ndarray]
+"""Columns of equal length."""
+
+COUNTS = ("sent", "delivered", "lost", "late", "in_flight", "bytes")
+LOG = ("step", "round", "episode", "receiver", "sender", "fate", "delay")
+FATES = ("delivered", "lost", "late", "in_flight")
+
+
+@dataclass
+class Chunk:
+    """
+    partials  the world's statistics
+    counts    [steps, COUNTS], by the step of sending, summed over the episodes
+    states    step, episode, node, each field of the state, and action
+    fates     the columns of LOG; `fate` is an index into FATES
+    rounds    the rounds that each episode has taken so far
+    seconds   the time that the busiest block spent on this chunk
+    traffic   the bytes that crossed between actors, by purpose
+    """
+
+    episodes: range
+    steps: range
+    partials: dict[str, Any] = field(default_factory=dict)
+    counts: np.ndarray | int = 0
+    states: Table = field(default_factory=dict)
+    fates: Table = field(default_factory=dict)
+    rounds: int = 0
+    seconds: float = 0.0
+    traffic: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def merged(cls, parts: Sequence["Chunk"]) -> "Chunk":
+        """The chunk of all blocks together. Its rows are in the order that a single block gives."""
+        if len(parts) == 1:
+            return parts[0]
+        measured = [part.partials for part in parts if part.partials]
+        return cls(
+            parts[0].episodes,
+            parts[0].steps,
+            {name: reduce(lambda a, b: a.merge(b), [part[name] for part in measured]) for name in measured[0]},
+            sum(part.counts for part in parts),
+            _ordered(stacked([part.states for part in parts]), "step", "episode", "node"),
+            _ordered(stacked([part.fates for part in parts]), "round", "episode", "receiver", "sender"),
+            max(part.rounds for part in parts),
+            max(part.seconds for part in parts),
+            sum((part.traffic for part in parts), Counter()),
+        )
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    tables = [table for table in tables if table]
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]} if tables else {}
+
+
+def taken(table: Table, rows: np.ndarray) -> Table:
+    return {name: column[rows] for name, column in table.items()}
+
+
+def _ordered(table: Table, *keys: str) -> Table:
+    return table and taken(table, np.lexsort([table[key] for key in reversed(keys)]))

@@ -1,0 +1,50 @@
+"""A scenario, built: all that an engine or an actor needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+
+from agents.program import Program
+from sim.engines.selection import NOTHING, Selection
+from sim.links.faults import Faults
+from sim.scenario.schema import EngineSpec
+from sim.worlds.world import World
+
+BATCH_ROWS = 6_000  # small episodes run side by side, up to this many rows a block
+CHUNK_ROW_STEPS, CHUNK_STEPS = 100_000, 100
+
+
+@dataclass(frozen=True)
+class Job:
+    world: World
+    program: Program
+    faults: Faults
+    seed: int
+    episodes: range
+    dtype: torch.dtype
+    engine: EngineSpec
+    scale: float | None = 1.0  # what the shift is divided by; None for its spectral radius at each step
+    hold: int = 0
+    wait: int = 0
+    blocks: int = 1
+    states: Selection = NOTHING
+    fates: Selection = NOTHING  # by receiver
+
+    @property
+    def global_information(self) -> list[str]:
+        spectral = ["the largest eigenvalue of the shift, at each step"] if self.scale is None else []
+        return [*self.program.global_information, *spectral]
+
+    @property
+    def batch_size(self) -> int:
+        return min(len(self.episodes), max(1, BATCH_ROWS * min(self.blocks, 4) // self.world.nodes))
+
+    def batches(self) -> Iterator[range]:
+        size = self.batch_size
+        return (self.episodes[first : first + size] for first in range(0, len(self.episodes), size))
+
+    def spans(self) -> Iterator[range]:
+        """The steps of each of a batch's chunks."""
+        size = min(CHUNK_STEPS, max(1, CHUNK_ROW_STEPS // (self.batch_size * self.world.nodes)))
+        return (range(first, min(first + size, self.world.steps)) for first in range(0, self.world.steps, size))

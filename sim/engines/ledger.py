@@ -1,0 +1,82 @@
+"""Counts what happened to the messages into a block."""
+
+import numpy as np
+
+from agents.kernel import kernel
+from sim.engines.chunk import COUNTS, FATES, LOG, Table
+from sim.engines.selection import Selection
+from sim.links.post import Post
+
+LOST = FATES.index("lost")
+NONE = np.zeros(0, bool)
+
+
+class Ledger:
+    """Each message is entered once, in the step when it is sent."""
+
+    def __init__(self, logged: Selection) -> None:
+        self.logged = logged
+        self.entries: list[tuple[int, ...]] = []
+        self.log: list[np.ndarray] = []
+
+    def enter(self, post: Post, size: int, patience: int, tardy: str) -> np.ndarray | None:
+        """Which messages arrive, or None if all do. One delayed beyond `patience` rounds has the fate `tardy`."""
+        sent, failed = len(post), post.lost
+        if post.unsent is not None:
+            sent -= int(np.count_nonzero(post.unsent))
+            failed = post.unsent if failed is None else failed | post.unsent
+        travelling = delivered = len(post) - (0 if failed is None else int(np.count_nonzero(failed)))
+        arrives = None if failed is None else ~failed
+        if post.delay.max(initial=0) > patience if isinstance(post.delay, np.ndarray) else post.delay > patience:
+            arrives = (np.ones(len(post), bool) if arrives is None else arrives) & (post.delay <= patience)
+            delivered = int(np.count_nonzero(arrives))
+        late, in_flight = (travelling - delivered, 0) if tardy == "late" else (0, travelling - delivered)
+        self.entries.append((post.step, sent, delivered, sent - travelling, late, in_flight, sent * size))
+        if post.step in self.logged.steps and len(self.logged.among(post.links.receivers)):
+            self.log.append(self._rows(post, patience, tardy))
+        return None if delivered == len(post) else arrives
+
+    def flush(self, steps: range) -> tuple[np.ndarray, Table]:
+        """The counts [steps, COUNTS] and the logged fates since the last flush."""
+        entries = np.array(self.entries, np.int64).reshape(-1, 1 + len(COUNTS))
+        counts = np.zeros((len(steps), len(COUNTS)), np.int64)
+        np.add.at(counts, entries[:, 0] - steps.start, entries[:, 1:])
+        fates = dict(zip(LOG, np.concatenate(self.log).T, strict=True)) if self.log else {}
+        self.entries, self.log = [], []
+        return counts, fates
+
+    def _rows(self, post: Post, patience: int, tardy: str) -> np.ndarray:
+        links, delay = post.links, np.asarray(post.delay, np.int64).reshape(-1)
+        lost, unsent = (NONE if mask is None else mask for mask in (post.lost, post.unsent))
+        ends = (links.receivers.episode, links.receivers.node, links.senders.node, links.starts, links.sender)
+        chosen = self.logged.among(links.receivers)
+        return _log(chosen, *ends, lost, unsent, delay, (post.step, post.round, patience, FATES.index(tardy)))
+
+
+@kernel
+def _log(
+    rows: np.ndarray,
+    episode: np.ndarray,
+    receivers: np.ndarray,
+    senders: np.ndarray,
+    starts: np.ndarray,
+    sender: np.ndarray,
+    lost: np.ndarray,
+    unsent: np.ndarray,
+    delay: np.ndarray,
+    when: tuple[int, int, int, int],
+) -> np.ndarray:
+    """[messages, LOG] for the messages into `rows`. A mask may be empty, and one delay may serve all links."""
+    step, round, patience, tardy = when
+    most = 0
+    for i in rows:
+        most += starts[i + 1] - starts[i]
+    out, n = np.empty((most + 1, 7), np.int32), 0
+    for i in rows:
+        for link in range(starts[i], starts[i + 1]):
+            late = delay[link if len(delay) > 1 else 0]
+            fate = LOST if len(lost) and lost[link] else tardy * (late > patience)
+            out[n, 0], out[n, 1], out[n, 2], out[n, 3] = step, round, episode[i], receivers[i]
+            out[n, 4], out[n, 5], out[n, 6] = senders[sender[link]], fate, late
+            n += not (len(unsent) and unsent[link])
+    return out[:n]

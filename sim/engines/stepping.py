@@ -1,0 +1,63 @@
+"""The loop that every engine runs."""
+
+import time
+from collections.abc import Callable, Generator
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gnn.inbox import Fields
+from sim.engines.chunk import Chunk, Table
+from sim.engines.job import Job
+from sim.engines.nodes import Nodes
+
+
+class Physics(Protocol):
+    """A block's own `Plant`, or its line to the plant of a coupled world."""
+
+    def sense(self, step: int) -> tuple[Fields, Tensor | None]: ...
+
+    def act(self, step: int, action: Tensor, gaps: np.ndarray | None) -> None: ...
+
+    def flush(self, steps: range) -> tuple[dict[str, Any], Table]: ...
+
+
+class Part(Protocol):
+    """What one process does for one batch of episodes."""
+
+    def step(self, step: int) -> None: ...
+
+    def report(self, chunk: Chunk) -> None: ...
+
+
+class Block:
+    """Some nodes, and their physics."""
+
+    def __init__(self, nodes: Nodes, physics: Physics) -> None:
+        self.nodes, self.physics = nodes, physics
+
+    def step(self, step: int) -> None:
+        action = self.nodes.step(step, *self.physics.sense(step))
+        self.physics.act(step, action, self.nodes.medium.links.gaps)
+
+    def report(self, chunk: Chunk) -> None:
+        chunk.partials, chunk.states = self.physics.flush(chunk.steps)
+        chunk.counts, chunk.fates = self.nodes.medium.ledger.flush(chunk.steps)
+        chunk.rounds = self.nodes.medium.round
+
+
+def chunks(job: Job, begin: Callable[[range], Part]) -> Generator[Chunk]:
+    """Run each batch of episodes in the part that `begin` makes for it."""
+    for episodes in job.batches():
+        for steps in job.spans():
+            chunk, started = Chunk(episodes, steps), time.perf_counter()
+            with torch.inference_mode():
+                if steps.start == 0:
+                    part = begin(episodes)
+                for step in steps:
+                    part.step(step)
+                part.report(chunk)
+            chunk.seconds = time.perf_counter() - started
+            yield chunk

@@ -1,0 +1,100 @@
+"""A stack of link models, applied in order. Every engine asks the same stack."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from gnn.inbox import Fields
+from sim.draws import Rows
+from sim.links.linkset import LinkSet
+from sim.links.model import Distortion, Fate, LinkModel, Outage, Reweighing, Topology
+from sim.links.post import Post
+
+Role = TypeVar("Role", bound=LinkModel)
+
+
+class _Cast(list[tuple[int, Role]], Generic[Role]):
+    """The models of one role, each with its key: its place in the stack."""
+
+    def __init__(self, models: Sequence[LinkModel], role: type[Role]) -> None:
+        super().__init__((key, model) for key, model in enumerate(models) if isinstance(model, role))
+
+    def at(self, step: int) -> list[tuple[int, Role]]:
+        return [(key, model) for key, model in self if model.active(step)]
+
+
+class Faults:
+    """With `reliable`, for a centralized controller, no message is touched; nodes that are down still stop."""
+
+    def __init__(self, models: Sequence[LinkModel] = (), reliable: bool = False) -> None:
+        self.reliable = reliable
+        self.outages = _Cast(models, Outage)
+        on_links = () if reliable else models
+        self.fates, self.distortions = _Cast(on_links, Fate), _Cast(on_links, Distortion)
+        self.reweighings, self.topologies = _Cast(on_links, Reweighing), _Cast(on_links, Topology)
+        self.longest_delay = sum(model.longest_delay for _, model in self.fates)
+
+    def decide(self, links: LinkSet, step: int, round: int, rounds_are_steps: bool) -> Post:
+        """The fate of each message of a round."""
+        post = Post(links, step, round)
+        for post.key, model in self.fates.at(step):
+            model.decide(post)
+        if self.outages and not self.reliable:
+            post.unsent = self.down(links.senders, step)[0].take(links.sender)
+            delay = post.delay if rounds_are_steps else 0
+            for wait in [delay] if isinstance(delay, int) else np.unique(delay).tolist():
+                deaf = self.down(links.receivers, step + wait)[0]
+                post.lose(deaf.take(links.receiver) & (delay == wait))
+        return post
+
+    def down(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """[rows] each: which are down, and which of those take no action."""
+        down, idle = np.zeros((2, len(rows)), bool)
+        for key, model in self.outages.at(step):
+            mask = model.down(rows, step, key)
+            down |= mask
+            if not model.keeps_acting:
+                idle |= mask
+        return down, idle
+
+    def distort(self, table: Fields, links: LinkSet, step: int, round: int) -> tuple[Fields, LinkSet]:
+        """The values that arrive over `links`, from the `table` of what was sent, and the links to read them by."""
+        shared = True
+        for key, model in self.distortions.at(step):
+            if model.per_link and shared:
+                table = {name: values[links.sender] for name, values in table.items()}
+                links, shared = links.unshared(), False
+            post = Post(links, step, round)
+            post.key = key
+            table = table | model.distort(_affected(model, table), post)
+        return table, links
+
+    def message_bytes(self, message: Fields, step: int) -> int:
+        sizes = {name: values.shape[1] * values.itemsize * 8 for name, values in message.items()}
+        for _, model in self.distortions.at(step):
+            sizes |= model.sizes({name: values.shape[1] for name, values in _affected(model, message).items()})
+        return -(-sum(sizes.values()) // 8)
+
+    def reweighs(self, step: int) -> bool:
+        return bool(self.reweighings and self.reweighings.at(step))
+
+    def reweigh(self, entries: np.ndarray, links: LinkSet, step: int, round: int) -> np.ndarray:
+        post = Post(links, step, round)
+        for post.key, model in self.reweighings.at(step):
+            entries = model.reweigh(entries, post)
+        return entries
+
+    def epoch(self, step: int) -> tuple[int, ...]:
+        """Changes exactly when `reshape` does."""
+        return tuple(key for key, _ in self.topologies.at(step)) if self.topologies else ()
+
+    def reshape(self, matrix: sparse.csr_array, seed: int, episode: int, step: int) -> sparse.csr_array:
+        for key, model in self.topologies.at(step):
+            matrix = model.reshape(matrix, np.random.default_rng([seed, episode, key]))
+        return matrix
+
+
+def _affected(model: Distortion, message: Fields) -> Fields:
+    return {name: values for name, values in message.items() if model.affects(name)}

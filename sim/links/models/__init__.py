@@ -1,0 +1,1 @@
+"""The bundled link models, one to a file. They import nothing heavy until they run."""

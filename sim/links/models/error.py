@@ -1,0 +1,50 @@
+"""For the two errors in a shift's weights, the relative and the absolute."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from pydantic import PrivateAttr, model_validator
+
+from sim.links.model import Reweighing
+from sim.scenario.graph import GraphSpec
+from sim.scenario.section import NonNegative, refuse
+
+if TYPE_CHECKING:
+    import numpy as np
+    from scipy import sparse
+
+    from sim.links.post import Post
+    from sim.links.site import Site
+
+
+class ShiftError(Reweighing):
+    """An error drawn at random to a size `epsilon`, or a given `matrix`, which is read like a graph."""
+
+    epsilon: NonNegative | None = None
+    matrix: GraphSpec | None = None
+    _change: sparse.csr_array = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.epsilon is None) == (self.matrix is None):
+            refuse("epsilon", "give either 'epsilon' or 'matrix'")
+        return self
+
+    def prepare(self, site: Site) -> None:
+        if self.matrix is not None:
+            self._change = self.change(site.read_matrix(self.matrix), site).tocsr().sorted_indices()
+            site.require_links(self._change)
+
+    def reweigh(self, entries: np.ndarray, post: Post) -> np.ndarray:
+        return entries + (
+            post.look_up(self._change) if self.epsilon is None else self.epsilon * self.drawn(entries, post)
+        )
+
+    def change(self, matrix: sparse.csr_array, site: Site) -> sparse.csr_array:
+        """Ŝ − S, for a given matrix."""
+        raise NotImplementedError
+
+    def drawn(self, entries: np.ndarray, post: Post) -> np.ndarray:
+        """Ŝ − S on these links, for an epsilon of 1."""
+        raise NotImplementedError

@@ -1,0 +1,71 @@
+"""What the figures share: their frame, colours that survive colour blindness, and how links are drawn."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from sim.engines.chunk import FATES, LOG, Table, taken
+from sim.runs.result import Result
+
+# Okabe and Ito's palette
+BLUE, ORANGE, GREEN, VERMILION, PURPLE, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#777777"
+FATE_COLOURS = {"delivered": BLUE, "lost": VERMILION, "late": ORANGE, "in_flight": GREY}
+
+
+class Plot(NamedTuple):
+    name: str
+    caption: str
+    figure: Figure
+
+
+Plots = Iterator[Plot]
+
+
+def canvas(columns: int = 1, size: tuple[float, float] = (7.5, 3.4), **options: Any) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=size, dpi=110, layout="constrained")
+    panels = list(figure.subplots(1, columns, squeeze=False, **options)[0])
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, panels
+
+
+def first_recorded(result: Result) -> tuple[int, Table, Table]:
+    """The first recorded episode, with its states and fates. The states are empty if nothing was recorded."""
+    states = result.record("states")
+    episode = int(states["episode"].min()) if states else 0
+    fates = result.record("fates", episode) or dict.fromkeys(LOG, np.zeros(0, int))
+    return episode, states and taken(states, states["episode"] == episode), fates
+
+
+def draw_nodes(axes: Axes, positions: np.ndarray, colour: Any, size: float = 1.0) -> PathCollection:
+    area = size * np.clip(1500 / len(positions), 0.3, 30)
+    return axes.scatter(positions[:, 0], positions[:, 1], s=area, c=colour, linewidths=0, zorder=3)
+
+
+def draw_lines(axes: Axes, lines: Any, nodes: int, **style: Any) -> Line2D:
+    """Draw [lines, points, 2], thinner the more nodes there are. Returns an entry for the legend."""
+    axes.add_collection(LineCollection(lines, linewidths=np.clip(8 / nodes**0.5, 0.12, 0.9), **style))
+    return Line2D([], [], **style)
+
+
+def draw_messages(axes: Axes, positions: np.ndarray, fates: Table, nodes: int) -> dict[str, Line2D]:
+    """Each message as the half of its link that ends at the receiver. Returns the legend's entries."""
+    entries = {}
+    for code, fate in enumerate(FATES):
+        chosen = fates["fate"] == code
+        if chosen.any():
+            receiver, sender = positions[fates["receiver"][chosen]], positions[fates["sender"][chosen]]
+            halves, dashes = np.stack([(sender + receiver) / 2, receiver], 1), "-" if fate == "delivered" else ":"
+            entry = draw_lines(axes, halves, nodes, color=FATE_COLOURS[fate], linestyle=dashes, alpha=0.8)
+            entries[fate.replace("_", " ")] = entry
+    return entries
+
+
+def legend_below(figure: Figure, entries: dict[str, Line2D]) -> None:
+    if entries:
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries), frameon=False)

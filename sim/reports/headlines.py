@@ -1,0 +1,38 @@
+"""A run's summary in a few lines, for the terminal and for the report."""
+
+from collections.abc import Iterator
+from typing import Any
+
+COSTS = {"central": "cost, central on the same links", "central_perfect": "cost, central on perfect links"}
+
+
+def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    graph, messages, timing = summary["graph"], summary["messages"], summary["timing"]
+    actors = f" with {_counted(summary['actors'], 'actor')}" if summary["actors"] else ""
+    yield "run", f"{summary['controller']} in the {summary['world']} world, on {summary['engine']}{actors}"
+    if training := summary.get("training"):
+        kept = f"kept iteration {training['best_iteration']:,}, of validation {training['validation']:.4g}"
+        yield "training", f"{training['method']} for {training['seconds']:,.0f} s; {kept}"
+    size = [_counted(graph["nodes"], "node"), _counted(graph["links"], "link")]
+    yield (
+        "size",
+        f"{', '.join(size)}; {_counted(summary['episodes'], 'episode')} of {_counted(summary['rounds'], 'round')}",
+    )
+    for name, value in summary["metrics"].items():
+        expert = summary.get("expert", {}).get(name)
+        yield name, f"{value:<10.4g}" + ("" if expert is None else f"expert {expert:.4g}")
+    if comparison := summary.get("comparison"):
+        for name, label in COSTS.items():
+            if name in comparison.get("cost", {}):
+                yield label, f"{comparison['cost'][name]:.4g}"
+        yield "max_abs_error", f"{comparison['max_abs_error']:<10.2g}against central on the same links"
+        yield "deviation", f"{comparison['deviation']:<10.4g}against central on perfect links"
+    sent, missed = max(1, messages["sent"]), [fate for fate in ("lost", "late", "in_flight") if messages[fate]]
+    fates = [f"{messages[fate] / sent:.1%} {fate.replace('_', ' ')}" for fate in missed]
+    yield "messages", ", ".join([f"{messages['sent']:,} of {messages['bytes'] / sent:.0f} bytes", *fates])
+    yield "global information", "; ".join(summary["global_information"]) or "none"
+    yield "time", f"{timing['simulate_s']:.2f} s simulating, {timing['startup_s']:.2f} s starting"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,41 @@
+"""The JSON Schema of a scenario, for editors."""
+
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from sim.controllers import CONTROLLERS
+from sim.links import LINK_MODELS
+from sim.registry import Registry
+from sim.scenario.schema import Scenario
+from sim.training.layers import LAYER_KINDS
+from sim.worlds import WORLDS
+
+
+def json_schema() -> dict[str, Any]:
+    """Pydantic's own, where each section that a `kind` chooses becomes a choice among its registry's."""
+    controllers = [CONTROLLERS, *(Registry("controller", WORLDS[kind].controllers) for kind in WORLDS.kinds)]
+    families: dict[str, list[Registry]] = {
+        "WorldSpec": [WORLDS],
+        "ControllerSpec": controllers,
+        "LinkModel": [LINK_MODELS],
+    }
+    families["LayerSpec"] = [LAYER_KINDS]
+    members = {
+        base: [(kind, registry[kind]) for registry in registries for kind in registry.kinds]
+        for base, registries in families.items()
+    }
+    sections: list[Any] = [Scenario, *(section for family in members.values() for _, section in family)]
+    references, schema = models_json_schema([(section, "validation") for section in sections])
+    definitions = schema["$defs"]
+
+    def definition(section: Any) -> dict[str, Any]:
+        return definitions[references[section, "validation"]["$ref"].rsplit("/", 1)[1]]
+
+    for base, family in members.items():
+        for kind, section in family:
+            definition(section)["properties"]["kind"] = {"const": kind}
+        choices = [references[section, "validation"] for _, section in family]
+        definitions[base] = {"anyOf": [*choices, {"enum": list(dict(family))}]}
+    definition(LAYER_KINDS["filter"])["required"] = []  # it is the default kind
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **definition(Scenario), "$defs": definitions}

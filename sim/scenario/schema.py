@@ -1,0 +1,91 @@
+"""The whole scenario."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, ValidationInfo, field_validator
+
+from sim.controllers import CONTROLLERS
+from sim.controllers.spec import ControllerSpec
+from sim.links import LINK_MODELS
+from sim.links.model import LinkModel
+from sim.scenario.section import Count, Label, Positive, Section, Whole, either
+from sim.training.spec import TrainSpec
+from sim.worlds import WORLDS
+from sim.worlds.spec import WorldSpec
+
+EngineKind = Literal["central", "local", "ray"]
+
+
+class EngineSpec(Section):
+    """Where the nodes run. `timeout` is how many seconds the actors may go without progress."""
+
+    kind: EngineKind = "local"
+    actors: Annotated[Count | Literal["per-node"], either("a number from 1 up", "per-node")] | None = None
+    timeout: Positive = 600.0
+
+
+class RecordSpec(Section):
+    """Which episodes, steps and nodes go into record/. What is left open is chosen so that the record stays small."""
+
+    episodes: Annotated[list[Whole] | Literal["all"], either("a list of episodes", "all")] = [0]
+    nodes: Annotated[list[Label] | Literal["all"], either("a list of labels", "all")] | None = None
+    every: Count | None = None
+    start: Whole = Field(0, alias="from")
+    until: Whole | None = None
+
+
+def _switch(value: Any) -> Any:
+    """`record: true` keeps the defaults, and `record: false` keeps nothing."""
+    return {"true": {}, "false": {"episodes": []}}.get(str(value).lower(), value)
+
+
+class OutputSpec(Section):
+    """What the run folder holds beside the metrics."""
+
+    report: bool = True
+    record: Annotated[RecordSpec, BeforeValidator(_switch)] = Field(default_factory=RecordSpec)
+    messages: bool = False
+    components: bool = False
+
+
+Links = Annotated[
+    list[Annotated[SerializeAsAny[LinkModel], BeforeValidator(LINK_MODELS.validate)]],
+    BeforeValidator(lambda models: [] if models is None else models),
+]
+
+
+class Scenario(Section):
+    """A world, a controller, what happens to the links, and where it all runs."""
+
+    description: str | None = None
+    seed: Whole = 0
+    episodes: Count = 1
+    dtype: Literal["float32", "float64"] = "float32"
+    world: Annotated[SerializeAsAny[WorldSpec], BeforeValidator(WORLDS.validate)]
+    controller: SerializeAsAny[ControllerSpec] = Field(default="gnn", validate_default=True)
+    links: Links = []
+    engine: EngineSpec = Field(default_factory=EngineSpec)
+    output: OutputSpec = Field(default_factory=OutputSpec)
+    train: TrainSpec | None = None
+    _source: Path = PrivateAttr(Path("scenario"))
+
+    @field_validator("controller", mode="before")
+    @classmethod
+    def _controller_of_this_world(cls, values: Any, info: ValidationInfo) -> Any:
+        if "world" not in info.data:  # the world has an error of its own
+            return ControllerSpec(kind="unknown")
+        world = info.data["world"]
+        return (CONTROLLERS | world.controllers).validate(values, info).within(world)
+
+    @field_validator("engine", mode="before")
+    @classmethod
+    def _engine_by_name(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("actors") is not None:
+            return {"kind": "ray"} | values
+        return {"kind": values} if isinstance(values, str) else values
+
+    @property
+    def source(self) -> Path:
+        """The file that this came from, for messages."""
+        return self._source

@@ -1,0 +1,1 @@
+"""Trains a GNN controller, in any world."""

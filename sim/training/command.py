@@ -1,0 +1,69 @@
+"""The command `train`: a training, and then a run of the scenario with its weights."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from agents.learned import Gnn
+from gnn.weights import Weights
+from sim.controllers.learned import GnnSpec
+from sim.engines.job import Job
+from sim.errors import InputError
+from sim.runs.build import blamed, build, build_world
+from sim.runs.execute import Progress
+from sim.runs.folder import CHECKPOINT
+from sim.runs.result import Result
+from sim.runs.running import into_folder, write_report, write_run
+from sim.runs.summary import write_summary
+from sim.scenario.schema import Scenario
+from sim.training.checkpoint import Checkpoint
+from sim.training.conditions import Conditions
+from sim.training.learner import lipschitz_penalty, make_learner
+from sim.training.loop import Trainer
+from sim.training.methods import METHODS
+
+WEIGHTS = "weights.safetensors"
+
+
+def prepare(scenario: Scenario) -> tuple[Job, Gnn, Trainer]:
+    """Everything that can be found wrong before the training starts is found here."""
+    spec = scenario.train
+    if spec is None:
+        raise InputError(f"{scenario.source}: train: missing; `gnn-sim init flocking` writes a scenario that has one")
+    world = build_world(scenario)
+    with blamed(scenario, "train"):
+        learner = make_learner(scenario, spec, world)
+    job = build(scenario, world, learner)
+    conditions = Conditions(scenario, job, spec.links)
+    with blamed(scenario, "train"):
+        method = METHODS[spec.method](spec, conditions)
+        return job, learner, Trainer(learner.network, method, lipschitz_penalty(spec, job, learner))
+
+
+def train_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress: Progress) -> Result:
+    job, learner, trainer = prepare(scenario)
+    world, report = job.world, scenario.output.report and out is not None
+
+    def fill(folder: Path) -> None:
+        checkpoint = Checkpoint(folder.parent, scenario, world.graph)
+        if saved := checkpoint.load(overwrite):
+            trainer.resume(*saved)
+        with blamed(scenario, "train"):
+            trainer.run(checkpoint, progress)
+        receiver = scenario.controller.model_dump(include={"kind", "hold", "wait"})
+        controller = GnnSpec(**receiver).filled(learner, world).model_copy(update={"weights": Path(WEIGHTS)})
+        recipe = scenario.model_dump(mode="json", by_alias=True, include={"seed", "dtype", "world", "links", "train"})
+        Weights(learner.network, world.kind, str(controller.sensing), recipe).save(folder / WEIGHTS)
+        pd.DataFrame(trainer.history).to_csv(folder / "training.csv", index=False)
+
+        test = scenario.model_copy(update={"controller": controller})
+        summary = write_run(folder, test, job, progress, compare=False, with_expert=report)
+        best = {"best_iteration": trainer.best_row["iteration"], "validation": trainer.best_row["validation"]}
+        training = {"method": trainer.spec.method, "seconds": trainer.history[-1]["seconds"]} | best
+        write_summary(folder, summary | {"command": "train", "training": training})
+        if report:
+            write_report(folder, progress)
+
+    result = into_folder(scenario, out, overwrite, fill)
+    (result.folder / CHECKPOINT).unlink()
+    return result

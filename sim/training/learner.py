@@ -1,0 +1,62 @@
+"""The network to be trained, and the penalty on its integral-Lipschitz constant."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from agents.learned import Gnn
+from gnn.layers import LAYERS, Filter, Layer
+from gnn.response import network_lipschitz
+from gnn.shifts import shift_matrix
+from gnn.spectrum import spectral_radius
+from sim.controllers.learned import GnnSpec
+from sim.engines.job import Job
+from sim.errors import InputError
+from sim.scenario.schema import Scenario
+from sim.training.spec import TrainSpec
+from sim.worlds.world import World
+
+
+def make_learner(scenario: Scenario, spec: TrainSpec, world: World) -> Gnn:
+    if not isinstance(scenario.controller, GnnSpec):
+        raise InputError(f"only a 'gnn' controller can be trained, not '{scenario.controller.kind}'")
+    controller = scenario.controller.model_copy(update=spec.wiring())
+    if spec.layers is None:
+        return controller.build(world)
+    layers: list[Layer] = []
+    inputs, graph = world.sensing(controller.sensing).features, world.graph and world.graph.matrix
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(scenario.seed)
+        for number, layer in enumerate(spec.layers):
+            outputs = layer.features or (world.actions or inputs if number == len(spec.layers) - 1 else None)
+            if outputs is None:
+                raise InputError(f"layers.{number}.features: missing; only the last layer may leave it to the world")
+            try:
+                layers.append(LAYERS[layer.kind].fresh(inputs, outputs, graph, **layer.options()))
+            except ValueError as error:
+                raise InputError(f"layers.{number}: {error}") from None
+            inputs = outputs
+    return controller.around(layers, world)
+
+
+def lipschitz_penalty(spec: TrainSpec, job: Job, learner: Gnn) -> Callable[[], Tensor | float]:
+    """μ times the network's integral-Lipschitz constant, as a function of its present weights."""
+    if not spec.lipschitz:
+        return lambda: 0.0
+    filters = [layer for _, layer in learner.network.stack if isinstance(layer, Filter)]
+    if len(filters) != len(learner.network.stack):
+        raise InputError("lipschitz: the penalty is defined for filter layers only")
+    interval = spec.interval or _spectrum(job)
+    return lambda: spec.lipschitz * network_lipschitz([layer.taps for layer in filters], interval)
+
+
+def _spectrum(job: Job) -> tuple[float, float]:
+    kind = job.program.shift.kind
+    if job.scale is not None and job.world.graph is not None:
+        radius = spectral_radius(shift_matrix(job.world.graph.matrix, kind)) / job.scale
+    elif job.scale is None or kind in ("mean", "normalized"):
+        radius = 1 / (job.scale or 1)
+    else:
+        raise InputError(f"interval: missing; give [low, high], since the spectrum of '{kind}' moves with the nodes")
+    return (0 if kind == "laplacian" else -radius), radius

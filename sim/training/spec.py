@@ -1,0 +1,73 @@
+"""The `train` section."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, SerializeAsAny, ValidationInfo
+
+from sim.controllers.learned import Wiring
+from sim.scenario.section import Count, NonNegative, Positive, Probability, Section
+from sim.training.layers import LAYER_KINDS, LayerSpec
+from sim.training.ranges import Ranged
+
+
+def _layer(values: Any, info: ValidationInfo) -> Any:
+    return LAYER_KINDS.validate({"kind": "filter"} | values if isinstance(values, dict) else values, info)
+
+
+def _stacks(values: Any) -> Any:
+    """One stack of link models stands for a list of one."""
+    return [values] if isinstance(values, list) and not any(isinstance(item, list) for item in values) else values
+
+
+def _several(values: Any) -> Any:
+    return values if isinstance(values, list | tuple) else [values]
+
+
+Stack = list[
+    Annotated[
+        Ranged, PlainValidator(Ranged.validate, json_schema_input_type=dict[str, Any]), PlainSerializer(Ranged.dump)
+    ]
+]
+Layers = Annotated[list[Annotated[SerializeAsAny[LayerSpec], BeforeValidator(_layer)]], Field(min_length=1)]
+
+
+class Validation(Section):
+    """The network is tried on these many episodes of its own every so many iterations, and the best is kept."""
+
+    episodes: Count = 64
+    every: Count = 50
+
+
+class Dagger(Section):
+    """Every so many iterations a batch is flown and labelled by the expert, and the latest `batches` are kept.
+
+    The expert flies each episode of the first batch, and then a share that shrinks by `decay`, down to `least`.
+    """
+
+    every: Count = 10
+    batches: Count = 20
+    decay: Probability = 0.9
+    least: Probability = 0.5
+
+
+class TrainSpec(Wiring):
+    """How to train a GNN. With no `layers`, training starts from the controller's own weights or layers."""
+
+    method: Literal["simulate", "imitate", "supervise"] = "simulate"
+    layers: Layers | None = None
+    iterations: Count = 500
+    batch: Count = 16
+    steps: Annotated[list[Count], BeforeValidator(_several), Field(min_length=1)] | None = None
+    learning_rate: Positive = 5e-3
+    clip: Positive = 1.0
+    links: Annotated[list[Stack], BeforeValidator(_stacks)] | None = None
+    penalties: dict[str, NonNegative] = {}
+    lipschitz: NonNegative = 0.0
+    interval: tuple[float, float] | None = None
+    validation: Validation = Field(default_factory=Validation)
+    dagger: Dagger = Field(default_factory=Dagger)
+
+    def files(self) -> Iterator[Path]:
+        return (path for stack in self.links or () for ranged in stack for path in ranged.model.files())

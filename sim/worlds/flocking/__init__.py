@@ -1,0 +1,1 @@
+"""Robots in the plane that must agree on a velocity without colliding."""

@@ -1,0 +1,1 @@
+"""One pass of a GNN over a signal on a fixed graph."""

@@ -1,0 +1,30 @@
+"""The scenario's section for a signal on a graph."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+from sim.scenario.graph import GraphSpec
+from sim.scenario.section import Count, InputFile, NonNegative, either
+from sim.worlds.spec import WorldSpec
+
+if TYPE_CHECKING:
+    from sim.scenario.schema import Scenario
+    from sim.worlds.world import World
+
+
+class SignalSpec(WorldSpec):
+    """Applies a GNN once to a signal on your own graph."""
+
+    graph: GraphSpec
+    signal: InputFile | None = None
+    features: Count | None = None
+    noise: NonNegative = 0.0
+    target: Annotated[Literal["clean", "mean"] | InputFile, either("clean", "mean", "a file")] | None = None
+
+    plots: ClassVar = "sim.worlds.signal.plots:figures"
+
+    def build(self, scenario: Scenario) -> World:
+        from sim.worlds.signal.world import Signal
+
+        return Signal(self, scenario.seed, self.features or scenario.controller.inputs())

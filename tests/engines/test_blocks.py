@@ -1,0 +1,151 @@
+"""The actors' code against the centralized computation, over many random cases."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import zmq
+
+import sim
+from agents.robot.neighbours import Features, Repulsion, Threat
+from sim.draws import Rows
+from sim.engines.blocks.inbox import BlockInbox
+from sim.engines.blocks.wire import Wire
+from sim.engines.medium import Round
+from sim.links.linkset import LinkSet
+from sim.runs.build import build
+from tests.engines.heat import Heat, Survey
+from tests.support import (
+    SHIFTS,
+    assert_same_run,
+    flock_scenario,
+    job_of,
+    on_engine,
+    on_threads,
+    random_graph,
+    random_layers,
+    signal_scenario,
+    watched,
+)
+
+LOSS = [{"kind": "loss", "p": 0.3}]
+
+
+@pytest.mark.parametrize("blocks", [2, 3, 7])
+@pytest.mark.parametrize("shift", SHIFTS)
+def test_a_fixed_graph_in_blocks(random, shift, blocks):
+    job = job_of(signal_scenario(random_graph(random), random_layers(random), LOSS, shift=shift), episodes=3)
+    assert_same_run(on_threads(job, blocks), on_engine(job, "central"))
+
+
+@pytest.mark.parametrize("blocks", [2, 5, 20])
+@pytest.mark.parametrize("controller", ["expert", "local", "consensus", "gnn"])
+def test_a_flock_in_blocks(controller, blocks):
+    job = job_of(flock_scenario(controller, LOSS, nodes=20, episodes=2))
+    assert_same_run(on_threads(job, blocks), on_engine(job, "central"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_robots_that_fly_through_each_other_are_always_found(seed):
+    """Hard thrust in arbitrary directions mixes the blocks, and tests the margins of the neighbour lists."""
+    layers = random_layers(np.random.default_rng(seed), (6, 2), (2,), size=3)
+    layers.append({"taps": [10 * np.eye(2)]})
+    scenario = flock_scenario({"kind": "gnn", "layers": layers, "shift": "mean"}, nodes=40, steps=60, seed=seed)
+    job = job_of(scenario, **{"world.speed": 6, "world.dt": 0.02})
+    for states, fates in (on_engine(job, "local"), on_threads(job, 8)):
+        positions = states["state"][:, :2].reshape(60, 40, 1, 2)
+        near = (np.linalg.norm(positions - positions.transpose(0, 2, 1, 3), axis=3) <= 2) & ~np.eye(40, dtype=bool)
+        np.testing.assert_array_equal(
+            np.column_stack([fates[k] for k in ("step", "receiver", "sender")]), np.argwhere(near)
+        )
+
+
+def test_a_spectral_scale_at_each_step_is_global_and_says_so(random):
+    controller = {"kind": "gnn", "layers": random_layers(random, (6, 2), (3,)), "scale": "spectral"}
+    job = job_of(flock_scenario(controller, LOSS, episodes=2))
+    assert_same_run(on_threads(job, 3), on_engine(job, "central"))
+    assert "eigenvalue" in sim.run(flock_scenario(controller)).summary["global_information"][0]
+
+
+@pytest.mark.parametrize("world", ["signal", "flocking"])
+def test_no_message_crosses_a_non_link(random, world):
+    """With a block a node, the frames on the wire are exactly the messages on the links."""
+    frames = set()
+
+    class Tapped(Wire):
+        def send(self, peer, purpose, tag, arrays):
+            if purpose == "messages":
+                frames.add((tag, peer, self.block))
+            super().send(peer, purpose, tag, arrays)
+
+    graph = random_graph(random, 12, 0.2)
+    scenario = signal_scenario(graph, random_layers(random)) if world == "signal" else flock_scenario(steps=20)
+    states, _ = on_threads(job_of(scenario), 12, Tapped)
+    if world == "signal":
+        links = np.broadcast_to(graph > 0, (3, 12, 12))
+    else:
+        positions = states["state"][:, :2].reshape(20, 12, 1, 2)
+        links = np.linalg.norm(positions - positions.transpose(0, 2, 1, 3), axis=3) <= 2
+    assert frames == set(map(tuple, np.argwhere(links & ~np.eye(12, dtype=bool)).tolist()))
+    assert not links.all()
+
+
+def test_a_robot_is_unmoved_by_what_cannot_yet_have_reached_it(tmp_path):
+    """In a line, news of robot 0 travels one hop a step."""
+    positions = np.column_stack([1.5 * np.arange(8), np.zeros(8)])
+    actions = []
+    for nudge in (0, 0.5):
+        np.savez(tmp_path / "starts.npz", positions=positions, velocities=nudge * np.eye(8, 1) * [1, 1])
+        job = job_of(flock_scenario(nodes=8, steps=5), **{"world.starts": tmp_path / "starts.npz"})
+        actions.append(on_engine(job, "local")[0]["action"].reshape(5, 8, 2))
+    changed = (actions[0] != actions[1]).any(2)
+    assert changed[0, :2].all()
+    np.testing.assert_array_equal(changed[:, 2:], np.arange(2, 8) <= np.arange(5)[:, None] + 1)
+
+
+@pytest.mark.parametrize("blocks", [1, 2, 6])
+def test_a_coupled_world_has_one_plant(random, blocks):
+    scenario = signal_scenario(np.eye(6), random_layers(random, (1, 3, 1)), LOSS) | {"episodes": 2}
+    job = watched(build(sim.load(scenario), Heat()))
+    assert_same_run(on_threads(job, blocks), on_engine(job, "central"))
+
+
+def test_global_information_only_for_a_program_that_declares_it(random):
+    graph = random_graph(random)
+    job = replace(job_of(signal_scenario(graph, [{"taps": [1]}]), episodes=2), program=Survey())
+    for states, _ in (on_engine(job, "central"), on_threads(job, 3)):
+        for x, action in zip(states["signal"].reshape(2, 7), states["action"].reshape(2, 7, 3), strict=True):
+            largest = [max((x[j] for j in np.flatnonzero(graph[i]) if j != i), default=0) for i in range(7)]
+            np.testing.assert_allclose(action, np.column_stack([largest, [x.sum()] * 7, [x[2]] * 7]), atol=1e-12)
+    job.program.global_information = ()
+    with pytest.raises(sim.RunError, match="Survey asks for global information, and does not declare it"):
+        on_engine(job, "local")
+
+
+@pytest.mark.parametrize("function", [Features(0.01), Repulsion(0.01), Threat(0.01)])
+@pytest.mark.parametrize("aged", [False, True])
+def test_each_kernel_equals_its_torch_form(random, function, aged):
+    rows, job = Rows.grid(0, range(1), np.arange(30)), job_of(flock_scenario("local"))
+    links = LinkSet.of(rows, rows, *np.nonzero((random.random((30, 30)) < 0.3) & ~np.eye(30, dtype=bool)))
+    table = {"state": torch.from_numpy(random.normal(size=(30, 4)) * [0.6, 0.6, 3, 3])}
+    age = random.integers(0, 5, len(links) if aged else 1, np.int32)
+    inbox = BlockInbox(Round(job, None, 0, 0, table, links, 1.0), table, links, age)
+    with torch.enable_grad():
+        expected = inbox.sum(function, table["state"])
+    with torch.no_grad():
+        np.testing.assert_allclose(inbox.sum(function, table["state"]), expected, rtol=1e-11, atol=1e-11)
+    assert (expected != 0).any(0).all()
+
+
+def test_a_wire_ignores_frames_without_its_key():
+    ours, peer, stranger = Wire(0, 2, b"k" * 16), Wire(1, 2, b"k" * 16), Wire(1, 2, b"x" * 16)
+    peer.addresses = stranger.addresses = [ours.address]
+    stranger.send(0, "messages", 0, [np.zeros(1)])
+    assert ours.listener.poll(10_000, zmq.POLLIN)
+    arrays = [np.arange(6, dtype=np.float32).reshape(3, 2), np.arange(3, dtype=np.int32), np.zeros((0, 4))]
+    peer.send(0, "messages", 0, arrays)
+    for found, sent in zip(ours.receive(1, "messages", 0), arrays, strict=True):
+        np.testing.assert_array_equal(found, sent, strict=True)
+    for wire in (ours, peer, stranger):
+        wire.close()

@@ -1,0 +1,94 @@
+"""Real Ray actors against the other engines."""
+
+import os
+import signal
+
+import numpy as np
+import psutil
+import pytest
+import torch
+
+import sim
+from gnn import Network, Shift, Weights
+from gnn.layers import LAYERS
+from sim.runs.build import build
+from sim.runs.memory import ACTOR_BYTES
+from tests.engines.heat import Heat
+from tests.gnn.test_architectures import OPTIONS
+from tests.links.test_stacks import EVERYTHING
+from tests.support import (
+    assert_same_run,
+    flock_scenario,
+    job_of,
+    on_engine,
+    random_graph,
+    random_layers,
+    signal_scenario,
+    watched,
+)
+
+pytestmark = pytest.mark.usefixtures("ray_runtime")
+LOSS = [{"kind": "loss", "p": 0.3}]
+
+
+@pytest.mark.parametrize("links", [[], LOSS])
+@pytest.mark.parametrize("actors", [1, 2, 3, "per-node"])
+def test_all_engines_agree_on_a_directed_weighted_graph(random, actors, links):
+    scenario = signal_scenario(random_graph(random, 5, 0.6), random_layers(random), links, shift="normalized")
+    central, local = (sim.run(scenario | {"engine": engine}) for engine in ("central", "local"))
+    ray = sim.run(scenario | {"engine": {"kind": "ray", "actors": actors}})
+    for result in (local, ray):
+        np.testing.assert_allclose(result.outputs, central.outputs, rtol=0, atol=1e-9)
+        assert result.summary["messages"] == central.summary["messages"]
+        assert result.metrics == pytest.approx(central.metrics, abs=1e-9)
+    assert (ray.summary["messages"]["lost"] > 0) == bool(links)
+    assert ray.summary["actors"] == (5 if actors == "per-node" else actors)
+    assert ("messages" in ray.summary["bytes_between_actors"]) == (actors != 1)
+
+
+def test_a_stack_of_link_models_on_a_flock():
+    job = job_of(flock_scenario({"kind": "gnn", "hold": 2}, EVERYTHING, nodes=16, steps=120, episodes=2))
+    assert_same_run(on_engine(job, "ray", 3), on_engine(job, "central"))
+
+
+def test_a_network_of_every_architecture_in_a_coupled_world(tmp_path):
+    torch.manual_seed(0)
+    widths = [1, 3, 3, 3, 3, 3]
+    layers = [
+        LAYERS[kind].fresh(inputs, outputs, Heat.graph.matrix, **OPTIONS[kind])
+        for kind, inputs, outputs in zip(OPTIONS, widths, widths[1:], strict=False)
+    ]
+    network = Network([*layers, LAYERS["filter"](3, 1)], Shift("mean"), "delayed")
+    Weights(network, "heat", "signal").save(tmp_path / "w.safetensors")
+    scenario = signal_scenario(np.eye(6), None, LOSS, weights=tmp_path / "w.safetensors")
+    job = watched(build(sim.load(scenario), Heat()))
+    assert_same_run(on_engine(job, "ray", 2), on_engine(job, "central"))
+
+
+@pytest.mark.skipif(psutil.virtual_memory().available < 55 * ACTOR_BYTES, reason="50 actors do not fit in memory")
+def test_fifty_robots_on_fifty_actors():
+    scenario = flock_scenario("gnn", LOSS, nodes=50, steps=200)
+    ray, local = sim.run(scenario | {"engine": {"actors": "per-node"}}), sim.run(scenario)
+    assert ray.summary["actors"] == 50
+    assert ray.summary["messages"] == local.summary["messages"]
+    np.testing.assert_allclose(ray.episodes, local.episodes, rtol=0, atol=1e-9)
+
+
+def test_a_failure_on_one_actor_stops_the_run_with_its_cause():
+    scenario = signal_scenario(np.ones((4, 4)) * 1e200, [{"taps": [0, 0, 1]}]) | {"engine": {"actors": 2}}
+    with pytest.raises(sim.RunError, match=r"^step 0, node '\d', episode 0: the action is not finite"):
+        sim.run(scenario)
+
+
+@pytest.mark.parametrize(("harm", "cause"), [(signal.SIGKILL, "actor . failed"), (signal.SIGSTOP, "no answer")])
+def test_a_dead_or_hung_actor_ends_in_an_error(harm, cause):
+    victims = []
+
+    def progress(task, done):
+        if done and not victims:
+            actors = [p for p in psutil.Process().children(recursive=True) if p.name().startswith("ray::Actor")]
+            victims.append(max(actors, key=psutil.Process.create_time))
+            os.kill(victims[0].pid, harm)
+
+    with pytest.raises(sim.RunError, match=cause):
+        sim.run(flock_scenario(steps=50_000, engine={"actors": 2, "timeout": 2}), progress=progress)
