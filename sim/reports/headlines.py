@@ -21,6 +21,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in summary["metrics"].items():
         expert = summary.get("expert", {}).get(name)
         yield name, f"{value:<10.4g}" + ("" if expert is None else f"expert {expert:.4g}")
+    if "no_expert" in summary:
+        yield "expert", f"not run: {summary['no_expert']}"
     if comparison := summary.get("comparison"):
         for name, label in COSTS.items():
             if name in comparison.get("cost", {}):
