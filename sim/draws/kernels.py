@@ -8,6 +8,9 @@ from agents.kernel import kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
+Ends = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, bool]
+"""The receivers' tags, the senders' tags, each link's row in both, and whether a link's two directions draw alike."""
+
 
 @kernel
 def _mix(x: np.uint64) -> np.uint64:
@@ -46,28 +49,23 @@ def row_uniforms(tag: np.ndarray, key: int, round: int, columns: int) -> np.ndar
 
 
 @kernel
-def link_tags(
-    receivers: np.ndarray, senders: np.ndarray, receiver: np.ndarray, sender: np.ndarray, symmetric: bool
-) -> np.ndarray:
-    """A tag for each link, from the tags of its ends; the same both ways if `symmetric`."""
+def _link_tag(ends: Ends, link: int) -> np.uint64:
+    receivers, senders, receiver, sender, symmetric = ends
     twist = np.uint64(1) if symmetric else GOLDEN
-    out = np.empty(len(sender), np.uint64)
-    for link in range(len(sender)):
-        out[link] = receivers[np.uint32(receiver[link])] * twist + senders[np.uint32(sender[link])]
-    return out
+    return receivers[np.uint32(receiver[link])] * twist + senders[np.uint32(sender[link])]
 
 
 @kernel
-def uniforms(tag: np.ndarray, key: int, round: int) -> np.ndarray:
+def uniforms(ends: Ends, key: int, round: int) -> np.ndarray:
     base = _join(_join(GOLDEN, key), round)
-    out = np.empty(len(tag))
-    for link in range(len(tag)):
-        out[link] = _unit(_mix(tag[link] ^ base))
+    out = np.empty(len(ends[2]))
+    for link in range(len(out)):
+        out[link] = _unit(_mix(_link_tag(ends, link) ^ base))
     return out
 
 
 @kernel
-def lasting_uniforms(tag: np.ndarray, key: int, round: int, rate: float) -> np.ndarray:
+def lasting_uniforms(ends: Ends, key: int, round: int, rate: float) -> np.ndarray:
     """Uniforms that each round are redrawn with probability `rate`, and otherwise stay.
 
     Time is cut into spans of about 1/rate rounds. A span's redraws are found from its end backwards, by geometric
@@ -77,12 +75,12 @@ def lasting_uniforms(tag: np.ndarray, key: int, round: int, rate: float) -> np.n
     per_log = 1 / math.log1p(-rate)
     base = _join(GOLDEN, key)
     last = round // span
-    out = np.empty(len(tag))
-    for link in range(len(tag)):
-        first = last * span
+    out = np.empty(len(ends[2]))
+    for link in range(len(out)):
+        tag, first = _link_tag(ends, link) ^ base, last * span
         at = first + span
         while True:
-            bits = _join(tag[link] ^ base, at)
+            bits = _join(tag, at)
             at -= 1 + np.int64(math.log(1 - _unit(bits)) * per_log)
             if at < first:
                 at, first = first, first - span
@@ -93,12 +91,12 @@ def lasting_uniforms(tag: np.ndarray, key: int, round: int, rate: float) -> np.n
 
 
 @kernel
-def with_noise(values: np.ndarray, tag: np.ndarray, key: int, round: int, quantiles: np.ndarray) -> np.ndarray:
+def with_noise(values: np.ndarray, ends: Ends, key: int, round: int, quantiles: np.ndarray) -> np.ndarray:
     """Each of values [links, width] plus one of the 4,096 `quantiles`. A hash serves five of them."""
     base, out = _join(_join(GOLDEN, key), round), np.empty_like(values)
-    for link in range(len(tag)):
-        bits = np.uint64(0)
+    for link in range(len(values)):
+        tag = bits = _link_tag(ends, link) ^ base
         for column in range(values.shape[1]):
-            bits = _join(tag[link] ^ base, column) if column % 5 == 0 else bits >> np.uint64(12)
+            bits = _join(tag, column) if column % 5 == 0 else bits >> np.uint64(12)
             out[link, column] = values[link, column] + quantiles[bits & np.uint64(4095)]
     return out

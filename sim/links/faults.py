@@ -72,6 +72,8 @@ class Faults:
         return table, links
 
     def message_bytes(self, message: Fields, step: int) -> int:
+        if not self.distortions:
+            return sum([values.nbytes // values.shape[0] for values in message.values()])
         sizes = {name: values.shape[1] * values.itemsize * 8 for name, values in message.items()}
         for _, model in self.distortions.at(step):
             sizes |= model.sizes({name: values.shape[1] for name, values in _affected(model, message).items()})

@@ -22,7 +22,6 @@ class Post:
         self.lost: np.ndarray | None = None
         self.unsent: np.ndarray | None = None
         self.delay: np.ndarray | int = 0
-        self._tags: dict[bool, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self.links)
@@ -53,25 +52,22 @@ class Post:
 
     def uniform(self, symmetric: bool = False, fixed: bool = False) -> np.ndarray:
         """Draws from [0, 1): the same in both directions if `symmetric`, and in every round if `fixed`."""
-        return draws.uniforms(self._tag(symmetric), self.key, -1 if fixed else self.round)
+        return draws.uniforms(self._ends(symmetric), self.key, -1 if fixed else self.round)
 
     def lasting_uniform(self, rate: float, symmetric: bool = False) -> np.ndarray:
         """Draws from [0, 1) that each round are redrawn with probability `rate`, in range or not."""
-        return draws.lasting_uniforms(self._tag(symmetric), self.key, self.round, rate)
+        return draws.lasting_uniforms(self._ends(symmetric), self.key, self.round, rate)
 
     def noisy(self, values: Tensor, std: float, stream: int) -> Tensor:
         """values [links, width] plus normal noise. Each `stream` is independent of the others."""
         exact = values.detach().numpy()
         key, quantiles = self.key + (stream << 32), _quantiles(exact.dtype) * std
-        noisy = torch.from_numpy(draws.with_noise(exact, self._tag(False), key, self.round, quantiles))
+        noisy = torch.from_numpy(draws.with_noise(exact, self._ends(False), key, self.round, quantiles))
         return noisy + (values - values.detach()) if values.requires_grad else noisy
 
-    def _tag(self, symmetric: bool) -> np.ndarray:
-        if symmetric not in self._tags:
-            links = self.links
-            ends = (links.receivers.tag, links.senders.tag, links.receiver, links.sender)
-            self._tags[symmetric] = draws.link_tags(*ends, symmetric)
-        return self._tags[symmetric]
+    def _ends(self, symmetric: bool) -> draws.Ends:
+        links = self.links
+        return links.receivers.tag, links.senders.tag, links.receiver, links.sender, symmetric
 
 
 @cache

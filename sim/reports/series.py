@@ -19,6 +19,7 @@ def figures(result: Result) -> Plots:
         figure, (axes,) = canvas()
         axes.plot(history["loss"], "--", color=ORANGE, label="training loss")
         axes.plot(history["validation"], color=BLUE, label="validation")
+        axes.plot(history["validation_cost"], ":", color=GREEN, label="validation, cost alone")
         axes.plot(history["validation"].nsmallest(1), "o", color="black", label="kept")
         _finish(axes, "objective", logarithmic=True, across="iteration")
         yield Plot("training", "Training. The other figures show the kept network on the test episodes.", figure)

@@ -17,7 +17,7 @@ from sim.training.methods import Simulate
 
 
 class Trainer:
-    """`history` has a row for each validation: iteration, seconds, loss (its mean since the last) and validation."""
+    """`history` has a row for each validation. Its `loss` is the mean since the row before."""
 
     def __init__(self, network: Network, method: Simulate, penalty: Callable[[], Tensor | float]) -> None:
         self.network, self.method, self.penalty, self.spec = network, method, penalty, method.spec
@@ -74,8 +74,9 @@ class Trainer:
         return loss.item()
 
     def _validate(self, iteration: int, seconds: float, loss: float) -> None:
+        objective, cost = self.method.score()
         with torch.no_grad():
-            score = self.method.score() + float(self.penalty())
-        self.history.append({"iteration": iteration, "seconds": seconds, "loss": loss, "validation": score})
+            scores = {"loss": loss, "validation": objective + float(self.penalty()), "validation_cost": cost}
+        self.history.append({"iteration": iteration, "seconds": seconds} | scores)
         if self.best_row is self.history[-1]:
             self.best = {name: values.clone() for name, values in self.network.state_dict().items()}

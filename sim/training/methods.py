@@ -57,20 +57,26 @@ class Simulate:
     def loss(self, iteration: int) -> Tensor:
         return self.objective(Flight.of(self.batch(iteration), self.steps(iteration)))
 
-    def objective(self, flight: Flight) -> Tensor:
+    def cost(self, flight: Flight) -> Tensor:
+        """[episodes]"""
         cost = self.world.score(self.world.series(self.world.measure(flight.trajectory))).get("cost")
         if cost is None:
             raise InputError("this world has no cost to lower; a signal gets one from world.target")
+        return cost
+
+    def objective(self, flight: Flight) -> Tensor:
+        cost = self.cost(flight)
         penalty = sum(weight * penalty(flight.trajectory, flight.links) for weight, penalty in self.penalties)
         return cost.mean() + penalty / len(cost)
 
-    def score(self) -> float:
-        """The objective on the validation episodes, at their full length."""
-        episodes, total = range(VALIDATION, VALIDATION + self.spec.validation.episodes), 0.0
-        with torch.no_grad():
-            for batch in replace(self.conditions.job, episodes=episodes).batches():
-                total += len(batch) * self.objective(Flight.of(self.conditions.of(batch), self.world.steps)).item()
-        return total / len(episodes)
+    @torch.no_grad()
+    def score(self) -> tuple[float, float]:
+        """The objective and the cost, on the validation episodes at their full length."""
+        episodes, totals = range(VALIDATION, VALIDATION + self.spec.validation.episodes), np.zeros(2)
+        for batch in replace(self.conditions.job, episodes=episodes).batches():
+            flight = Flight.of(self.conditions.of(batch), self.world.steps)
+            totals += len(batch) * self.objective(flight).item(), self.cost(flight).sum().item()
+        return tuple((totals / len(episodes)).tolist())
 
     def batch(self, number: int) -> Job:
         first = TRAINING + number * self.spec.batch

@@ -6,36 +6,40 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from agents.kernel import kernel
 from gnn.inbox import LinkFunction
 from gnn.shifts import reciprocal
 from sim.engines.inbox import Reductions
 from sim.links.model import DEGREE
 
-BAG_MODES = {"adjacency": 0, "mean": 1}  # torch's embedding bag can sum or average without weights
+ZEROS = {dtype: torch.zeros(1, dtype=dtype).numpy() for dtype in (torch.float32, torch.float64)}
 
 
 class BlockInbox(Reductions):
     def sum(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
         if isinstance(function, str):
             return self._bag(function)
-        kernel = getattr(function, "kernel", None)
-        if kernel is None or torch.is_grad_enabled():
+        compiled = getattr(function, "kernel", None)
+        if compiled is None or torch.is_grad_enabled():
             return super().sum(function, *own)
-        return kernel(self._links.starts, self._links.sender, self._age, self._table, *own)
+        return compiled(self._links.starts, self._links.sender, self._age, self._table, *own)
 
     def shift(self, field: str) -> Tensor:
-        round = self._round
-        mode = BAG_MODES.get(round.job.program.shift.kind)
-        unweighted = self._links.weight is None and round.nominal.loops is None
-        if mode is not None and unweighted and round.job.scale and not round.job.faults.reweighs(round.step):
-            shifted = self._bag(field, mode)
-            return shifted if round.scale == 1 else shifted / round.job.scale
+        round, links = self._round, self._links
+        kind, scale = round.job.program.shift.kind, round.job.scale
+        unweighted = links.weight is None and round.nominal.loops is None and not round.job.faults.reweighs(round.step)
+        if unweighted and scale and kind == "adjacency":
+            return self._bag(field) / scale
+        if unweighted and scale and kind == "mean":
+            sums = self._bag(field)
+            return sums.mul_(torch.from_numpy(_shares(links.starts, scale, ZEROS[sums.dtype])))
         entries, diagonal = self._entries
-        return torch.addcmul(self._bag(field, weights=entries), diagonal, round.own[field])
+        return torch.addcmul(self._bag(field, entries), diagonal, round.own[field])
 
-    def _bag(self, field: str, mode: int = 0, weights: Tensor | None = None) -> Tensor:
+    def _bag(self, field: str, weights: Tensor | None = None) -> Tensor:
+        """Each row's sum of the table's rows that it heard. An embedding bag is torch's fastest sparse product."""
         sender, starts = torch.from_numpy(self._links.sender), torch.from_numpy(self._links.starts)
-        return torch.embedding_bag(self._table[field], sender, starts, False, mode, False, weights, True)[0]
+        return torch.embedding_bag(self._table[field], sender, starts, False, 0, False, weights, True)[0]
 
     @cached_property
     def _entries(self) -> tuple[Tensor, Tensor]:
@@ -56,3 +60,12 @@ class BlockInbox(Reductions):
                 entries, diagonal = weight * own.take(links.receiver) * theirs.take(links.sender), loops * own**2
         entries, diagonal = self._finished(entries, diagonal)
         return torch.from_numpy(entries).to(round.job.dtype), torch.from_numpy(diagonal).to(round.job.dtype)[:, None]
+
+
+@kernel
+def _shares(starts: np.ndarray, scale: float, like: np.ndarray) -> np.ndarray:
+    """[rows, 1], one over `scale` times the number heard."""
+    shares = np.empty((len(starts) - 1, 1), like.dtype)
+    for row in range(len(shares)):
+        shares[row, 0] = 1 / (scale * max(1, starts[row + 1] - starts[row]))
+    return shares
