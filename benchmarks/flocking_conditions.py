@@ -26,7 +26,3 @@ def interval(values: pd.Series, digits: int = 1) -> str:
 
 def cell(episodes: pd.DataFrame) -> str:
     return f"{interval(episodes['cost'])}, {interval(100 * episodes['close_call'])}%"
-
-
-def print_row(*cells: object, header: bool = False) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |" + ("\n|" + "---|" * len(cells) if header else ""), flush=True)

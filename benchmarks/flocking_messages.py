@@ -3,7 +3,8 @@
 import argparse
 from typing import Any
 
-from flocking_conditions import CONDITIONS, cell, print_row, tested
+from flocking_conditions import CONDITIONS, cell, tested
+from timing import print_row
 
 import sim
 

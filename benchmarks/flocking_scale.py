@@ -1,9 +1,10 @@
 """The bundled controller, trained on 50 robots for at most 60 steps, on larger flocks and longer flights."""
 
 import numpy as np
-from flocking_conditions import CONDITIONS, interval, print_row, tested
+from flocking_conditions import CONDITIONS, interval, tested
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
+from timing import print_row
 
 import sim
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from flocking_conditions import CONDITIONS, cell, print_row, tested
+from flocking_conditions import CONDITIONS, cell, tested
+from timing import print_row
 
 import sim
 from sim.runs.build import build

@@ -1,6 +1,8 @@
 """The weights file: safetensors, with a description of the network in its metadata."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,9 @@ from typing import Any
 import safetensors
 import safetensors.torch
 import torch
+from torch import nn
 
+from gnn.inbox import Fields
 from gnn.layers import LAYERS
 from gnn.network import Network
 from gnn.shifts import Shift
@@ -31,43 +35,58 @@ class Weights:
     recipe: dict[str, Any] = field(default_factory=dict)
 
     def save(self, path: Path | str) -> None:
-        description = {
-            "format": FORMAT,
-            "world": self.world,
-            "sensing": self.sensing,
-            "shift": asdict(self.network.shift),
-            "schedule": self.network.schedule,
-            "layers": [layer.settings for _, layer in self.network.stack],
-            "recipe": self.recipe,
-        }
-        tensors = {name: values.contiguous() for name, values in self.network.state_dict().items()}
-        Path(path).write_bytes(safetensors.torch.save(tensors, {KEY: json.dumps(description)}))
+        network, layers = self.network, [layer.settings for _, layer in self.network.stack]
+        wiring = {"sensing": self.sensing, "shift": asdict(network.shift), "schedule": network.schedule}
+        _write(path, network, {"world": self.world, **wiring, "layers": layers, "recipe": self.recipe})
 
     @classmethod
     def load(cls, path: Path | str) -> "Weights":
-        try:
-            with safetensors.safe_open(path, "pt") as file:
-                metadata = file.metadata() or {}
-                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        except (safetensors.SafetensorError, OSError) as error:
-            raise WeightsError(f"{path}: truncated, or not a safetensors file ({error})") from None
-        if KEY not in metadata:
-            raise WeightsError(f"{path}: not written by gnn-sim; it does not describe its network")
-        try:
-            description = json.loads(metadata[KEY])
-            if description["format"] != FORMAT:
-                raise ValueError(f"it has format {description['format']}, and this release reads format {FORMAT}")
-            network = _rebuild(description, tensors)
+        with _read(path) as (description, tensors):
+            if "program" in description:
+                raise ValueError(f"it holds the parameters of the controller {description['program']}, not a network")
+            with torch.device("meta"):  # a description that promises more than the file holds allocates nothing
+                layers = [LAYERS[settings.pop("kind")](**settings) for settings in description["layers"]]
+            network = Network(layers, Shift(**description["shift"]), description["schedule"])
+            network.load_state_dict(tensors, assign=True)
             return cls(network, description["world"], description["sensing"], description["recipe"])
-        except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError) as error:
-            raise WeightsError(f"{path}: cannot be read: {error}") from None
 
 
-def _rebuild(description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Network:
-    for name, values in tensors.items():
-        if not values.isfinite().all():
-            raise ValueError(f"{name} is not finite")
-    with torch.device("meta"):  # a description that promises more than the file holds allocates nothing
-        layers = [LAYERS[settings.pop("kind")](**settings) for settings in description["layers"]]
-    torch.nn.ModuleDict({"layers": torch.nn.ModuleList(layers)}).load_state_dict(tensors, assign=True)
-    return Network(layers, Shift(**description["shift"]), description["schedule"])
+def save_parameters(path: Path, program: nn.Module, world: str, recipe: dict[str, Any]) -> None:
+    """For a controller whose architecture is its own code."""
+    _write(path, program, {"world": world, "program": type(program).__name__, "recipe": recipe})
+
+
+def load_parameters(path: Path, program: nn.Module, world: str) -> None:
+    with _read(path) as (description, tensors):
+        found = description.get("program", "a gnn"), description["world"]
+        if found != (type(program).__name__, world):
+            raise ValueError("it is for {} in the world '{}'".format(*found))
+        program.load_state_dict(tensors, assign=True)
+
+
+def _write(path: Path | str, module: nn.Module, description: dict[str, Any]) -> None:
+    tensors = {name: values.contiguous().clone() for name, values in module.state_dict().items()}
+    Path(path).write_bytes(safetensors.torch.save(tensors, {KEY: json.dumps({"format": FORMAT} | description)}))
+
+
+@contextmanager
+def _read(path: Path | str) -> Iterator[tuple[dict[str, Any], Fields]]:
+    """The description and the tensors. Whatever is then found wrong with them becomes a WeightsError."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, OSError) as error:
+        raise WeightsError(f"{path}: truncated, or not a safetensors file ({error})") from None
+    if KEY not in metadata:
+        raise WeightsError(f"{path}: not written by gnn-sim; it does not describe its network")
+    try:
+        description = json.loads(metadata[KEY])
+        if description["format"] != FORMAT:
+            raise ValueError(f"it has format {description['format']}, and this release reads format {FORMAT}")
+        for name, values in tensors.items():
+            if not values.isfinite().all():
+                raise ValueError(f"{name} is not finite")
+        yield description, tensors
+    except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError) as error:
+        raise WeightsError(f"{path}: cannot be used: {error}") from None

@@ -46,6 +46,37 @@ def train(scenario: Source, out: Folder = None, *, overwrite: bool = False, prog
     return train_scenario(*_arguments(scenario, out, overwrite, progress))
 
 
+def sweep(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
+    """Run every combination in the scenario's `sweep` section: see `result.results` and `result.paired`.
+
+    Runs that `out` already holds are not repeated. Those that failed are in `result.summary["failed"]`.
+    """
+    from sim.sweeps.command import sweep_scenario
+
+    return sweep_scenario(*_arguments(scenario, out, overwrite, progress))
+
+
+def report(*runs: Result | str | Path, out: Folder = None, overwrite: bool = False) -> Path:
+    """Redraw a run's report in its own folder, or compare runs in the folder `out`. Returns the page."""
+    from sim.reports.commands import report_runs
+
+    return report_runs([open_run(run) for run in runs], None if out is None else Path(out), overwrite)
+
+
+def animate(
+    run: Result | str | Path,
+    out: Folder = None,
+    *,
+    episode: int | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> list[Path]:
+    """Write a .gif or an .mp4. By default: animation.gif in the run's folder, and with ffmpeg animation.mp4 too."""
+    from sim.reports.commands import animate_run
+
+    return animate_run(open_run(run), None if out is None else Path(out), episode, overwrite, progress or _quiet)
+
+
 def check(scenario: Source) -> None:
     """Raise InputError if the scenario, or a file that it names, could not be run."""
     from sim.runs.checking import check_scenario
@@ -53,11 +84,15 @@ def check(scenario: Source) -> None:
     check_scenario(_loaded(scenario))
 
 
-def open_run(folder: str | Path) -> Result:
+def open_run(folder: Result | str | Path) -> Result:
     """The result that a run folder holds."""
     from sim.runs.result import Result
 
-    return Result(folder)
+    return folder if isinstance(folder, Result) else Result(folder)
+
+
+def _quiet(task: str, done: float) -> None:
+    """The progress that shows nothing."""
 
 
 def _loaded(source: Source) -> Scenario:
@@ -71,5 +106,5 @@ def _arguments(
         _loaded(source),
         None if out is None else Path(out).expanduser(),
         overwrite,
-        progress or (lambda task, done: None),
+        progress or _quiet,
     )

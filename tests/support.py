@@ -1,20 +1,17 @@
-"""What the tests share: scenarios, independent answers, and blocks on threads."""
+"""What the tests share: scenarios, and independent answers."""
 
-import threading
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sim
-from sim.engines.blocks.block import hosted, processes
-from sim.engines.blocks.placement import partition
-from sim.engines.blocks.wire import Wire
-from sim.engines.chunk import Chunk, stacked
-from sim.engines.selection import Selection
 from sim.runs.build import build
+from sim.testing.runners import assert_same_run, on_engine, on_threads, watched
 
+__all__ = ["assert_same_run", "on_engine", "on_threads", "watched"]
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
 SHARED = Path(__file__).parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="the reference data is not beside the repository")
 SHIFTS = ("adjacency", "mean", "laplacian", "normalized")
@@ -83,56 +80,5 @@ def dense_network(layers, x, shifts):
     return x
 
 
-def watched(job):
-    """The job, streaming every state and every fate."""
-    everything = Selection(range(job.world.steps))
-    return replace(job, states=everything, fates=everything)
-
-
 def job_of(scenario, **overrides):
     return watched(build(sim.load(scenario, overrides)))
-
-
-def tables(chunks):
-    chunks = list(chunks)
-    return stacked([chunk.states for chunk in chunks]), stacked([chunk.fates for chunk in chunks])
-
-
-def on_engine(job, kind, actors=None):
-    """The states and fates of a job on one of the real engines."""
-    job = replace(job, engine=job.engine.model_copy(update={"kind": kind}), blocks=actors or 1)
-    with sim.engines.start(job) as chunks:
-        return tables(chunks)
-
-
-def on_threads(job, blocks, wire_class=Wire):
-    """The same from the actors' own code and wires, on threads, which start a thousand times faster."""
-    job = replace(job, blocks=blocks)
-    owner, wires = partition(job), [wire_class(k, blocks, bytes(16)) for k in range(processes(job))]
-    parts = [None] * len(wires)
-
-    def host(wire):
-        wire.addresses = [peer.address for peer in wires]
-        parts[wire.block] = list(hosted(job, owner, wire))
-
-    threads = [threading.Thread(target=host, args=(wire,), daemon=True) for wire in wires]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join(60)
-        assert not thread.is_alive(), "a block is stuck"
-    for wire in wires:
-        wire.close()
-    return tables(map(Chunk.merged, zip(*parts, strict=True)))
-
-
-def assert_same_run(found, expected, tolerance=1e-9):
-    """Equal fates, and states and actions equal to rounding."""
-    (states, fates), (expected_states, expected_fates) = found, expected
-    assert states.keys() == expected_states.keys()
-    for name, column in expected_states.items():
-        np.testing.assert_allclose(states[name], column, rtol=0, atol=tolerance, err_msg=name)
-    rows, expected_rows = (
-        np.unique(np.column_stack(list(table.values())), axis=0) for table in (fates, expected_fates)
-    )
-    np.testing.assert_array_equal(rows, expected_rows)

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 import typer
 
-from sim.cli import graph, running, starting
+from sim.cli import graph, running, saved, starting
 from sim.errors import InputError, SimError
+from sim.scenario import own_code
 
 app = typer.Typer(
     help="Decentralized GNN control on Ray actors, over links that fail.",
@@ -19,6 +20,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": running.run,
     "compare": running.compare,
     "train": running.train,
+    "sweep": running.sweep,
+    "report": saved.report,
+    "animate": saved.animate,
     "graph": graph.graph,
     "list": starting.list_,
     "init": starting.init,
@@ -40,3 +44,7 @@ def main(default_command: str | None = None) -> None:
     except SimError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except Exception as error:
+        if (in_own_code := own_code.describe(error)) is None:
+            raise
+        sys.exit(f"error: {in_own_code}")

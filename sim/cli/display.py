@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from sim.runs.execute import Progress
     from sim.runs.result import Result
 
+SWEEP_ROWS = 30
+
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
@@ -47,5 +49,14 @@ def show_result(result: Result) -> None:
     from sim.reports.headlines import headlines
 
     show_rows(headlines(result.summary))
+    if result.summary["command"] == "sweep":
+        from sim.reports.tables import sweep_cells
+
+        (header, *rows), note = sweep_cells(result)
+        width = header.index("difference") + 1
+        table = Table(*header[:width], box=None, pad_edge=False, caption=note, caption_justify="left")
+        for row in rows[:SWEEP_ROWS]:
+            table.add_row(*row[:width])
+        Console(markup=False, highlight=False, emoji=False).print("", table)
     page = result.folder / "report.html"
     print(f"\nReport: {page}" if page.exists() else f"\nResults: {result.folder}")

@@ -18,6 +18,7 @@ Actors = Annotated[str | None, Option(metavar="N|per-node", help="The number of 
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replaces a value, such as links.0.p=0.5. Repeatable.")
 ]
+Resume = Annotated[bool, Option("--resume", help="Go on with the unfinished run in --out, or else the latest one.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that the folder holds.")]
 
 

@@ -1,14 +1,15 @@
 """The commands that run a scenario."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sim import api
 from sim.cli.display import progress_bar, show_result
-from sim.cli.options import Actors, Engine, Name, Out, Overwrite, Settings, scenario_of, unused
-from sim.errors import RunError
-from sim.runs.folder import CHECKPOINT
+from sim.cli.options import Actors, Engine, Name, Out, Overwrite, Resume, Settings, scenario_of, unused
+from sim.errors import InputError, RunError
+from sim.runs.folder import resumable
 
 
 def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
@@ -19,21 +20,54 @@ def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
         actors: Actors = None,
         settings: Settings = None,
         overwrite: Overwrite = False,
+        resume: Resume = False,
     ) -> None:
         scenario = scenario_of(name, settings, engine, actors)
-        out = out or unused(Path("runs", scenario.source.stem))
+        stem = Path("runs", scenario.source.stem)
+        folder = out or (_unfinished(stem) if resume else _claimed(stem))
         try:
             with progress_bar() as progress:
-                result = action(scenario, out, overwrite=overwrite, progress=progress)
+                result = action(scenario, folder, overwrite=overwrite, progress=progress)
         except KeyboardInterrupt:
-            resumable = f"; to go on, repeat the command with --out {out}" if (out / CHECKPOINT).exists() else ""
-            raise RunError(f"interrupted{resumable}") from None
+            advice = f"; to go on, repeat the command with --resume --out {folder}" if resumable(folder) else ""
+            raise RunError(f"interrupted{advice}") from None
+        finally:
+            if out is None:
+                with suppress(OSError):  # only if they are empty
+                    folder.rmdir()
+                    folder.parent.rmdir()
         show_result(result)
+        if failed := result.summary.get("failed"):
+            raise RunError(f"{len(failed):,} of the runs failed; the same command, with --out {folder}, retries them")
 
     command.__doc__ = purpose
     return command
 
 
+def _claimed(stem: Path) -> Path:
+    """A new folder, which no run that starts at the same moment can also take."""
+    while True:
+        try:
+            (folder := unused(stem)).mkdir(parents=True)
+        except FileExistsError:
+            if not stem.parent.is_dir():
+                raise InputError(f"{stem.parent}: is no folder; name another with --out") from None
+        except OSError as error:
+            raise InputError(f"{stem.parent}: cannot write there: {error.strerror}; name a folder with --out") from None
+        else:
+            return folder
+
+
+def _unfinished(stem: Path) -> Path:
+    folders = [
+        path for path in stem.parent.glob("*-*") if path.name.rpartition("-")[0] == stem.name and resumable(path)
+    ]
+    if not folders:
+        raise InputError(f"--resume: there is no unfinished {stem}-N; name the folder with --out")
+    return max(folders, key=lambda folder: folder.stat().st_mtime)
+
+
 run = _command(api.run, "Run a scenario, and write its run folder and report.")
 compare = _command(api.compare, "Run a scenario, and measure it against the centralized computation.")
-train = _command(api.train, "Train a GNN and test it. The same command, with the same --out, resumes it.")
+train = _command(api.train, "Train a controller, and then test it.")
+sweep = _command(api.sweep, "Run every combination in the scenario's sweep section, and plot and tabulate them.")

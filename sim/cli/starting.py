@@ -50,7 +50,11 @@ def init(
     """Write a commented scenario to edit, and a JSON Schema beside it that gives editors completion."""
     examples, path = bundled.examples(), out or Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
     example = examples.get(Path(name).stem, examples["flocking"])
-    inputs = {file: path.with_name(file.name) for file in scenario_of(str(example), None).files()}
+    inputs = {
+        file: path.with_name(file.name)
+        for file in scenario_of(str(example), None).files()
+        if file.parent == example.parent
+    }
     for taken in (file for file in (path, *inputs.values()) if file.exists()):
         raise InputError(f"{taken}: already exists; choose another name or folder with --out")
     try:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
@@ -87,6 +87,8 @@ class GnnSpec(Wiring, ControllerSpec):
     weights: Annotated[str | Path, BeforeValidator(_name_or_file)] | None = None
     layers: Annotated[list[WrittenLayer], Field(min_length=1)] | None = None
 
+    trainable: ClassVar = True
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if self.weights and self.layers:
@@ -99,6 +101,11 @@ class GnnSpec(Wiring, ControllerSpec):
 
     def within(self, world: WorldSpec) -> Self:
         return self if self.weights or self.layers else self.model_copy(update={"weights": world.bundled_weights})
+
+    def files(self) -> Iterator[Path]:
+        yield from super().files()
+        if isinstance(self.weights, str):
+            yield bundled.weights()[self.weights]
 
     def inputs(self) -> int | None:
         if self.layers:
@@ -144,6 +151,15 @@ class GnnSpec(Wiring, ControllerSpec):
         sensing = next(name for name, sensing in world.sensings.items() if sensing is program.sensing)
         settled = {"shift": program.shift.kind, "scale": program.shift.scale, "schedule": program.schedule}
         return self.model_copy(update=settled | {"sensing": sensing})
+
+    def trained(self, program: Program, world: World, path: Path, recipe: dict[str, Any]) -> Self:
+        from agents.learned import Gnn
+        from gnn import Weights
+
+        assert isinstance(program, Gnn)
+        section = self.filled(program, world).model_copy(update={"weights": Path(path.name), "layers": None})
+        Weights(program.network, world.kind, str(section.sensing), recipe).save(path)
+        return section
 
     def _stored(self) -> Weights:
         from gnn import Weights, WeightsError

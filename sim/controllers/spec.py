@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from sim.scenario.section import Section, Steps
+from sim.scenario.section import Kinded, Steps
 
 if TYPE_CHECKING:
     from agents.program import Program
@@ -12,16 +13,21 @@ if TYPE_CHECKING:
     from sim.worlds.world import World
 
 
-class ControllerSpec(Section):
+class ControllerSpec(Kinded):
     """`hold` and `wait` are the receiver's options, on the `delayed` and on the `rounds` schedule."""
 
-    kind: str
     hold: Steps = 0
     wait: Steps = 0
+
+    trainable: ClassVar[bool] = False
 
     def within(self, world: WorldSpec) -> Self:
         """This section with the defaults that depend on the world."""
         return self
+
+    def trained(self, program: Program, world: World, path: Path, recipe: dict[str, Any]) -> Self:
+        """Save the program's weights, and give the section that runs them from that folder."""
+        raise NotImplementedError
 
     def inputs(self) -> int | None:
         """The number of features that the controller insists on, if it does."""

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sim.engines.bookmark import Bookmark
     from sim.engines.chunk import Chunk
     from sim.engines.job import Job
 
@@ -18,6 +19,8 @@ ENGINES = {
 }
 
 
-def start(job: Job) -> AbstractContextManager[Generator[Chunk]]:
+def start(job: Job, bookmark: Bookmark | None = None) -> AbstractContextManager[Generator[Chunk]]:
     """Entering starts the job's engine and makes it ready. Iterating runs it. Leaving stops it."""
-    return pkgutil.resolve_name(ENGINES[job.engine.kind])(job)
+    from sim.engines.bookmark import Bookmark
+
+    return pkgutil.resolve_name(ENGINES[job.engine.kind])(job, bookmark or Bookmark())

@@ -11,8 +11,13 @@ import numpy as np
 Table = dict[str, np.ndarray]
 """Columns of equal length."""
 
+Snapshot = dict[str, Table]
+"""All that a batch of episodes needs to go on: `state`, `memory` and `mail`, whose rows say the `episode` and `node`
+that they belong to, and what a centralized controller keeps at the `centre`."""
+
 COUNTS = ("sent", "delivered", "lost", "late", "in_flight", "bytes")
-LOG = ("step", "round", "episode", "receiver", "sender", "fate", "delay")
+LOG = ("step", "round", "episode", "receiver", "sender", "fate", "delay", "cause")
+EXTRAS = ("position", "outage")  # where nodes move, and where they can be down: 1 if asleep and 2 if crashed
 FATES = ("delivered", "lost", "late", "in_flight")
 
 
@@ -21,11 +26,13 @@ class Chunk:
     """
     partials  the world's statistics
     counts    [steps, COUNTS], by the step of sending, summed over the episodes
-    states    step, episode, node, each field of the state, and action
-    fates     the columns of LOG; `fate` is an index into FATES
+    states    step, episode, node, each field of the state, action, and EXTRAS where they apply
+    fates     the columns of LOG; `fate` is an index into FATES, and `cause` the link model that lost it, or −1
     rounds    the rounds that each episode has taken so far
     seconds   the time that the busiest block spent on this chunk
-    traffic   the bytes that crossed between actors, by purpose
+    traffic   the bytes that crossed between actors, by purpose, and the number of `crossings` by messages
+    snapshot  after the last of the steps, where the job asks for one
+    restarts  the times that the actors had to be replaced
     """
 
     episodes: range
@@ -37,6 +44,8 @@ class Chunk:
     rounds: int = 0
     seconds: float = 0.0
     traffic: Counter[str] = field(default_factory=Counter)
+    snapshot: Snapshot = field(default_factory=dict)
+    restarts: int = 0
 
     @classmethod
     def merged(cls, parts: Sequence["Chunk"]) -> "Chunk":
@@ -54,6 +63,7 @@ class Chunk:
             max(part.rounds for part in parts),
             max(part.seconds for part in parts),
             sum((part.traffic for part in parts), Counter()),
+            _joined([part.snapshot for part in parts]),
         )
 
 
@@ -68,3 +78,11 @@ def taken(table: Table, rows: np.ndarray) -> Table:
 
 def _ordered(table: Table, *keys: str) -> Table:
     return table and taken(table, np.lexsort([table[key] for key in reversed(keys)]))
+
+
+def _joined(parts: Sequence[Snapshot]) -> Snapshot:
+    joined = {}
+    for name in dict.fromkeys(name for part in parts for name in part):
+        tables = [part[name] for part in parts if name in part]
+        joined[name] = tables[0] if name == "centre" else _ordered(stacked(tables), "episode", "node")
+    return joined

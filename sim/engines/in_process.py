@@ -1,12 +1,13 @@
 """The two engines that need no other process."""
 
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Generator
+from contextlib import closing
 
 import numpy as np
 
 from sim.draws import Rows
 from sim.engines.blocks.block import Placement, make_block, rehearse
+from sim.engines.bookmark import Bookmark
 from sim.engines.central import Central
 from sim.engines.chunk import Chunk
 from sim.engines.job import Job
@@ -15,19 +16,15 @@ from sim.engines.plant import Plant
 from sim.engines.stepping import Block, chunks
 
 
-@contextmanager
-def local(job: Job) -> Iterator[Generator[Chunk]]:
+def local(job: Job, bookmark: Bookmark) -> closing[Generator[Chunk]]:
     """The distributed code, with every node in one block."""
     rehearse(job)
-    with closing(chunks(job, lambda episodes: make_block(job, episodes, Placement.whole(job.world.nodes)))) as running:
-        yield running
+    return closing(chunks(job, lambda episodes: make_block(job, episodes, Placement.whole(job.world.nodes)), bookmark))
 
 
-@contextmanager
-def central(job: Job) -> Iterator[Generator[Chunk]]:
+def central(job: Job, bookmark: Bookmark) -> closing[Generator[Chunk]]:
     def begin(episodes: range) -> Block:
         rows = Rows.grid(job.seed, episodes, np.arange(job.world.nodes))
         return Block(Nodes(job, Central(job, rows)), Plant(job, rows))
 
-    with closing(chunks(job, begin)) as running:
-        yield running
+    return closing(chunks(job, begin, bookmark))

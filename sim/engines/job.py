@@ -13,6 +13,7 @@ from sim.worlds.world import World
 
 BATCH_ROWS = 6_000  # small episodes run side by side, up to this many rows a block
 CHUNK_ROW_STEPS, CHUNK_STEPS = 100_000, 100
+CHECKPOINT_ROW_STEPS, CHECKPOINT_STEPS = 60_000_000, 2_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,22 @@ class Job:
         size = self.batch_size
         return (self.episodes[first : first + size] for first in range(0, len(self.episodes), size))
 
+    def plan(self) -> Iterator[tuple[range, range]]:
+        """The episodes and steps of each chunk, in order."""
+        return ((episodes, steps) for episodes in self.batches() for steps in self.spans())
+
+    def saves_after(self, steps: range) -> bool:
+        """Whether a chunk ends with a checkpoint. That depends on no clock, so a repeated run is the same run."""
+        rows = self.batch_size * self.world.nodes
+        every = self.engine.checkpoint or min(CHECKPOINT_STEPS, max(1, CHECKPOINT_ROW_STEPS // rows))
+        due = steps.stop // every > steps.start // every
+        return due and steps.stop < self.world.steps and self.engine.kind != "central"
+
     def spans(self) -> Iterator[range]:
         """The steps of each of a batch's chunks."""
-        size = min(CHUNK_STEPS, max(1, CHUNK_ROW_STEPS // (self.batch_size * self.world.nodes)))
+        size = min(
+            self.engine.checkpoint or CHUNK_STEPS,
+            CHUNK_STEPS,
+            max(1, CHUNK_ROW_STEPS // (self.batch_size * self.world.nodes)),
+        )
         return (range(first, min(first + size, self.world.steps)) for first in range(0, self.world.steps, size))

@@ -47,10 +47,12 @@ class Ledger:
 
     def _rows(self, post: Post, patience: int, tardy: str) -> np.ndarray:
         links, delay = post.links, np.asarray(post.delay, np.int64).reshape(-1)
-        lost, unsent = (NONE if mask is None else mask for mask in (post.lost, post.unsent))
+        keys, masks = zip(*post.losses, strict=True) if post.losses else ((), ())
+        losses = np.array(keys, np.int64), masks[0][None] if len(masks) == 1 else np.array(masks, bool, ndmin=2)
+        unsent = NONE if post.unsent is None else post.unsent
         ends = (links.receivers.episode, links.receivers.node, links.senders.node, links.starts, links.sender)
         chosen = self.logged.among(links.receivers)
-        return _log(chosen, *ends, lost, unsent, delay, (post.step, post.round, patience, FATES.index(tardy)))
+        return _log(chosen, *ends, *losses, unsent, delay, (post.step, post.round, patience, FATES.index(tardy)))
 
 
 @kernel
@@ -61,22 +63,26 @@ def _log(
     senders: np.ndarray,
     starts: np.ndarray,
     sender: np.ndarray,
-    lost: np.ndarray,
+    keys: np.ndarray,
+    losses: np.ndarray,
     unsent: np.ndarray,
     delay: np.ndarray,
     when: tuple[int, int, int, int],
 ) -> np.ndarray:
-    """[messages, LOG] for the messages into `rows`. A mask may be empty, and one delay may serve all links."""
+    """[messages, LOG] for the messages into `rows`. `unsent` may be empty, and one delay may serve all links."""
     step, round, patience, tardy = when
     most = 0
     for i in rows:
         most += starts[i + 1] - starts[i]
-    out, n = np.empty((most + 1, 7), np.int32), 0
+    out, n = np.empty((most + 1, 8), np.int32), 0
     for i in rows:
         for link in range(starts[i], starts[i + 1]):
             late = delay[link if len(delay) > 1 else 0]
-            fate = LOST if len(lost) and lost[link] else tardy * (late > patience)
+            cause = -1
+            for k in range(len(keys) - 1, -1, -1):
+                cause = keys[k] if losses[k, link] else cause
+            fate = LOST if cause >= 0 else tardy * (late > patience)
             out[n, 0], out[n, 1], out[n, 2], out[n, 3] = step, round, episode[i], receivers[i]
-            out[n, 4], out[n, 5], out[n, 6] = senders[sender[link]], fate, late
+            out[n, 4], out[n, 5], out[n, 6], out[n, 7] = senders[sender[link]], fate, late, cause
             n += not (len(unsent) and unsent[link])
     return out[:n]

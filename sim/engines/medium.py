@@ -11,6 +11,8 @@ from gnn.inbox import Fields, Inbox
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radii
 from sim.draws import Rows
+from sim.engines.bookmark import Bookmark
+from sim.engines.chunk import Snapshot
 from sim.engines.everyone import Everyone
 from sim.engines.job import Job
 from sim.engines.ledger import Ledger
@@ -60,6 +62,12 @@ class Medium:
         arrives = self.ledger.enter(post, job.faults.message_bytes(message, step), patience, tardy)
         self.round += 1 + job.wait
         return self.deliver(round, post, arrives)
+
+    def save(self) -> Snapshot:
+        return {}
+
+    def restore(self, bookmark: Bookmark) -> None:
+        self.round = bookmark.rounds
 
     def in_range(self, step: int, kinematics: np.ndarray | None) -> LinkSet:
         raise NotImplementedError

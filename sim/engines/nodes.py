@@ -8,6 +8,8 @@ from torch import Tensor
 from agents.program import Readings
 from gnn.inbox import Fields
 from sim.draws import Rows
+from sim.engines.bookmark import Bookmark, restored_rows, saved_rows
+from sim.engines.chunk import Snapshot
 from sim.engines.job import Job
 from sim.engines.medium import Medium
 from sim.errors import RunError
@@ -30,20 +32,48 @@ class Nodes:
         for readings.hop in range(program.hops):
             inbox = self.medium.exchange(program.message(readings, memory))
             memory, action = program.update(readings, memory, inbox)
-        if action is None:
-            raise RunError(f"{type(program).__name__} took no action in the last round of step {step}")
+        if action is None or self.action is None:
+            action = self._checked(action)
         if self.job.faults.outages:
-            memory, action = self._frozen(step, before, memory, action)
+            memory = self._frozen(step, before, memory)
+            action = unless_down(self.job, self.rows, step, action, self.action)
         require_finite(action, "action", step, self.rows, self.job)
         self.memory, self.action = memory, action
         return action
 
-    def _frozen(self, step: int, before: Fields, memory: Fields, action: Tensor) -> tuple[Fields, Tensor]:
+    def save(self) -> Snapshot:
+        assert self.memory is not None and self.action is not None
+        centre = {name: self.memory[name].numpy() for name in self.job.program.at_centre}
+        own = {name: values for name, values in self.memory.items() if name not in centre}
+        return {"memory": saved_rows(self.rows, own) | {"action": self.action.numpy()}, "centre": centre}
+
+    def restore(self, bookmark: Bookmark) -> None:
+        table, centre = bookmark.snapshot["memory"], bookmark.snapshot.get("centre", {})
+        self.memory = restored_rows(table) | {name: torch.tensor(values) for name, values in centre.items()}
+        self.action = torch.tensor(table["action"])
+
+    def _checked(self, action: Tensor | None) -> Tensor:
+        name, width = type(self.job.program).__name__, self.job.world.actions
+        if action is None:
+            raise RunError(f"{name} took no action in the last round of a step")
+        wanted = [len(self.rows), width if width and self.job.program.acts else action.shape[-1]]
+        if list(action.shape) != wanted or action.dtype != self.job.dtype:
+            found = f"shape {list(action.shape)} and {action.dtype}"
+            raise RunError(f"{name} gave an action of {found}; it must be {wanted} and {self.job.dtype}")
+        return action
+
+    def _frozen(self, step: int, before: Fields, memory: Fields) -> Fields:
         """Undo the step for the rows that are down."""
-        down, idle = (torch.from_numpy(mask[:, None]) for mask in self.job.faults.down(self.rows, step))
-        memory = {name: torch.where(down, before[name], values) for name, values in memory.items()}
-        last = torch.zeros_like(action) if self.action is None else self.action
-        return memory, torch.where(down, last if self.job.world.keeps_actions else last.masked_fill(idle, 0), action)
+        down = torch.from_numpy(self.job.faults.down(self.rows, step)[0][:, None])
+        own = (name for name in memory if name not in self.job.program.at_centre)
+        return memory | {name: torch.where(down, before[name], memory[name]) for name in own}
+
+
+def unless_down(job: Job, rows: Rows, step: int, action: Tensor, last: Tensor | None) -> Tensor:
+    """The action, where a sleeping row repeats its last one and a crashed row takes none."""
+    down, idle = (torch.from_numpy(mask[:, None]) for mask in job.faults.down(rows, step))
+    last = torch.zeros_like(action) if last is None else last
+    return torch.where(down, last if job.world.keeps_actions else last.masked_fill(idle, 0), action)
 
 
 def require_finite(values: Tensor, what: str, step: int, rows: Rows, job: Job) -> None:

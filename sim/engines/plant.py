@@ -8,7 +8,8 @@ from torch import Tensor
 
 from gnn.inbox import Fields
 from sim.draws import Rows
-from sim.engines.chunk import Table
+from sim.engines.bookmark import Bookmark, restored_rows, saved_rows
+from sim.engines.chunk import Snapshot, Table
 from sim.engines.job import Job
 from sim.engines.nodes import require_finite
 from sim.worlds.world import Trajectory
@@ -32,6 +33,12 @@ class Plant:
         if self.world.coupled:  # elsewhere a node's own action shows it first
             for name, values in self.state.items():
                 require_finite(values, f"world's '{name}'", step + 1, self.rows, self.job)
+
+    def save(self) -> Snapshot:
+        return {"state": saved_rows(self.rows, self.state)}
+
+    def restore(self, bookmark: Bookmark) -> None:
+        self.state = restored_rows(bookmark.snapshot["state"])
 
     def trajectory(self) -> Trajectory:
         """The steps since the last call."""
@@ -59,4 +66,11 @@ class Plant:
         }
         index = ((np.array(kept)[:, None] - steps.start) * len(self.rows) + rows).ravel()
         columns = trajectory.states | {"action": trajectory.actions}
-        return table | {name: values.flatten(0, 2).numpy().take(index, axis=0) for name, values in columns.items()}
+        table |= {name: values.flatten(0, 2).numpy().take(index, axis=0) for name, values in columns.items()}
+        if self.world.motion:
+            state = {name: torch.from_numpy(table[name]) for name in trajectory.states}
+            table["position"] = self.world.kinematics(state)[:, :2].numpy()
+        if self.job.faults.outages:
+            outages = [np.array(self.job.faults.down(self.rows, step))[:, rows].sum(0, np.int8) for step in kept]
+            table["outage"] = np.concatenate(outages)
+        return table

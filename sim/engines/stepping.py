@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,7 +10,8 @@ import torch
 from torch import Tensor
 
 from gnn.inbox import Fields
-from sim.engines.chunk import Chunk, Table
+from sim.engines.bookmark import Bookmark
+from sim.engines.chunk import Chunk, Snapshot, Table
 from sim.engines.job import Job
 from sim.engines.nodes import Nodes
 
@@ -23,6 +25,10 @@ class Physics(Protocol):
 
     def flush(self, steps: range) -> tuple[dict[str, Any], Table]: ...
 
+    def save(self) -> Snapshot: ...
+
+    def restore(self, bookmark: Bookmark) -> None: ...
+
 
 class Part(Protocol):
     """What one process does for one batch of episodes."""
@@ -30,6 +36,10 @@ class Part(Protocol):
     def step(self, step: int) -> None: ...
 
     def report(self, chunk: Chunk) -> None: ...
+
+    def save(self) -> Snapshot: ...
+
+    def restore(self, bookmark: Bookmark) -> None: ...
 
 
 class Block:
@@ -47,17 +57,27 @@ class Block:
         chunk.counts, chunk.fates = self.nodes.medium.ledger.flush(chunk.steps)
         chunk.rounds = self.nodes.medium.round
 
+    def save(self) -> Snapshot:
+        return self.physics.save() | self.nodes.save() | self.nodes.medium.save()
 
-def chunks(job: Job, begin: Callable[[range], Part]) -> Generator[Chunk]:
-    """Run each batch of episodes in the part that `begin` makes for it."""
-    for episodes in job.batches():
-        for steps in job.spans():
-            chunk, started = Chunk(episodes, steps), time.perf_counter()
-            with torch.inference_mode():
-                if steps.start == 0:
-                    part = begin(episodes)
-                for step in steps:
-                    part.step(step)
-                part.report(chunk)
-            chunk.seconds = time.perf_counter() - started
-            yield chunk
+    def restore(self, bookmark: Bookmark) -> None:
+        for holder in (self.physics, self.nodes, self.nodes.medium):
+            holder.restore(bookmark)
+
+
+def chunks(job: Job, begin: Callable[[range], Part], bookmark: Bookmark) -> Generator[Chunk]:
+    """From the bookmark on, run each batch of episodes in the part that `begin` makes for it."""
+    for number, (episodes, steps) in enumerate(islice(job.plan(), bookmark.chunks, None)):
+        chunk, started = Chunk(episodes, steps), time.perf_counter()
+        with torch.inference_mode():
+            if steps.start == 0 or number == 0:
+                part = begin(episodes)
+                if steps.start:
+                    part.restore(bookmark)
+            for step in steps:
+                part.step(step)
+            part.report(chunk)
+            if job.saves_after(steps):
+                chunk.snapshot = part.save()
+        chunk.seconds = time.perf_counter() - started
+        yield chunk

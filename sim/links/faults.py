@@ -42,11 +42,13 @@ class Faults:
         for post.key, model in self.fates.at(step):
             model.decide(post)
         if self.outages and not self.reliable:
-            post.unsent = self.down(links.senders, step)[0].take(links.sender)
+            if self.outages.at(step):
+                post.unsent = self.down(links.senders, step)[0].take(links.sender)
             delay = post.delay if rounds_are_steps else 0
             for wait in [delay] if isinstance(delay, int) else np.unique(delay).tolist():
-                deaf = self.down(links.receivers, step + wait)[0]
-                post.lose(deaf.take(links.receiver) & (delay == wait))
+                for post.key, outage in self.outages.at(step + wait):
+                    deaf = outage.down(links.receivers, step + wait, post.key).take(links.receiver)
+                    post.lose(deaf if isinstance(delay, int) else deaf & (delay == wait))
         return post
 
     def down(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from pydantic import Field, model_validator
 
 from sim.errors import InputError, suggestion
-from sim.scenario.section import Section, Whole, refuse
+from sim.scenario.section import Kinded, Whole, refuse
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,10 +22,9 @@ if TYPE_CHECKING:
 DEGREE = "_degree"  # the header that a message carries for the `normalized` shift
 
 
-class LinkModel(Section):
+class LinkModel(Kinded):
     """Acts from step `from` up to, but not including, step `until`."""
 
-    kind: str
     start: Whole = Field(0, alias="from")
     until: Whole | None = None
 

@@ -20,6 +20,7 @@ class Post:
         self.links, self.step, self.round = links, step, round
         self.key = 0
         self.lost: np.ndarray | None = None
+        self.losses: list[tuple[int, np.ndarray]] = []  # what each model lost, by its key
         self.unsent: np.ndarray | None = None
         self.delay: np.ndarray | int = 0
 
@@ -28,6 +29,7 @@ class Post:
 
     def lose(self, mask: np.ndarray) -> None:
         self.lost = mask if self.lost is None else self.lost | mask
+        self.losses.append((self.key, mask))
 
     def postpone(self, rounds: np.ndarray | int) -> None:
         self.delay = self.delay + rounds

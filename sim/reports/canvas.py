@@ -14,6 +14,7 @@ from sim.runs.result import Result
 
 # Okabe and Ito's palette
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#777777"
+PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, "#56B4E9", "#000000")
 FATE_COLOURS = {"delivered": BLUE, "lost": VERMILION, "late": ORANGE, "in_flight": GREY}
 
 
@@ -34,9 +35,10 @@ def canvas(columns: int = 1, size: tuple[float, float] = (7.5, 3.4), **options: 
     return figure, panels
 
 
-def first_recorded(result: Result) -> tuple[int, Table, Table]:
-    """The first recorded episode, with its states and fates. The states are empty if nothing was recorded."""
-    states = result.record("states")
+def first_recorded(result: Result, episode: int | None = None) -> tuple[int, Table, Table]:
+    """This or the first recorded episode, with its states and fates. The states are empty if nothing was recorded."""
+    states = result.record("states", episode)
+    states = states if states and len(states["step"]) else {}
     episode = int(states["episode"].min()) if states else 0
     fates = result.record("fates", episode) or dict.fromkeys(LOG, np.zeros(0, int))
     return episode, states and taken(states, states["episode"] == episode), fates

@@ -7,6 +7,11 @@ COSTS = {"central": "cost, central on the same links", "central_perfect": "cost,
 
 
 def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if summary["command"] == "sweep":
+        axes = " × ".join(f"{len(labels):,} {key}" for key, labels in summary["axes"].items())
+        yield "sweep", f"{_counted(summary['combinations'], 'combination')}: {axes}"
+        yield from (("failed", "{combination}: {error}".format(**failure)) for failure in summary["failed"][:20])
+        return
     graph, messages, timing = summary["graph"], summary["messages"], summary["timing"]
     actors = f" with {_counted(summary['actors'], 'actor')}" if summary["actors"] else ""
     yield "run", f"{summary['controller']} in the {summary['world']} world, on {summary['engine']}{actors}"
@@ -32,6 +37,9 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     sent, missed = max(1, messages["sent"]), [fate for fate in ("lost", "late", "in_flight") if messages[fate]]
     fates = [f"{messages[fate] / sent:.1%} {fate.replace('_', ' ')}" for fate in missed]
     yield "messages", ", ".join([f"{messages['sent']:,} of {messages['bytes'] / sent:.0f} bytes", *fates])
+    if summary["actors"] > 1:
+        restarts = f"; {_counted(summary['restarts'], 'restart')} after an actor died" if summary["restarts"] else ""
+        yield "actors", f"{summary['crossing_share']:.1%} of the messages crossed between them{restarts}"
     yield "global information", "; ".join(summary["global_information"]) or "none"
     yield "time", f"{timing['simulate_s']:.2f} s simulating, {timing['startup_s']:.2f} s starting"
 

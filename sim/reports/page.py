@@ -1,35 +1,57 @@
-"""report.html, which holds its own figures, and the same figures as files."""
+"""report.html, which holds its own figures, and the same figures and tables as files."""
 
 import base64
 import pkgutil
-from importlib import resources
 from itertools import chain
+from pathlib import Path
+from typing import Any
 
 import jinja2
 
-from sim.reports import series
+from sim.reports import series, sweep, tables
+from sim.reports.canvas import Plots
 from sim.reports.headlines import headlines
+from sim.reports.replay import replay_data
 from sim.runs.result import Result
 from sim.worlds import WORLDS
 
-SCENARIO_CHARACTERS = 6_000
+TABLE_ROWS = 200
+
+
+def plots(result: Result) -> Plots:
+    if result.summary["command"] == "sweep":
+        return sweep.figures(result)
+    world = result.summary["world"]
+    own = WORLDS[world].plots if world in WORLDS.kinds else None  # a folder never makes us run the user's code
+    return chain(pkgutil.resolve_name(own)(result) if own else (), series.figures(result))
 
 
 def write_page(result: Result) -> None:
-    own = WORLDS[result.summary["world"]].plots
-    (result.folder / "figures").mkdir(exist_ok=True)
+    folder, extras = result.folder, dict[str, Any]()
+    if result.summary["command"] == "sweep":
+        extras["cells"], extras["note"] = tables.sweep_cells(result)
+    else:
+        extras["film"] = replay_data(result)
+    scenario = (folder / "scenario.yaml").read_text(encoding="utf-8")
+    render(folder, result.summary, plots(result), rows=headlines(result.summary), scenario=scenario, **extras)
+
+
+def render(folder: Path, summary: dict[str, Any], drawn: Plots, **parts: Any) -> None:
+    """With a table, of `cells` and a `note`, the figures are also saved as PDF, and the table as Markdown and LaTeX."""
+    (folder / "figures").mkdir(exist_ok=True)
     figures = []
-    for plot in chain(pkgutil.resolve_name(own)(result) if own else (), series.figures(result)):
-        path = result.folder / "figures" / f"{plot.name}.png"
+    for plot in drawn:
+        path = folder / "figures" / f"{Path(plot.name).name}.png"
         plot.figure.savefig(path)
+        if "cells" in parts:
+            plot.figure.savefig(path.with_suffix(".pdf"))
         figures.append((plot.caption, base64.b64encode(path.read_bytes()).decode()))
-    scenario = (result.folder / "scenario.yaml").read_text(encoding="utf-8")
-    template = jinja2.Template(resources.files(__package__).joinpath("page.jinja").read_text(), autoescape=True)
-    page = template.render(
-        summary=result.summary,
-        rows=headlines(result.summary),
-        figures=figures,
-        scenario=scenario[:SCENARIO_CHARACTERS],
-        cut=len(scenario) > SCENARIO_CHARACTERS,
-    )
-    (result.folder / "report.html").write_text(page, encoding="utf-8")
+    if "cells" in parts:
+        for name, write in (("table.md", tables.markdown), ("table.tex", tables.latex)):
+            (folder / name).write_text(write(parts["cells"], parts["note"]), encoding="utf-8")
+        if len(parts["cells"]) > TABLE_ROWS + 1:
+            parts |= {"cells": parts["cells"][: TABLE_ROWS + 1], "note": f"{parts['note']} The rest is in table.md."}
+    environment = jinja2.Environment(loader=jinja2.PackageLoader("sim", "reports"), autoescape=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = environment.get_template("page.jinja").render(summary=summary, figures=figures, **parts)
+    (folder / "report.html").write_text(page, encoding="utf-8")

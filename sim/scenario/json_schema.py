@@ -11,6 +11,8 @@ from sim.scenario.schema import Scenario
 from sim.training.layers import LAYER_KINDS
 from sim.worlds import WORLDS
 
+OWN = {"type": "string", "pattern": r"\.py:\w+$"}
+
 
 def json_schema() -> dict[str, Any]:
     """Pydantic's own, where each section that a `kind` chooses becomes a choice among its registry's."""
@@ -36,6 +38,9 @@ def json_schema() -> dict[str, Any]:
         for kind, section in family:
             definition(section)["properties"]["kind"] = {"const": kind}
         choices = [references[section, "validation"] for _, section in family]
-        definitions[base] = {"anyOf": [*choices, {"enum": list(dict(family))}]}
+        own = [OWN, {"type": "object", "properties": {"kind": OWN}, "required": ["kind"]}]
+        definitions[base] = {
+            "anyOf": [*choices, {"enum": list(dict(family))}, *(own if families[base][0].base else [])]
+        }
     definition(LAYER_KINDS["filter"])["required"] = []  # it is the default kind
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **definition(Scenario), "$defs": definitions}

@@ -25,7 +25,7 @@ def load(source: str | Path | Mapping[str, Any] | Scenario, overrides: Mapping[s
     overrides = overrides or {}
     folder = Path.cwd()
     if isinstance(source, Scenario):
-        path, values = source.source, _unpacked(source)
+        path, folder, values = source.source, source._folder, _unpacked(source)
     elif isinstance(source, Mapping):
         path, values = Path("scenario"), dict(source)
     else:
@@ -41,7 +41,7 @@ def load(source: str | Path | Mapping[str, Any] | Scenario, overrides: Mapping[s
         return (name if elsewhere else folder / name).resolve()
 
     scenario = validated(Scenario, values, path, find)
-    scenario._source = path
+    scenario._source, scenario._folder = path, folder
     return scenario
 
 
@@ -104,10 +104,11 @@ def _replaced(values: Any, path: list[str], value: Any, key: str) -> Any:
     return {**(values or {}), here: _replaced((values or {}).get(here), rest, value, key)}
 
 
-def _texts(value: Any) -> list[str | Path]:
+def _texts(value: Any) -> list[str]:
+    """Whatever in a value may name a file."""
     if isinstance(value, Mapping | list):
         return [text for item in (value.values() if isinstance(value, Mapping) else value) for text in _texts(item)]
-    return [value] if isinstance(value, str | Path) else []
+    return [str(value).partition(".py:")[0] + ".py" * (".py:" in str(value))] if isinstance(value, str | Path) else []
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -10,6 +10,7 @@ from sim.controllers.spec import ControllerSpec
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
 from sim.scenario.section import Count, Label, Positive, Section, Whole, either
+from sim.sweeps.spec import Axes
 from sim.training.spec import TrainSpec
 from sim.worlds import WORLDS
 from sim.worlds.spec import WorldSpec
@@ -18,10 +19,19 @@ EngineKind = Literal["central", "local", "ray"]
 
 
 class EngineSpec(Section):
-    """Where the nodes run. `timeout` is how many seconds the actors may go without progress."""
+    """Where the nodes run.
+
+    address     of a running Ray cluster to join
+    checkpoint  the steps between checkpoints
+    restarts    how often the actors may be replaced, one after another, without any progress
+    timeout     the seconds that they may go without progress
+    """
 
     kind: EngineKind = "local"
     actors: Annotated[Count | Literal["per-node"], either("a number from 1 up", "per-node")] | None = None
+    address: str | None = None
+    checkpoint: Count | None = None
+    restarts: Whole = 5
     timeout: Positive = 600.0
 
 
@@ -68,7 +78,9 @@ class Scenario(Section):
     engine: EngineSpec = Field(default_factory=EngineSpec)
     output: OutputSpec = Field(default_factory=OutputSpec)
     train: TrainSpec | None = None
+    sweep: Axes | None = None
     _source: Path = PrivateAttr(Path("scenario"))
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
     @field_validator("controller", mode="before")
     @classmethod
@@ -81,7 +93,7 @@ class Scenario(Section):
     @field_validator("engine", mode="before")
     @classmethod
     def _engine_by_name(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("actors") is not None:
+        if isinstance(values, dict) and (values.get("actors") or values.get("address")) is not None:
             return {"kind": "ray"} | values
         return {"kind": values} if isinstance(values, str) else values
 

@@ -55,6 +55,22 @@ class Section(BaseModel):
                     yield item
 
 
+class Kinded(Section):
+    """A section whose class is chosen by `kind`: a bundled name, or `file.py:Class` for the user's own."""
+
+    kind: str
+
+    @property
+    def name(self) -> str:
+        """The kind, without its file."""
+        return self.kind.rpartition(":")[2]
+
+    def files(self) -> Iterator[Path]:
+        yield from super().files()
+        if ":" in self.kind:
+            yield Path(self.kind.rpartition(":")[0])
+
+
 def _whole(value: Any) -> Any:
     """Let `1e4` stand for a whole number, and keep `True` from passing as one."""
     if isinstance(value, bool):

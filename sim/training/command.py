@@ -4,19 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from agents.learned import Gnn
-from gnn.weights import Weights
-from sim.controllers.learned import GnnSpec
+from agents.program import Program
 from sim.engines.job import Job
 from sim.errors import InputError
 from sim.runs.build import blamed, build, build_world
 from sim.runs.execute import Progress
-from sim.runs.folder import CHECKPOINT
+from sim.runs.fingerprint import fingerprint
 from sim.runs.result import Result
-from sim.runs.running import into_folder, write_report, write_run
+from sim.runs.running import checkpoint_in, into_folder, write_report, write_run
 from sim.runs.summary import write_summary
 from sim.scenario.schema import Scenario
-from sim.training.checkpoint import Checkpoint
 from sim.training.conditions import Conditions
 from sim.training.learner import lipschitz_penalty, make_learner
 from sim.training.loop import Trainer
@@ -25,7 +22,7 @@ from sim.training.methods import METHODS
 WEIGHTS = "weights.safetensors"
 
 
-def prepare(scenario: Scenario) -> tuple[Job, Gnn, Trainer]:
+def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
     """Everything that can be found wrong before the training starts is found here."""
     spec = scenario.train
     if spec is None:
@@ -37,7 +34,7 @@ def prepare(scenario: Scenario) -> tuple[Job, Gnn, Trainer]:
     conditions = Conditions(scenario, job, spec.links)
     with blamed(scenario, "train"):
         method = METHODS[spec.method](spec, conditions)
-        return job, learner, Trainer(learner.network, method, lipschitz_penalty(spec, job, learner))
+        return job, learner, Trainer(learner, method, lipschitz_penalty(spec, job, learner))
 
 
 def train_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress: Progress) -> Result:
@@ -45,15 +42,11 @@ def train_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progre
     world, report = job.world, scenario.output.report and out is not None
 
     def fill(folder: Path) -> None:
-        checkpoint = Checkpoint(folder.parent, scenario, world.graph)
-        if saved := checkpoint.load(overwrite):
-            trainer.resume(*saved)
+        checkpoint = checkpoint_in(folder, f"train {fingerprint(scenario, 'engine', 'output', 'episodes')}", overwrite)
         with blamed(scenario, "train"):
             trainer.run(checkpoint, progress)
-        receiver = scenario.controller.model_dump(include={"kind", "hold", "wait"})
-        controller = GnnSpec(**receiver).filled(learner, world).model_copy(update={"weights": Path(WEIGHTS)})
         recipe = scenario.model_dump(mode="json", by_alias=True, include={"seed", "dtype", "world", "links", "train"})
-        Weights(learner.network, world.kind, str(controller.sensing), recipe).save(folder / WEIGHTS)
+        controller = scenario.controller.trained(learner, world, folder / WEIGHTS, recipe)
         pd.DataFrame(trainer.history).to_csv(folder / "training.csv", index=False)
 
         test = scenario.model_copy(update={"controller": controller})
@@ -64,6 +57,4 @@ def train_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progre
         if report:
             write_report(folder, progress)
 
-    result = into_folder(scenario, out, overwrite, fill)
-    (result.folder / CHECKPOINT).unlink()
-    return result
+    return into_folder(scenario, out, overwrite, fill)

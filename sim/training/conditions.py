@@ -60,6 +60,7 @@ class Mixed(Faults):
             for whole, values in ((post.lost, own.lost), (post.unsent, own.unsent), (delay, own.delay)):
                 if values is not None:
                     whole[span] = values
+        post.losses.append((0, post.lost))
         return post
 
     def down(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,16 +6,15 @@ from pydantic import Field
 
 from sim.controllers.learned import Activation
 from sim.registry import Registry
-from sim.scenario.section import Count, Section, Whole
+from sim.scenario.section import Count, Kinded, Whole
 
 Width = Annotated[Count, Field(le=4096)]
 Taps = Annotated[Count, Field(le=64)]
 
 
-class LayerSpec(Section):
+class LayerSpec(Kinded):
     """`features` is the number of outputs; the last layer may leave it to the world."""
 
-    kind: str
     features: Width | None = None
 
     def options(self) -> dict[str, Any]:

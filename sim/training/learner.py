@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from agents.learned import Gnn
+from agents.program import Program
 from gnn.layers import LAYERS, Filter, Layer
 from gnn.response import network_lipschitz
 from gnn.shifts import shift_matrix
@@ -18,9 +19,12 @@ from sim.training.spec import TrainSpec
 from sim.worlds.world import World
 
 
-def make_learner(scenario: Scenario, spec: TrainSpec, world: World) -> Gnn:
+def make_learner(scenario: Scenario, spec: TrainSpec, world: World) -> Program:
     if not isinstance(scenario.controller, GnnSpec):
-        raise InputError(f"only a 'gnn' controller can be trained, not '{scenario.controller.kind}'")
+        program = scenario.controller.build(world)
+        if not scenario.controller.trainable or not list(program.parameters()):
+            raise InputError(f"the controller '{scenario.controller.name}' has no parameters to train")
+        return program
     controller = scenario.controller.model_copy(update=spec.wiring())
     if spec.layers is None:
         return controller.build(world)
@@ -40,12 +44,12 @@ def make_learner(scenario: Scenario, spec: TrainSpec, world: World) -> Gnn:
     return controller.around(layers, world)
 
 
-def lipschitz_penalty(spec: TrainSpec, job: Job, learner: Gnn) -> Callable[[], Tensor | float]:
+def lipschitz_penalty(spec: TrainSpec, job: Job, learner: Program) -> Callable[[], Tensor | float]:
     """μ times the network's integral-Lipschitz constant, as a function of its present weights."""
     if not spec.lipschitz:
         return lambda: 0.0
-    filters = [layer for _, layer in learner.network.stack if isinstance(layer, Filter)]
-    if len(filters) != len(learner.network.stack):
+    filters = [layer for layer in learner.modules() if isinstance(layer, Filter)]
+    if not isinstance(learner, Gnn) or len(filters) != len(learner.network.stack):
         raise InputError("lipschitz: the penalty is defined for filter layers only")
     interval = spec.interval or _spectrum(job)
     return lambda: spec.lipschitz * network_lipschitz([layer.taps for layer in filters], interval)

@@ -66,6 +66,7 @@ class TrainSpec(Wiring):
     penalties: dict[str, NonNegative] = {}
     lipschitz: NonNegative = 0.0
     interval: tuple[float, float] | None = None
+    per_combination: bool = False  # in a sweep, whether each combination trains a controller of its own
     validation: Validation = Field(default_factory=Validation)
     dagger: Dagger = Field(default_factory=Dagger)
 

@@ -61,6 +61,8 @@ class World:
     sensors: tuple[str, ...]  # the names of the readings
     sensings: dict[str, Sensing]  # the inputs that a GNN may take; written-out layers take the first
     reports_outputs = False  # whether the first episode's actions are the result, for outputs.csv
+    units: dict[str, str] = {}  # of the metrics that have one
+    shown = ("action", 0, "action")  # what colours a node in a replay: a field of the state, its column, and a label
     keeps_actions = False  # whether a crashed node's last action stands, or it takes none
 
     def start(self, rows: Rows) -> Fields:

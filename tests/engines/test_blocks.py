@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-import zmq
 
 import sim
 from agents.robot.neighbours import Features, Repulsion, Threat
@@ -136,16 +135,3 @@ def test_each_kernel_equals_its_torch_form(random, function, aged):
     with torch.no_grad():
         np.testing.assert_allclose(inbox.sum(function, table["state"]), expected, rtol=1e-11, atol=1e-11)
     assert (expected != 0).any(0).all()
-
-
-def test_a_wire_ignores_frames_without_its_key():
-    ours, peer, stranger = Wire(0, 2, b"k" * 16), Wire(1, 2, b"k" * 16), Wire(1, 2, b"x" * 16)
-    peer.addresses = stranger.addresses = [ours.address]
-    stranger.send(0, "messages", 0, [np.zeros(1)])
-    assert ours.listener.poll(10_000, zmq.POLLIN)
-    arrays = [np.arange(6, dtype=np.float32).reshape(3, 2), np.arange(3, dtype=np.int32), np.zeros((0, 4))]
-    peer.send(0, "messages", 0, arrays)
-    for found, sent in zip(ours.receive(1, "messages", 0), arrays, strict=True):
-        np.testing.assert_array_equal(found, sent, strict=True)
-    for wire in (ours, peer, stranger):
-        wire.close()

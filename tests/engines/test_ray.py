@@ -13,10 +13,12 @@ from gnn import Network, Shift, Weights
 from gnn.layers import LAYERS
 from sim.runs.build import build
 from sim.runs.memory import ACTOR_BYTES
+from sim.testing import check_engines_agree
 from tests.engines.heat import Heat
 from tests.gnn.test_architectures import OPTIONS
 from tests.links.test_stacks import EVERYTHING
 from tests.support import (
+    EXAMPLES,
     assert_same_run,
     flock_scenario,
     job_of,
@@ -74,21 +76,48 @@ def test_fifty_robots_on_fifty_actors():
     np.testing.assert_allclose(ray.episodes, local.episodes, rtol=0, atol=1e-9)
 
 
+def newest_actor():
+    actors = [p for p in psutil.Process().children(recursive=True) if p.name().startswith("ray::Actor")]
+    return max(actors, key=psutil.Process.create_time)
+
+
+def test_killed_actors_are_replaced_and_the_result_is_the_undisturbed_one():
+    links = [{"kind": "delay", "jitter": 2}, {"kind": "crash", "fraction": 0.1, "from": 20}]
+    scenario = flock_scenario({"kind": "gnn", "hold": 1}, links, 30, 200, output={"messages": True})
+    moments = [0.15, 0.55]
+
+    def progress(task, done):
+        if moments and done > moments[0]:
+            newest_actor().kill()
+            moments.pop(0)
+
+    disturbed = sim.run(scenario | {"engine": {"actors": 2, "checkpoint": 20}}, progress=progress)
+    undisturbed = sim.run(scenario)
+    assert disturbed.summary["restarts"] == 2
+    assert disturbed.messages.equals(undisturbed.messages)
+    np.testing.assert_allclose(disturbed.steps, undisturbed.steps, rtol=0, atol=1e-9)
+
+
+def test_the_users_own_code_runs_on_ray():
+    check_engines_agree(EXAMPLES / "own_code.yaml", ray=True)
+
+
 def test_a_failure_on_one_actor_stops_the_run_with_its_cause():
     scenario = signal_scenario(np.ones((4, 4)) * 1e200, [{"taps": [0, 0, 1]}]) | {"engine": {"actors": 2}}
     with pytest.raises(sim.RunError, match=r"^step 0, node '\d', episode 0: the action is not finite"):
         sim.run(scenario)
 
 
-@pytest.mark.parametrize(("harm", "cause"), [(signal.SIGKILL, "actor . failed"), (signal.SIGSTOP, "no answer")])
-def test_a_dead_or_hung_actor_ends_in_an_error(harm, cause):
+@pytest.mark.parametrize(
+    ("harm", "cause"), [(signal.SIGKILL, "after 0 restarts.* died"), (signal.SIGSTOP, "no answer")]
+)
+def test_a_hung_actor_or_one_death_too_many_ends_in_an_error(harm, cause):
     victims = []
 
     def progress(task, done):
         if done and not victims:
-            actors = [p for p in psutil.Process().children(recursive=True) if p.name().startswith("ray::Actor")]
-            victims.append(max(actors, key=psutil.Process.create_time))
+            victims.append(newest_actor())
             os.kill(victims[0].pid, harm)
 
     with pytest.raises(sim.RunError, match=cause):
-        sim.run(flock_scenario(steps=50_000, engine={"actors": 2, "timeout": 2}), progress=progress)
+        sim.run(flock_scenario(steps=50_000, engine={"actors": 2, "timeout": 2, "restarts": 0}), progress=progress)

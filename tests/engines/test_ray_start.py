@@ -12,8 +12,11 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
+
+import sim
 
 GNN_SIM = [sys.executable, str(Path(__file__).parents[2] / "run_sim.py")]
 SMALL = ["flocking", "--actors", "2", "--set", "episodes=1", "--set", "output.report=false", "--out", "out"]
@@ -72,16 +75,23 @@ def _in_use(folder):
     return any(str(folder) in " ".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"]))
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_no_process_and_no_folder(tmp_path, environment, stop):
-    long = [*GNN_SIM, *SMALL, "--set", "world.steps=1000000"]
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_leaves_no_process_and_resumes(tmp_path, environment, stop):
+    changes = {"world.steps": 2000, "engine.checkpoint": 100, "dtype": "float64", "episodes": 1}
+    long = [*GNN_SIM, *SMALL, *(f"--set={key}={value}" for key, value in changes.items())]
     run = subprocess.Popen(long, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True)
     deadline = time.monotonic() + 120
-    while not list(tmp_path.glob("out/*/record/*.npz")) and time.monotonic() < deadline:
-        time.sleep(0.1)
+    while not list(tmp_path.glob("out/*/checkpoint.safetensors")) and time.monotonic() < deadline:
+        time.sleep(0.02)
     assert len(marked(environment)) > 4
     run.send_signal(stop)
-    assert "error: interrupted" in run.communicate(timeout=60)[1]
-    assert run.returncode == 1
+    if stop == signal.SIGKILL:
+        psutil.wait_procs(marked(environment), timeout=20)
+    else:
+        assert "error: interrupted; to go on, repeat the command with --resume" in run.communicate(timeout=60)[1]
     assert marked(environment) == []
-    assert not (tmp_path / "out").exists()
+    assert not (tmp_path / "out" / "summary.json").exists()
+    if stop == signal.SIGKILL:
+        subprocess.run([*long, "--resume"], cwd=tmp_path, env=environment, check=True, timeout=200)
+        undisturbed = sim.run(sim.load("flocking", changes | {"engine": "local"}))
+        np.testing.assert_allclose(sim.open_run(tmp_path / "out").steps, undisturbed.steps, rtol=0, atol=1e-9)

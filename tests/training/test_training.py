@@ -104,13 +104,13 @@ def test_an_interrupted_training_resumes_to_the_same_weights(method, tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         sim.train(scenario, tmp_path, progress=interrupt)
-    with pytest.raises(sim.InputError, match="is from another scenario"):
+    with pytest.raises(sim.InputError, match="unfinished work from another scenario"):
         sim.train(scenario | {"seed": 1}, tmp_path)
     resumed = sim.train(scenario, tmp_path, progress=lambda task, done: seen.append(done))
     assert seen[0] == 9 / 12
     assert resumed.weights.read_bytes() == whole.weights.read_bytes()
     assert list(resumed.table("training")["validation"]) == list(whole.table("training")["validation"])
-    assert not (tmp_path / "checkpoint.safetensors").exists()
+    assert not (tmp_path / ".partial").exists()
 
 
 def test_the_best_validated_network_is_the_one_kept():
@@ -149,7 +149,10 @@ def test_ranges_are_drawn_for_each_episode():
 def test_a_stack_for_each_episode_acts_as_it_would_on_all():
     job, _, trainer = prepare(sim.load(flock(links=[EVERYTHING]) | {"links": EVERYTHING}))
     mixed = trainer.method.conditions.of(job.episodes)
-    assert_same_run(on_engine(watched(mixed), "central"), on_engine(watched(job), "local"))
+    runs = on_engine(watched(mixed), "central"), on_engine(watched(job), "local")
+    for _, fates in runs:
+        del fates["cause"]  # training does not ask which model it was
+    assert_same_run(*runs)
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,17 @@ import logging
 import os
 import secrets
 import signal
+import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from unittest.mock import patch
 
 import psutil
 
+from sim.engines.actors import janitor
 from sim.errors import RunError
 
 ENVIRONMENT = {
@@ -25,6 +28,7 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+DISCRETION = ("RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_UV_RUN_RUNTIME_ENV")
 OBJECT_STORE_BYTES = 2**30
 LONGEST_FOLDER = 24  # Ray keeps sockets below its folder, and a socket's whole path must fit in about 100 bytes
 
@@ -42,14 +46,42 @@ def local_ray() -> Iterator[None]:
         yield
         return
     parent = None if len(tempfile.gettempdir()) <= LONGEST_FOLDER else "/tmp"
-    with ExitStack() as cleanup:
-        folder = cleanup.enter_context(tempfile.TemporaryDirectory(None, "ray-", parent, ignore_cleanup_errors=True))
-        cleanup.callback(_stop, folder)
-        on_terminate = signal.getsignal(signal.SIGTERM)
-        _start(folder)
-        if callable(on_terminate) and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)  # Ray replaces it with one that prints a stack
+    folder, on_terminate = tempfile.mkdtemp(prefix="ray-", dir=parent), signal.getsignal(signal.SIGTERM)
+    command = [sys.executable, "-P", janitor.__file__, folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, text=True, start_new_session=True) as watcher:
+        try:
+            _start(folder)
+            _hand_over(folder, watcher)
+            if callable(on_terminate) and threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGTERM, on_terminate)  # Ray replaces it with one that prints a stack
+            yield
+        finally:
+            # Ray's own shutdown leaves its workers to notice, and does nothing after a start that was interrupted.
+            _hand_over(folder, watcher)
+            ray.shutdown()
+            watcher.communicate()
+
+
+@contextmanager
+def cluster_ray(address: str) -> Iterator[None]:
+    """Join a running cluster, and leave it running."""
+    with patch.dict(os.environ, {name: ENVIRONMENT[name] for name in DISCRETION}):
+        import ray
+        from ray._private import ray_constants
+
+        joined = not ray.is_initialized()
+        if joined:
+            try:
+                # Ray may have been imported for a local run, and would then take its own address for loopback.
+                with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", True):
+                    ray.init(address=address, logging_level=logging.ERROR)
+            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                raise RunError(f"cannot join the Ray cluster at {address}: {error}") from None
+    try:
         yield
+    finally:
+        if joined:
+            ray.shutdown()
 
 
 def _start(folder: str) -> None:
@@ -80,24 +112,10 @@ def _start(folder: str) -> None:
         )
 
 
-def _stop(folder: str) -> None:
-    """Ray's own shutdown leaves its workers to notice, and does nothing after a start that was interrupted."""
-    import ray
-
-    ours: set[psutil.Process] = set()
+def _hand_over(folder: str, watcher: subprocess.Popen[str]) -> None:
+    """Tell the janitor which processes belong to the Ray in this folder."""
     for child in psutil.Process().children():
         with suppress(psutil.Error):
-            if any(folder in argument for argument in child.cmdline()):
-                ours |= {child, *child.children(recursive=True)}
-    ray.shutdown()
-    for process in ours:
-        with suppress(psutil.Error):
-            process.kill()
-    while any(map(_alive, ours)):
-        psutil.wait_procs(list(ours), timeout=0.01)
-
-
-def _alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
+            if child.pid != watcher.pid and any(folder in argument for argument in child.cmdline()):
+                for process in (child, *child.children(recursive=True)):
+                    print(process.pid, file=watcher.stdin, flush=True)

@@ -12,6 +12,7 @@ from sim.engines.blocks.coupled import RemotePlant, SharedPlant
 from sim.engines.blocks.placement import NOBODY, Placement
 from sim.engines.blocks.router import Router
 from sim.engines.blocks.wire import Wire
+from sim.engines.bookmark import Bookmark
 from sim.engines.chunk import Chunk
 from sim.engines.job import Job
 from sim.engines.nodes import Nodes
@@ -33,7 +34,7 @@ def processes(job: Job) -> int:
     return job.blocks + (job.world.coupled and job.blocks > 1)
 
 
-def hosted(job: Job, owner: np.ndarray, wire: Wire) -> Generator[Chunk]:
+def hosted(job: Job, owner: np.ndarray, wire: Wire, bookmark: Bookmark) -> Generator[Chunk]:
     """The chunks of the process at this end of the wire."""
     placement = Placement(owner, wire.block, wire if job.blocks > 1 else None)
 
@@ -42,7 +43,7 @@ def hosted(job: Job, owner: np.ndarray, wire: Wire) -> Generator[Chunk]:
             return SharedPlant(job, episodes, owner, wire)
         return make_block(job, episodes, placement)
 
-    for chunk in chunks(job, begin):
+    for chunk in chunks(job, begin, bookmark):
         chunk.traffic, wire.traffic = wire.traffic, Counter()
         yield chunk
 

@@ -9,7 +9,8 @@ from torch import Tensor
 from gnn.inbox import Fields
 from sim.draws import Rows
 from sim.engines.blocks.wire import Wire
-from sim.engines.chunk import Chunk, Table
+from sim.engines.bookmark import Bookmark
+from sim.engines.chunk import Chunk, Snapshot, Table
 from sim.engines.job import Job
 from sim.engines.plant import Plant
 
@@ -33,6 +34,12 @@ class SharedPlant:
     def report(self, chunk: Chunk) -> None:
         chunk.partials, chunk.states = self.plant.flush(chunk.steps)
 
+    def save(self) -> Snapshot:
+        return self.plant.save()
+
+    def restore(self, bookmark: Bookmark) -> None:
+        self.plant.restore(bookmark)
+
 
 class RemotePlant:
     """A block's side."""
@@ -49,3 +56,9 @@ class RemotePlant:
 
     def flush(self, steps: range) -> tuple[dict[str, Any], Table]:
         return {}, {}
+
+    def save(self) -> Snapshot:
+        return {}
+
+    def restore(self, bookmark: Bookmark) -> None:
+        """The state is the plant's."""

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pymetis
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from sim.draws import Rows
 from sim.engines.blocks.wire import Wire
+from sim.engines.bookmark import Bookmark, restored_rows
+from sim.engines.chunk import taken
 from sim.engines.job import Job
 
 NOBODY = -1
@@ -31,20 +33,33 @@ class Placement:
         return np.flatnonzero(self.owner == self.block)
 
 
-def partition(job: Job) -> np.ndarray:
-    """[nodes], an owner for each, in equal blocks that follow the graph. With a block a node, block i hosts node i."""
+def partition(job: Job, bookmark: Bookmark | None = None) -> np.ndarray:
+    """[nodes], an owner for each, in equal blocks that follow the graph. With a block a node, block i hosts node i.
+
+    Nodes that move are grouped by where they start, or by where they are at the bookmark.
+    """
     world, owner = job.world, np.arange(job.world.nodes, dtype=np.int32)
-    if job.blocks == world.nodes:
-        return owner
-    if world.graph is None:
-        first = Rows.grid(job.seed, job.episodes[:1], np.arange(world.nodes))
-        groups = _bisect(world.kinematics(world.start(first)).numpy()[:, :2], np.arange(world.nodes), job.blocks)
+    if job.blocks in (1, world.nodes):
+        return owner % job.blocks
+    if world.graph is not None:
+        groups = _cut(world.graph.matrix, job.blocks)
     else:
-        pattern = sparse.csr_array(abs(world.graph.matrix) + abs(world.graph.matrix.T))
-        groups = np.array_split(csgraph.reverse_cuthill_mckee(pattern, symmetric_mode=True), job.blocks)
+        if bookmark is None:
+            state = world.start(Rows.grid(job.seed, job.episodes[:1], np.arange(world.nodes)))
+        else:
+            state = restored_rows(taken(bookmark.snapshot["state"], np.arange(world.nodes)))
+        groups = _bisect(world.kinematics(state).numpy()[:, :2], np.arange(world.nodes), job.blocks)
     for block, nodes in enumerate(groups):
         owner[nodes] = block
     return owner
+
+
+def _cut(matrix: sparse.csr_array, blocks: int) -> list[np.ndarray]:
+    """METIS keeps the links between blocks few. Its parts are then evened out, so that none is empty."""
+    upper = sparse.triu(abs(matrix) + abs(matrix.T), k=1)
+    links = sparse.csr_array(upper + upper.T)
+    _, part = pymetis.part_graph(blocks, pymetis.CSRAdjacency(links.indptr, links.indices), recursive=True)
+    return np.array_split(np.argsort(part, kind="stable"), blocks)
 
 
 def _bisect(positions: np.ndarray, nodes: np.ndarray, blocks: int) -> list[np.ndarray]:

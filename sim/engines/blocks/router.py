@@ -9,6 +9,8 @@ from sim.engines.blocks.inbox import BlockInbox
 from sim.engines.blocks.mailbox import Mail, Mailbox
 from sim.engines.blocks.moving import MovingNeighbourhood
 from sim.engines.blocks.placement import Placement
+from sim.engines.bookmark import Bookmark
+from sim.engines.chunk import Snapshot
 from sim.engines.everyone import Everyone
 from sim.engines.job import Job
 from sim.engines.medium import Medium, Round
@@ -31,10 +33,22 @@ class Router(Medium):
         links, self.routes = self.neighbourhood.at(step, kinematics)
         return links
 
+    def save(self) -> Snapshot:
+        return {} if self.mailbox is None else {"mail": self.mailbox.save()}
+
+    def restore(self, bookmark: Bookmark) -> None:
+        super().restore(bookmark)
+        if self.mailbox is not None:
+            self.mailbox.restore(bookmark.snapshot.get("mail", {}), self.rows)
+
     def deliver(self, round: Round, post: Post, arrives: np.ndarray | None) -> BlockInbox:
         table, step = round.own, round.step
         if self.wire is not None and table:
             tables = self.routes.carry(self.wire, "messages", round.number, [own.numpy() for own in table.values()])
+            crossing = post.links.sender >= len(self.rows)
+            self.wire.traffic["crossings"] += int(
+                np.count_nonzero(crossing if post.unsent is None else crossing & ~post.unsent)
+            )
             table = dict(zip(table, map(torch.from_numpy, tables), strict=True))
         links = post.links if arrives is None else post.links.select(arrives)
         if self.job.faults.distortions:

@@ -1,10 +1,12 @@
-"""Frames of arrays between blocks, over ZeroMQ on loopback."""
+"""Frames of arrays between blocks, over ZeroMQ. Nothing in a frame is ever unpickled."""
 
 import hmac
 import math
+import secrets
 import struct
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import zmq
@@ -13,10 +15,22 @@ from sim.errors import RunError
 
 PURPOSES = ("messages", "world", "global")
 DTYPES = [np.dtype(name) for name in ("float32", "float64", "int32", "int64")]
-HEADER = struct.Struct("<16siiq")  # the run's key, the sending block, the purpose, and the round or step
+HEADER = struct.Struct("<16siiq")  # the run's stamp, the sending block, the purpose, and the round or step
 SHAPE = struct.Struct("<5i4x")  # the dtype, the number of dimensions, and up to three of them
 
 Frame = Sequence[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A run's secrets. Every frame starts with the `stamp`. Off loopback, the `curve` pair also encrypts it."""
+
+    stamp: bytes
+    curve: tuple[bytes, bytes] | None
+
+    @classmethod
+    def fresh(cls, curve: bool) -> "Keys":
+        return cls(secrets.token_bytes(16), zmq.curve_keypair() if curve else None)
 
 
 class Wire:
@@ -25,13 +39,22 @@ class Wire:
     Frames from one peer arrive in order, so a peer that runs ahead just waits in its queue.
     """
 
-    def __init__(self, block: int, blocks: int, key: bytes) -> None:
-        self.block, self.blocks, self.key = block, blocks, key
+    def __init__(self, block: int, blocks: int, keys: Keys, host: str = "127.0.0.1") -> None:
+        self.block, self.blocks, self.key = block, blocks, keys.stamp
         self.context = zmq.Context()
         for option in (zmq.SNDHWM, zmq.RCVHWM, zmq.LINGER):
             self.context.setsockopt(option, 0)  # the driver bounds how far a block runs ahead
         self.listener = self.context.socket(zmq.PULL)
-        self.listener.bind("tcp://127.0.0.1:*")
+        if keys.curve is not None:  # a peer cannot even finish its handshake without the public key
+            public, secret = keys.curve
+            self.listener.curve_secretkey, self.listener.curve_server = secret, True
+            for option, key in (
+                (zmq.CURVE_SERVERKEY, public),
+                (zmq.CURVE_PUBLICKEY, public),
+                (zmq.CURVE_SECRETKEY, secret),
+            ):
+                self.context.setsockopt(option, key)
+        self.listener.bind(f"tcp://{host}:*")
         self.address = self.listener.getsockopt_string(zmq.LAST_ENDPOINT)
         self.addresses: Sequence[str] = ()
         self.lines: dict[int, zmq.Socket] = {}

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from pydantic import Field, PrivateAttr
+from pydantic import PrivateAttr
 
 from sim.errors import InputError
 from sim.links.model import Fate
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 class Cut(Fate):
     """Loses every message on the named `links`: in both directions, or if `directed` from the first node only."""
 
-    links: Annotated[list[tuple[Label, Label]], Field(min_length=1)]
+    links: list[tuple[Label, Label]]
     directed: bool = False
     _cut: sparse.csr_array = PrivateAttr()
 
     def prepare(self, site: Site) -> None:
         self._cut, possible = site.named_links(self.links, self.directed), site.possible_links()
-        if possible is not None:
+        if possible is not None and self.links:
             sender, receiver = site.world.find(label for pair in self.links for label in pair).reshape(-1, 2).T
             there = (possible if self.directed else possible + possible.T)[receiver, sender]
             for link in (there == 0).nonzero()[0][:1]:

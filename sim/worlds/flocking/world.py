@@ -24,6 +24,8 @@ class Flocking(World):
     kind = "flocking"
     sensors = ("state",)
     actions = 2
+    units = {"cost": "m²/s²", "final_cost": "m²/s²", "min_distance": "m", "close_call": "share of episodes"}
+    shown = ("state", 2, "velocity along x (m/s)")
 
     def __init__(self, spec: FlockingSpec, episodes: int) -> None:
         self.starts = None if spec.starts is None else read_starts(spec.starts, episodes, spec.nodes)

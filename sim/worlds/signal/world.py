@@ -28,6 +28,7 @@ class Signal(World):
     sensors = ("signal",)
     schedule = "rounds"
     reports_outputs = True
+    shown = ("action", 0, "first output")
 
     def __init__(self, spec: SignalSpec, seed: int, features: int | None) -> None:
         self.graph, self.values, self.features = read_graph(spec.graph, seed), None, features or 1

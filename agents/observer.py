@@ -1,0 +1,28 @@
+"""A program that decides nothing: its output is what the node can know, for a policy that lives outside."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from agents.program import Program, Readings
+from agents.sensing import Sensing
+from gnn.inbox import Fields, Inbox
+
+
+class Observer(Program):
+    """Gives the own `sensors`, the `sensing`, and the mean of the `say` numbers that those heard have `said`."""
+
+    acts = False
+
+    def __init__(self, sensing: Sensing, sensors: Sequence[str], say: int) -> None:
+        super().__init__()
+        self.sensing, self.sensors, self.say = sensing, sensors, say
+
+    def message(self, readings: Readings, memory: Fields) -> Fields:
+        silence = readings[self.sensors[0]].new_zeros(len(readings["node"]), self.say)
+        return self.sensing.message(readings) | ({"said": readings.get("said", silence)} if self.say else {})
+
+    def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
+        told = [inbox.sum("said") / inbox.count().clamp(min=1)] if self.say else []
+        return memory, torch.cat([*(readings[name] for name in self.sensors), self.sensing(readings, inbox), *told], 1)

@@ -1,0 +1,104 @@
+// The report's replay. A message is drawn as the half of its link at the receiver.
+const film = JSON.parse(document.getElementById("film").textContent);
+const [view, play, scrub, when, heard] = ["view", "play", "scrub", "when", "heard"].map(id => document.getElementById(id));
+const pen = view.getContext("2d");
+const DASHES = [[], [2, 4], [8, 3, 2, 3], [8, 5]];
+const OUTAGES = ["", ", asleep", ", crashed"];
+const radius = Math.max(1.2, Math.min(11, 80 / Math.sqrt(film.labels.length)));
+let chosen = null;
+let timer = null;
+
+const frame = () => film.frames[scrub.valueAsNumber];
+
+function place(node) {
+  const places = frame().places ?? film.frames[0].places;
+  return [places[2 * node] / film.grid * view.width, (1 - places[2 * node + 1] / film.grid) * view.height];
+}
+
+function* messages() {
+  const flat = frame().messages;
+  for (let k = 0; k < flat.length; k += 4) yield { sender: flat[k], receiver: flat[k + 1], state: flat[k + 2], delay: flat[k + 3] };
+}
+
+function drawMessages(wanted, from, width) {
+  film.states.forEach(([, colour], state) => {
+    pen.beginPath();
+    for (const message of messages()) {
+      if (message.state !== state || !wanted(message)) continue;
+      const [x, y] = place(message.sender), [toX, toY] = place(message.receiver);
+      pen.moveTo(x + (toX - x) * from, y + (toY - y) * from);
+      pen.lineTo(toX, toY);
+    }
+    Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+    pen.setLineDash(DASHES[state]);
+    pen.stroke();
+  });
+  pen.setLineDash([]);
+}
+
+function drawNode(node) {
+  const [x, y] = place(node), [low, high] = film.limits, outage = frame().outages[node];
+  const shade = Math.round(Math.max(0, Math.min(1, (frame().values[node] - low) / (high - low))) * (film.shades.length - 1));
+  pen.beginPath();
+  if (outage === 2) {
+    const arm = radius + 2;
+    for (const side of [-1, 1]) { pen.moveTo(x - arm, y - side * arm); pen.lineTo(x + arm, y + side * arm); }
+    Object.assign(pen, { strokeStyle: film.states[1][1], lineWidth: 4 });
+    pen.stroke();
+    return;
+  }
+  pen.arc(x, y, node === chosen ? radius + 4 : radius, 0, 2 * Math.PI);
+  pen.fillStyle = outage ? "#999" : film.shades[shade];
+  pen.fill();
+}
+
+function describe() {
+  const line = (tag, text) => Object.assign(document.createElement(tag), { textContent: text });
+  if (chosen === null) return [line("p", "Click a node to see whom it heard.")];
+  const list = document.createElement("ul");
+  for (const { sender, receiver, state, delay } of messages()) {
+    if (receiver !== chosen) continue;
+    const fate = state === 0 && delay ? `delivered, ${delay} round${delay > 1 ? "s" : ""} later` : film.states[state][0];
+    list.append(line("li", `${film.labels[sender]}: ${fate}`));
+  }
+  const title = line("b", `Node ${film.labels[chosen]}${OUTAGES[frame().outages[chosen] ?? 0]}`);
+  const sent = line("p", list.children.length ? "Sent to it in this round, by:" : "Nothing was sent to it in this round.");
+  return [title, line("p", `${film.shown}: ${frame().values[chosen]}`), sent, list];
+}
+
+function draw() {
+  pen.clearRect(0, 0, view.width, view.height);
+  pen.globalAlpha = chosen === null ? 0.9 : 0.25;
+  drawMessages(() => true, 0.5, Math.max(0.4, radius / 7));
+  pen.globalAlpha = 1;
+  drawMessages(message => message.receiver === chosen, 0, 3);
+  film.labels.forEach((_, node) => drawNode(node));
+  const { step, round } = frame();
+  when.textContent = `step ${step}${round < 0 ? "" : `, round ${round}`}, t = ${+(step * film.dt).toPrecision(6)} s`;
+  heard.replaceChildren(...describe());
+}
+
+function stop() {
+  timer = clearInterval(timer);
+  play.textContent = "Play";
+}
+
+play.onclick = () => {
+  if (timer) return stop();
+  if (scrub.value === scrub.max) scrub.value = 0;
+  play.textContent = "Pause";
+  timer = setInterval(() => {
+    scrub.stepUp();
+    draw();
+    if (scrub.value === scrub.max) stop();
+  }, Math.max(40, Math.min(700, 8000 / film.frames.length)));
+};
+scrub.oninput = () => { stop(); draw(); };
+view.onclick = event => {
+  const zoom = view.width / view.clientWidth;
+  const distances = film.labels.map((_, node) => Math.hypot(place(node)[0] - event.offsetX * zoom, place(node)[1] - event.offsetY * zoom));
+  const nearest = distances.reduce((best, distance, node) => distance < distances[best] ? node : best, 0);
+  chosen = distances[nearest] < radius + 20 ? nearest : null;
+  draw();
+};
+draw();

@@ -1,0 +1,1 @@
+"""Every combination of some keys of a scenario, with paired statistics."""

@@ -1,0 +1,79 @@
+"""The command `sweep`."""
+
+import hashlib
+import json
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pandas as pd
+
+from sim.errors import RunError
+from sim.runs.execute import Progress
+from sim.runs.labels import to_cells
+from sim.runs.result import FORMAT, Result
+from sim.runs.running import into_folder, write_report
+from sim.runs.summary import versions, write_summary
+from sim.scenario import yaml_text
+from sim.scenario.schema import Scenario
+from sim.sweeps import workers
+from sim.sweeps.combinations import Combination, axes_of, combinations, described, sweeps_engines
+
+
+def sweep_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress: Progress) -> Result:
+    """Each combination gets a run folder under runs/, and is not run again while that stands."""
+    axes = axes_of(scenario)
+    planned = combinations(scenario, axes)
+    plan = hashlib.sha256(json.dumps([(one.labels, one.name) for one in planned]).encode()).hexdigest()[:20]
+
+    def fill(folder: Path) -> None:
+        runs = folder.parent / "runs"
+        failures = _run_missing(scenario, planned, runs, progress)
+        tables = [_rows(one, Result(runs / one.name)) for one in planned if one.name not in failures]
+        failed = [
+            {"combination": described(one.labels), "error": failures[one.name]}
+            for one in planned
+            if one.name in failures
+        ]
+        if not tables:
+            raise RunError("every run failed; the first, {combination}: {error}".format(**failed[0]))
+        pd.concat(tables).to_csv(folder / "results.csv", index=False)
+        summary = {"format": FORMAT, "command": "sweep", "name": scenario.source.stem, "plan": plan}
+        summary |= {"axes": {key: list(values) for key, values in axes.items()}, "failed": failed}
+        units = Result(runs / tables[0]["run"].iloc[0]).summary["units"]
+        write_summary(folder, summary | {"combinations": len(planned), "units": units, "versions": versions()})
+        values = scenario.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        (folder / "scenario.yaml").write_text(yaml_text.dump(values), encoding="utf-8")
+        if scenario.output.report and out is not None:
+            write_report(folder, progress)
+
+    with suppress(Exception):  # finishing the very same sweep again replaces nothing of value
+        overwrite = overwrite or (out is not None and Result(out).summary["plan"] == plan)
+    return into_folder(scenario, out, overwrite, fill)
+
+
+def _run_missing(scenario: Scenario, planned: list[Combination], runs: Path, progress: Progress) -> dict[str, str]:
+    """The reason for each failure, by the combination's name."""
+    missing = list({one.name: one for one in planned if not (runs / one.name / "summary.json").exists()}.values())
+    engine, failures = scenario.engine, {}
+    on_ray = engine.kind == "ray" or ("kind" not in engine.model_fields_set and len(missing) > 1)
+    if missing and on_ray and not sweeps_engines(scenario):
+        finished = workers.spread(missing, runs, engine.actors if isinstance(engine.actors, int) else None)
+    else:
+        finished = workers.in_turn(missing, runs)
+    progress(f"{len(missing):,} runs to go", 0)
+    with closing(finished):
+        for done, (combination, failure) in enumerate(finished, start=1):
+            if failure is not None:
+                failures[combination.name] = failure
+            progress(f"{len(missing) - done:,} runs to go", done / len(missing))
+    return failures
+
+
+def _rows(combination: Combination, run: Result) -> pd.DataFrame:
+    labels = dict(zip(combination.labels, to_cells(list(combination.labels.values())), strict=True))
+    return (
+        pd.DataFrame(labels, run.episodes.index)
+        .reset_index()
+        .join(run.episodes)[[*labels, "episode", *run.episodes]]
+        .assign(run=combination.name)
+    )

@@ -1,0 +1,23 @@
+"""The `sweep` section: for each dotted key, a list of values, a mapping of names to values, or an outage of each."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from sim.scenario.section import either
+
+
+def _plain(values: Any) -> Any:
+    return (
+        list(values) if isinstance(values, range | tuple) else values.tolist() if hasattr(values, "tolist") else values
+    )
+
+
+Values = Annotated[
+    Annotated[list[Any], Field(min_length=1)]
+    | Annotated[dict[str, Any], Field(min_length=1)]
+    | Literal["each-link", "each-node"],
+    either("a list of values", "a mapping of names to values", "each-link", "each-node"),
+    BeforeValidator(_plain),
+]
+Axes = Annotated[dict[str, Values], Field(min_length=1)]

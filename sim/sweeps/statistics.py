@@ -1,0 +1,63 @@
+"""Means with 95% intervals, and differences between runs that met the same starts and faults."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from sim.runs.result import Result
+
+REPLICATES = ("seed", "episode")
+
+
+def mean_and_margin(values: pd.Series) -> tuple[float, float]:
+    """The mean, and the half-width of its 95% interval by Student's t; NaN for a single value."""
+    values = values.dropna()
+    margin = stats.t.ppf(0.975, len(values) - 1) * values.std() / len(values) ** 0.5 if len(values) > 1 else np.nan
+    return float(values.mean()), float(margin)
+
+
+@dataclass(frozen=True)
+class Design:
+    """How a sweep is read. One axis runs `across` its plots, the others make its `series`, and seeds are pooled.
+
+    A combination is paired with the first series at the same place across; in a lone series, with its first place.
+    """
+
+    axes: dict[str, list[str]]
+    across: str
+    series: list[str]
+    numeric: bool
+
+    @classmethod
+    def of(cls, axes: dict[str, list[str]]) -> "Design":
+        axes = {key: labels for key, labels in axes.items() if key != "seed"} or axes
+        numeric = [
+            key for key, labels in axes.items() if pd.to_numeric(pd.Series(labels), errors="coerce").notna().all()
+        ]
+        across = max(numeric or axes, key=lambda key: (key != "controller", len(axes[key])))
+        return cls(axes, across, [key for key in axes if key != across and len(axes[key]) > 1], bool(numeric))
+
+
+def metrics_of(result: Result) -> list[str]:
+    """The headline metric comes first."""
+    names = [name for name in result.results.columns if name not in (*result.summary["axes"], "episode", "run")]
+    return sorted(names, key=lambda name: (name != "cost", name != "deviation"))
+
+
+def paired_table(result: Result) -> pd.DataFrame:
+    """A row for each combination: `n`, and each metric and its `_difference`, and the `_margin` of each."""
+    design, rows, metrics = Design.of(result.summary["axes"]), result.results, metrics_of(result)
+    keys, against = list(design.axes), design.series or [design.across]
+    pairing = [key for key in (*keys, *REPLICATES) if key in rows and key not in against]
+    first = rows[(rows[against] == [design.axes[key][0] for key in against]).all(axis=1)]
+    baseline = rows[pairing].merge(first[[*pairing, *metrics]], how="left", on=pairing)
+    differences = (rows[metrics] - baseline[metrics]).add_suffix("_difference")
+    table = []
+    for labels, group in rows.join(differences).groupby(keys, sort=False):
+        row = dict(zip(keys, labels, strict=True)) | {"n": len(group)}
+        for name in (f"{metric}{suffix}" for metric in metrics for suffix in ("", "_difference")):
+            row[name], row[f"{name}_margin"] = mean_and_margin(group[name])
+        table.append(row)
+    return pd.DataFrame(table)
