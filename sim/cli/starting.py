@@ -16,6 +16,8 @@ from sim.links import LINK_MODELS
 from sim.registry import Registry
 from sim.scenario import bundled, yaml_text
 from sim.scenario.json_schema import json_schema
+from sim.scenario.schema import Scenario
+from sim.scenario.section import Section
 from sim.worlds import WORLDS
 
 SCHEMA = "gnn-sim.schema.json"
@@ -68,12 +70,26 @@ def init(
     print(f"Wrote {path}, from the bundled '{example.stem}'. Edit it, and then: gnn-sim run {path}")
 
 
-def check(name: Name, settings: Settings = None) -> None:
-    """Check a scenario and every file that it names, without running it."""
+def check(
+    name: Name,
+    settings: Settings = None,
+    deep: Annotated[bool, Option("--deep", help="Also build a scenario that names no file, node or layer.")] = False,
+) -> None:
+    """Check a scenario, and every file and node that it names, without running it."""
     scenario = scenario_of(name, settings)
-    api.check(scenario)
-    links = ", ".join(model.kind for model in scenario.links) or "perfect"
-    print(f"{name}: fine. World {scenario.world.kind}, controller {scenario.controller.kind}, links {links}.")
+    if deep or _refers_to_much(scenario):
+        api.check(scenario)
+        print(f"{name}: fine. It was built, with all that it names.")
+    else:
+        print(f"{name}: its keys and values are fine. --deep also checks that they work together and fit in memory.")
+
+
+def _refers_to_much(scenario: Scenario) -> bool:
+    """Whether it names a file, graph, node, layer or sweep. To check those takes torch, which is slow to import."""
+    sections = [scenario.world, scenario.controller, scenario.output.record, *scenario.links]
+    given = (getattr(section, key) for section in sections for key in section.model_fields_set)
+    own_files = set(scenario.files()) - set(bundled.weights().values())
+    return bool(own_files or scenario.sweep) or any(isinstance(value, list | Section) for value in given)
 
 
 def schema() -> None:

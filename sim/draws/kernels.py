@@ -1,7 +1,5 @@
 """The hashes behind every draw. A `tag` stands for (seed, episode, node); a `key` tells one use from another."""
 
-import math
-
 import numpy as np
 
 from agents.kernel import kernel
@@ -65,38 +63,41 @@ def uniforms(ends: Ends, key: int, round: int) -> np.ndarray:
 
 
 @kernel
-def lasting_uniforms(ends: Ends, key: int, round: int, rate: float) -> np.ndarray:
-    """Uniforms that each round are redrawn with probability `rate`, and otherwise stay.
+def lasting_uniforms(ends: Ends, key: int, round: int, span: int, gaps: np.ndarray) -> np.ndarray:
+    """Uniforms that are redrawn after geometric numbers of rounds, whose 65,536 quantiles are `gaps`.
 
-    Time is cut into spans of about 1/rate rounds. A span's redraws are found from its end backwards, by geometric
-    gaps, so the last one before `round` takes about two hashes to find, however rare redraws are.
+    Time is cut into spans of about the mean gap. A span's redraws are found from its end backwards, so the last one
+    before `round` takes about two hashes to find, however rare redraws are. Each pass takes one for each open link.
     """
-    span = np.int64(min(1 / rate, 2.0**40)) + 1
-    per_log = 1 / math.log1p(-rate)
-    base = _join(GOLDEN, key)
-    last = round // span
-    out = np.empty(len(ends[2]))
-    for link in range(len(out)):
-        tag, first = _link_tag(ends, link) ^ base, last * span
-        at = first + span
-        while True:
-            bits = _join(tag, at)
-            at -= 1 + np.int64(math.log(1 - _unit(bits)) * per_log)
-            if at < first:
-                at, first = first, first - span
-            elif at <= round:
-                break
-        out[link] = _unit(_mix(bits))
+    base, count = _join(GOLDEN, key), len(ends[2])
+    out, link, tag = np.empty(count), np.arange(count), np.empty(count, np.uint64)
+    first = np.full(count, round // span * span)
+    at = first + span
+    for k in range(count):
+        tag[k] = _link_tag(ends, k) ^ base
+    while count:
+        still = np.uint64(0)
+        for k in range(count):
+            bits = _join(tag[k], at[k])
+            redraw, start = at[k] - gaps[bits & np.uint64(0xFFFF)], first[k]
+            out[np.uint64(link[k])] = _unit(bits & ~np.uint64(0xFFFF))
+            link[still], tag[still] = link[k], tag[k]
+            at[still], first[still] = max(redraw, start), start - span * (redraw < start)
+            still += np.uint64((redraw < start) | (redraw > round))
+        count = np.int64(still)
     return out
 
 
 @kernel
 def with_noise(values: np.ndarray, ends: Ends, key: int, round: int, quantiles: np.ndarray) -> np.ndarray:
-    """Each of values [links, width] plus one of the 4,096 `quantiles`. A hash serves five of them."""
-    base, out = _join(_join(GOLDEN, key), round), np.empty_like(values)
+    """Each of values [links, width] plus one of the 4,096 `quantiles`. A hash serves four of them."""
+    base, out, width = _join(_join(GOLDEN, key), round), np.empty_like(values), values.shape[1]
     for link in range(len(values)):
-        tag = bits = _link_tag(ends, link) ^ base
-        for column in range(values.shape[1]):
-            bits = _join(tag, column) if column % 5 == 0 else bits >> np.uint64(12)
-            out[link, column] = values[link, column] + quantiles[bits & np.uint64(4095)]
+        tag = _link_tag(ends, link) ^ base
+        for first in range(0, width, 4):
+            bits = _join(tag, first)
+            for k in range(4):
+                if first + k < width:
+                    column = np.uint64(first + k)
+                    out[link, column] = values[link, column] + quantiles[bits >> np.uint64(12 * k) & np.uint64(4095)]
     return out

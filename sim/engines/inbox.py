@@ -1,7 +1,6 @@
 """The torch form of an inbox's reductions, which all engines share."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -83,11 +82,13 @@ class Reductions:
     def _finished(self, entries: np.ndarray, diagonal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A shift's entries on the links heard and on the diagonal, scaled and then reweighed by the link models."""
         round, links = self._round, self._links
-        entries = entries / (round.scale[links.receiver] if isinstance(round.scale, np.ndarray) else round.scale)
-        diagonal = diagonal / round.scale
+        if isinstance(round.scale, np.ndarray):
+            entries, diagonal = entries / round.scale.take(links.receiver), diagonal / round.scale
+        elif round.scale != 1:
+            entries, diagonal = entries / round.scale, diagonal / round.scale
         if not round.job.faults.reweighs(round.step):
             return entries, diagonal
-        rows = np.arange(len(diagonal) + 1, dtype=np.int32)
-        loops = replace(links, senders=links.receivers, starts=rows, receiver=rows[:-1], sender=rows[:-1], weight=None)
+        starts = np.arange(len(diagonal) + 1, dtype=np.int32)
+        loops = LinkSet(links.receivers, links.receivers, starts, rows := starts[:-1], rows)
         reweigh = round.job.faults.reweigh
         return reweigh(entries, links, round.step, round.number), reweigh(diagonal, loops, round.step, round.number)

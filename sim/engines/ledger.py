@@ -27,7 +27,7 @@ class Ledger:
             failed = post.unsent if failed is None else failed | post.unsent
         travelling = delivered = len(post) - (0 if failed is None else int(np.count_nonzero(failed)))
         arrives = None if failed is None else ~failed
-        if post.delay.max(initial=0) > patience if isinstance(post.delay, np.ndarray) else post.delay > patience:
+        if (post.delay.max(initial=0) if isinstance(post.delay, np.ndarray) else post.delay) > patience:
             arrives = (np.ones(len(post), bool) if arrives is None else arrives) & (post.delay <= patience)
             delivered = int(np.count_nonzero(arrives))
         late, in_flight = (travelling - delivered, 0) if tardy == "late" else (0, travelling - delivered)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
+import torch
 from scipy import sparse
 
 from gnn.inbox import Fields
@@ -43,17 +44,20 @@ class Faults:
             model.decide(post)
         if self.outages and not self.reliable:
             if self.outages.at(step):
-                post.unsent = self.down(links.senders, step)[0].take(links.sender)
+                post.unsent = post.at_sender(self.down(links.senders, step)[0])
             delay = post.delay if rounds_are_steps else 0
             for wait in [delay] if isinstance(delay, int) else np.unique(delay).tolist():
                 for post.key, outage in self.outages.at(step + wait):
-                    deaf = outage.down(links.receivers, step + wait, post.key).take(links.receiver)
+                    deaf = post.at_receiver(outage.down(links.receivers, step + wait, post.key))
                     post.lose(deaf if isinstance(delay, int) else deaf & (delay == wait))
         return post
 
     def down(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray]:
         """[rows] each: which are down, and which of those take no action."""
+        if (known := rows.memo.get(self)) and known[0] == step:
+            return known[1]
         down, idle = np.zeros((2, len(rows)), bool)
+        rows.memo[self] = step, (down, idle)
         for key, model in self.outages.at(step):
             mask = model.down(rows, step, key)
             down |= mask
@@ -66,7 +70,7 @@ class Faults:
         shared = True
         for key, model in self.distortions.at(step):
             if model.per_link and shared:
-                table = {name: values[links.sender] for name, values in table.items()}
+                table = {name: values.index_select(0, torch.from_numpy(links.sender)) for name, values in table.items()}
                 links, shared = links.unshared(), False
             post = Post(links, step, round)
             post.key = key

@@ -44,3 +44,22 @@ def find(indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, columns: np.
             low, high = (middle + 1 if below else low), (high if below else middle)
         out[k] = low if low < end and indices[low] == columns[k] else -1
     return out
+
+
+@kernel
+def gather(values: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """`values[index]`, which numpy does several times slower for an int32 index."""
+    out = np.empty(len(index), values.dtype)
+    for k in range(len(index)):
+        out[k] = values[np.uint32(index[k])]
+    return out
+
+
+@kernel
+def compress(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """`values[mask]`."""
+    out, kept = np.empty(len(mask) + 1, values.dtype), np.uint64(0)
+    for k in range(len(mask)):
+        out[kept] = values[k]
+        kept += np.uint64(mask[k])
+    return out[:kept]

@@ -37,7 +37,7 @@ class LinkSet:
 
     def select(self, mask: np.ndarray) -> "LinkSet":
         starts, receiver, sender = kernels.keep(len(self.starts) - 1, self.receiver, self.sender, mask)
-        weight = None if self.weight is None else self.weight.compress(mask)
+        weight = None if self.weight is None else kernels.compress(self.weight, mask)
         return LinkSet(
             self.receivers, self.senders, starts, receiver, sender, weight, self.loops, self.positions, self.gaps
         )
@@ -45,7 +45,9 @@ class LinkSet:
     def unshared(self) -> "LinkSet":
         """The same links, for a table that has a row of its own for each of them."""
         own_row = np.arange(len(self), dtype=np.int32)
-        return replace(self, senders=self.senders[self.sender], sender=own_row, positions=None)
+        senders = self.senders
+        columns = (kernels.gather(column, self.sender) for column in (senders.episode, senders.node, senders.tag))
+        return replace(self, senders=Rows(senders.seed, *columns), sender=own_row, positions=None)
 
     def lengths(self) -> np.ndarray:
         assert self.positions is not None

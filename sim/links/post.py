@@ -1,6 +1,7 @@
 """One round's messages, as a link model sees them."""
 
-from functools import cache
+import math
+from functools import cache, lru_cache
 
 import numpy as np
 import torch
@@ -19,6 +20,7 @@ class Post:
     def __init__(self, links: LinkSet, step: int, round: int) -> None:
         self.links, self.step, self.round = links, step, round
         self.key = 0
+        self.diagonal = links.sender is links.receiver  # the links from each node to itself, which only a shift has
         self.lost: np.ndarray | None = None
         self.losses: list[tuple[int, np.ndarray]] = []  # what each model lost, by its key
         self.unsent: np.ndarray | None = None
@@ -37,11 +39,19 @@ class Post:
     @property
     def sender(self) -> np.ndarray:
         """The sender's node number."""
-        return self.links.senders.node.take(self.links.sender)
+        return self.at_sender(self.links.senders.node)
 
     @property
     def receiver(self) -> np.ndarray:
-        return self.links.receivers.node.take(self.links.receiver)
+        return self.at_receiver(self.links.receivers.node)
+
+    def at_sender(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each of `links.senders`."""
+        return kernels.gather(values, self.links.sender)
+
+    def at_receiver(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each of `links.receivers`."""
+        return kernels.gather(values, self.links.receiver)
 
     @property
     def distance(self) -> np.ndarray:
@@ -58,7 +68,7 @@ class Post:
 
     def lasting_uniform(self, rate: float, symmetric: bool = False) -> np.ndarray:
         """Draws from [0, 1) that each round are redrawn with probability `rate`, in range or not."""
-        return draws.lasting_uniforms(self._ends(symmetric), self.key, self.round, rate)
+        return draws.lasting_uniforms(self._ends(symmetric), self.key, self.round, *_geometric(rate))
 
     def noisy(self, values: Tensor, std: float, stream: int) -> Tensor:
         """values [links, width] plus normal noise. Each `stream` is independent of the others."""
@@ -70,6 +80,18 @@ class Post:
     def _ends(self, symmetric: bool) -> draws.Ends:
         links = self.links
         return links.receivers.tag, links.senders.tag, links.receiver, links.sender, symmetric
+
+
+@lru_cache(maxsize=64)
+def _geometric(rate: float) -> tuple[int, np.ndarray]:
+    """About the mean, and the quantiles, of the rounds from one redraw to the next."""
+    gaps = np.ceil(_exponential() / -math.log1p(-min(rate, 1 - 1e-12)))
+    return int(1 / rate) + 1, gaps.astype(np.int64)
+
+
+@cache
+def _exponential() -> np.ndarray:
+    return -np.log((np.arange(2**16) + 0.5) / 2**16)
 
 
 @cache

@@ -10,6 +10,7 @@ from agents.kernel import kernel
 from gnn.inbox import LinkFunction
 from gnn.shifts import reciprocal
 from sim.engines.inbox import Reductions
+from sim.links.kernels import gather
 from sim.links.model import DEGREE
 
 ZEROS = {dtype: torch.zeros(1, dtype=dtype).numpy() for dtype in (torch.float32, torch.float64)}
@@ -45,19 +46,20 @@ class BlockInbox(Reductions):
     def _entries(self) -> tuple[Tensor, Tensor]:
         """Each row's own line of the shift: an entry for each link heard, [links], and the diagonal, [rows, 1]."""
         round, links = self._round, self._links
-        weight, rows = links.weights(), len(links.receivers)
+        weight, rows, counts = links.weights(), len(links.receivers), links.starts[1:] - links.starts[:-1]
+        heard = counts.astype(float) if links.weight is None else np.bincount(links.receiver, weight, rows)
         loops = np.zeros(rows) if round.nominal.loops is None else round.nominal.loops
         match round.job.program.shift.kind:
             case "adjacency":
                 entries, diagonal = weight, loops
             case "mean":
-                share = reciprocal(np.bincount(links.receiver, weight, rows) + loops)
-                entries, diagonal = weight * share.take(links.receiver), loops * share
+                share = reciprocal(heard + loops)
+                entries, diagonal = weight * gather(share, links.receiver), loops * share
             case "laplacian":
-                entries, diagonal = -weight, np.bincount(links.receiver, weight, rows)
+                entries, diagonal = -weight, heard
             case "normalized":
                 own, theirs = (reciprocal(np.sqrt(t[DEGREE].double().numpy()[:, 0])) for t in (round.own, self._table))
-                entries, diagonal = weight * own.take(links.receiver) * theirs.take(links.sender), loops * own**2
+                entries, diagonal = weight * gather(own, links.receiver) * gather(theirs, links.sender), loops * own**2
         entries, diagonal = self._finished(entries, diagonal)
         return torch.from_numpy(entries).to(round.job.dtype), torch.from_numpy(diagonal).to(round.job.dtype)[:, None]
 

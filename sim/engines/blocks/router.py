@@ -6,7 +6,8 @@ import torch
 from sim.draws import Rows
 from sim.engines.blocks.fixed import FixedNeighbourhood
 from sim.engines.blocks.inbox import BlockInbox
-from sim.engines.blocks.mailbox import Mail, Mailbox
+from sim.engines.blocks.mail import Mail
+from sim.engines.blocks.mailbox import Mailbox
 from sim.engines.blocks.moving import MovingNeighbourhood
 from sim.engines.blocks.placement import Placement
 from sim.engines.bookmark import Bookmark
@@ -14,6 +15,7 @@ from sim.engines.chunk import Snapshot
 from sim.engines.everyone import Everyone
 from sim.engines.job import Job
 from sim.engines.medium import Medium, Round
+from sim.links.kernels import compress
 from sim.links.linkset import LinkSet
 from sim.links.post import Post
 
@@ -55,6 +57,6 @@ class Router(Medium):
             table, links = self.job.faults.distort(table, links, step, round.number)
         if self.mailbox is None:
             return BlockInbox(round, table, links, FRESH)
-        delay = post.delay if arrives is None or isinstance(post.delay, int) else post.delay.compress(arrives)
-        heard = self.mailbox.collect(Mail(table, links, step, step + delay), step)
+        delay = post.delay if arrives is None or isinstance(post.delay, int) else compress(post.delay, arrives)
+        heard = self.mailbox.collect(Mail(table, links, step, step), step, delay)
         return BlockInbox(round, heard.table, heard.links, np.array(step - heard.sent, np.int32, ndmin=1))

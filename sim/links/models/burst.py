@@ -18,7 +18,7 @@ class Burst(Fate):
     """
 
     p: Annotated[float, Field(ge=0, lt=1)]
-    mean_length: Annotated[float, Field(ge=1, le=1e9)]
+    mean_length: Annotated[float, Field(ge=1, le=1e6)]
     symmetric: bool = False
 
     @model_validator(mode="after")

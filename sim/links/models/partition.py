@@ -13,6 +13,5 @@ class Partition(Chosen, Fate):
     """Loses every message between the chosen nodes and the rest. It heals at `until`."""
 
     def decide(self, post: Post) -> None:
-        links = post.links
-        sides = self.chosen(links.senders, post.key)
-        post.lose(sides.take(links.sender) != sides.take(links.receiver))
+        sides = self.chosen(post.links.senders, post.key)
+        post.lose(post.at_sender(sides) != post.at_receiver(sides))

@@ -22,4 +22,4 @@ class Relative(ShiftError):
     def drawn(self, entries: np.ndarray, post: Post) -> np.ndarray:
         links = post.links
         own, theirs = (rows.uniform(post.key)[:, 0] for rows in (links.receivers, links.senders))
-        return entries * (own.take(links.receiver) + theirs.take(links.sender) - 1)
+        return entries * (post.at_receiver(own) + post.at_sender(theirs) - 1)
