@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
 import torch
 from timing import best_seconds, flock, print_row
 
@@ -19,6 +20,7 @@ from sim.engines.blocks.block import hosted, rehearse
 from sim.engines.blocks.placement import partition
 from sim.engines.blocks.wire import Frame, Keys, Wire
 from sim.engines.bookmark import Bookmark
+from sim.engines.chunk import COUNTS
 from sim.runs.build import build
 
 
@@ -54,7 +56,7 @@ class RelayedHost:
 
     def _run(self) -> None:
         chunks = list(hosted(self.job, partition(self.job), self.wire, Bookmark()))
-        self.wire.out.put(sum(int(chunk.counts[:, 1].sum()) for chunk in chunks))  # type: ignore[index]
+        self.wire.out.put(np.vstack([chunk.counts for chunk in chunks])[:, COUNTS.index("delivered")].sum())
 
 
 def relayed(scenario: sim.Scenario) -> tuple[float, int]:

@@ -46,8 +46,10 @@ class LinkSet:
         """The same links, for a table that has a row of its own for each of them."""
         own_row = np.arange(len(self), dtype=np.int32)
         senders = self.senders
-        columns = (kernels.gather(column, self.sender) for column in (senders.episode, senders.node, senders.tag))
-        return replace(self, senders=Rows(senders.seed, *columns), sender=own_row, positions=None)
+        episode, node, tag = (
+            kernels.gather(column, self.sender) for column in (senders.episode, senders.node, senders.tag)
+        )
+        return replace(self, senders=Rows(senders.seed, episode, node, tag), sender=own_row, positions=None)
 
     def lengths(self) -> np.ndarray:
         assert self.positions is not None

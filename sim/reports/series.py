@@ -16,6 +16,8 @@ CURVES = {
 def figures(result: Result) -> Plots:
     if result.has("training"):
         history = result.table("training")
+        if history["validation"].iloc[0] > 3 * history["validation"].iloc[1:].max():
+            history = history.iloc[1:]  # the untrained network would flatten the rest
         figure, (axes,) = canvas()
         axes.plot(history["loss"], "--", color=ORANGE, label="training loss")
         axes.plot(history["validation"], color=BLUE, label="validation")

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from sim.reports.canvas import PALETTE, Plot, Plots, canvas
 from sim.reports.graph import drawable
 from sim.runs.result import Result
+from sim.sweeps.spec import NO_OUTAGE
 from sim.sweeps.statistics import Design, metrics_of, paired_table
 
 MARKERS, SHOWN_LABELS = "osD^vPX", 25
@@ -19,9 +20,9 @@ def figures(result: Result) -> Plots:
     design, table, units = Design.of(result.summary["axes"]), paired_table(result), result.summary.get("units", {})
     for metric in metrics_of(result):
         labels, shown = design.axes[design.across], ""
-        if not design.numeric and len(labels) > SHOWN_LABELS:
+        if not design.numeric and (len(labels) > SHOWN_LABELS or labels[0] == NO_OUTAGE):
             worst = table.groupby(design.across)[metric].mean().drop(labels[0], errors="ignore").nlargest(SHOWN_LABELS)
-            labels, shown = [labels[0], *worst.index], f" The first, and the {SHOWN_LABELS} highest of the rest."
+            labels, shown = [labels[0], *worst.index], f" The first, and then the {len(worst)} highest."
         groups = list(table.groupby(design.series, sort=False)) if design.series else [((), table)]
         height = 3.8 if design.numeric else 1.4 + len(labels) * (0.16 + 0.06 * len(groups))
         figure, (axes,) = canvas(size=(7.5, height))

@@ -4,6 +4,7 @@ import math
 import re
 
 from sim.runs.result import Result
+from sim.sweeps.spec import NO_OUTAGE
 from sim.sweeps.statistics import Design, metrics_of, paired_table
 
 Cells = list[list[str]]
@@ -26,7 +27,7 @@ def estimate(mean: float, margin: float, sign: str = "") -> str:
 def sweep_cells(result: Result) -> tuple[Cells, str]:
     """The table, and a sentence that says how to read it."""
     design, table, (headline, *others) = Design.of(result.summary["axes"]), paired_table(result), metrics_of(result)
-    if design.axes[design.across][0] == "(none)":  # outages: the worst first
+    if design.axes[design.across][0] == NO_OUTAGE:  # outages: the worst first
         table = table.sort_values(f"{headline}_difference", ascending=False, kind="stable")
     columns = {headline: headline, "difference": f"{headline}_difference"} | {name: name for name in others}
     cells = [[*design.axes, *columns]]

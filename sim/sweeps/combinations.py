@@ -13,6 +13,7 @@ from sim.runs.build import blamed, build_world
 from sim.runs.fingerprint import fingerprint
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
+from sim.sweeps.spec import NO_OUTAGE
 
 MOST_COMBINATIONS = 100_000
 
@@ -95,4 +96,4 @@ def _outages(scenario: Scenario, which: str) -> dict[str, Any]:
     else:
         pairs = [[world.labels[end] for end in pair] for pair in linked_pairs(world.graph.matrix).T]
         outages = {" – ".join(pair): [pair] for pair in pairs}
-    return {"(none)": []} | outages
+    return {NO_OUTAGE: []} | outages

@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field
 
 from sim.scenario.section import either
 
+NO_OUTAGE = "(none)"  # the label of the first value under `each-link` and `each-node`
+
 
 def _plain(values: Any) -> Any:
     return (
