@@ -3,13 +3,12 @@
 import argparse
 import itertools
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import seconds
 
 from sim.readers.graphs import read_graph
 from sim.scenario.graph import GraphSpec
@@ -23,12 +22,6 @@ def write_edges(path: Path, nodes: int, links: int, prefix: str, weighted: bool)
     if weighted:
         frame["weight"] = random.uniform(0.1, 1, len(frame)).round(6)
     frame.to_csv(path, index=False)
-
-
-def seconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """What the speed benchmarks share."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,12 @@ def flock(nodes: int, steps: int = 200, changes: Mapping[str, Any] | None = None
     """With that GNN, and 10% loss."""
     world = {"kind": "flocking", "nodes": nodes, "steps": steps}
     return sim.load({"world": world, "controller": paper_sized(), "links": [{"kind": "loss", "p": 0.1}]}, changes)
+
+
+def seconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
 
 
 def best_seconds(*scenarios: sim.Scenario, repeats: int = 3) -> list[float]:

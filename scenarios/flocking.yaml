@@ -21,13 +21,14 @@ train:
     - {kind: recurrent, features: 32, message: 16, context: 3, bias: false}
     - {features: 32, activation: tanh, bias: false}
     - {bias: false}
-  iterations: 3000
-  batch: 18
+  iterations: 2000
+  batch: 20
   steps: [45, 45, 60]        # the flock has all but aligned by then
   learning_rate: 0.01
   penalties: {proximity: 1000, unrest: 0.1}
   validation: {episodes: 300, every: 100}
-  links:                     # the episodes take turns at these three
+  links:                     # the episodes take turns at these four
     - []
     - [{kind: loss, p: {between: [0, 0.6]}}]
+    - [{kind: loss, p: {between: [0.5, 0.9]}}]
     - [{kind: burst, p: {between: [0.2, 0.6]}, mean_length: 10}, {kind: delay, rounds: {between: [1, 2]}}]

@@ -1,5 +1,6 @@
 """The `gnn-sim` command."""
 
+import io
 import signal
 import sys
 from collections.abc import Callable
@@ -38,6 +39,8 @@ def main(default_command: str | None = None) -> None:
     arguments = sys.argv[1:]
     if default_command and arguments and arguments[0] not in (*COMMANDS, "--help"):
         arguments.insert(0, default_command)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label need not fit the terminal's encoding
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a terminated run also tidies up
     try:
         app(arguments)

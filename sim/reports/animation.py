@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib import animation
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from PIL import Image
 
 from sim.errors import InputError
 from sim.reports import canvas
@@ -32,27 +34,42 @@ def animate(result: Result, out: Path, episode: int | None, progress: Progress) 
     if film is None:
         raise InputError(f"{result.folder}: holds no record of that episode; output.record says what a run keeps")
     figure, _ = canvas.canvas(size=(6.4, 5.6))
-    writer_class = animation.PillowWriter if out.suffix.lower() == ".gif" else animation.FFMpegWriter
-    writer = writer_class(fps=max(1, round(len(film.frames) / SECONDS)))
+    rate, drawn = max(1, round(len(film.frames) / SECONDS)), _drawn(figure, film, progress)
     with tempfile.TemporaryDirectory() as folder:
-        with writer.saving(figure, Path(folder) / out.name, dpi=100):
-            for number, _ in enumerate(_drawn(figure, film)):
-                writer.grab_frame()
-                figure.set_layout_engine("none")
-                progress("animating", number / len(film.frames))
+        (_write_gif if out.suffix.lower() == ".gif" else _write_mp4)(Path(folder) / out.name, figure, drawn, rate)
         try:
             shutil.move(Path(folder) / out.name, out)
         except OSError as error:
             raise InputError(f"{out}: cannot write there: {error.strerror}") from None
 
 
-def _drawn(figure: Figure, film: Film) -> Iterator[None]:
+def _write_gif(path: Path, figure: Figure, drawn: Iterator[None], rate: int) -> None:
+    screen, pictures = FigureCanvasAgg(figure), []
+    for _ in drawn:
+        screen.draw()
+        # An octree keeps the colours of thin lines, which the usual palette drops for being rare.
+        pictures.append(
+            Image.fromarray(np.asarray(screen.buffer_rgba())[..., :3]).quantize(method=Image.Quantize.FASTOCTREE)
+        )
+    pictures[0].save(path, save_all=True, append_images=pictures[1:], duration=1000 // rate, loop=0)
+
+
+def _write_mp4(path: Path, figure: Figure, drawn: Iterator[None], rate: int) -> None:
+    with (writer := animation.FFMpegWriter(fps=rate)).saving(figure, path, figure.dpi):
+        for _ in drawn:
+            writer.grab_frame()
+
+
+def _drawn(figure: Figure, film: Film, progress: Progress) -> Iterator[None]:
     """Draws each frame in turn."""
     axes, first, nodes, half = figure.axes[0], film.frames[0], len(film.labels), half_width(film)
     legend, lines = dict[str, Line2D](), dict[int, Any]()
     for code in np.unique(np.concatenate([frame.state for frame in film.frames])).tolist():
-        state = list(STATES)[code]
-        legend[state] = canvas.draw_lines(axes, [], nodes, color=STATES[state], linestyle=DASHES[state])
+        if (state := list(STATES)[code]) == "delivered" and nodes > canvas.CROWD:
+            continue
+        legend[state] = canvas.draw_lines(
+            axes, np.zeros((0, 2, 2)), nodes, color=STATES[state], linestyle=DASHES[state]
+        )
         lines[code] = axes.collections[-1]
     dots = canvas.draw_nodes(axes, first.positions, first.values, size=2)
     dots.set_clim(*film.limits)
@@ -67,14 +84,16 @@ def _drawn(figure: Figure, film: Film) -> Iterator[None]:
     if not film.moving:
         axes.set_axis_off()
         draw_labels(axes, first.positions, film.labels)
-    for frame in film.frames:
+    for number, frame in enumerate(film.frames):
+        progress("animating", number / len(film.frames))
         (x, y), places = centre(frame), frame.positions
         for code, collection in lines.items():
             sender, receiver = places[frame.sender[frame.state == code]], places[frame.receiver[frame.state == code]]
-            collection.set_segments(np.stack([(sender + receiver) / 2, receiver], 1))
+            collection.set_segments(canvas.polylines(np.stack([(sender + receiver) / 2, receiver], 1)))
         for code, mark in marks.items():
             mark.set_data(*places[frame.outage == code].T)
         dots.set(offsets=places, array=frame.values)
         when = f"t = {frame.step * film.dt:g} s" + (f", round {frame.round}" if frame.round >= 0 else "")
         axes.set(xlim=(x - half, x + half), ylim=(y - half, y + half), title=when)
         yield
+        figure.set_layout_engine("none")

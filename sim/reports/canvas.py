@@ -14,6 +14,7 @@ from sim.runs.result import Result
 
 # Okabe and Ito's palette
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#777777"
+CROWD = 2_000  # nodes
 PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, "#56B4E9", "#000000")
 FATE_COLOURS = {"delivered": BLUE, "lost": VERMILION, "late": ORANGE, "in_flight": GREY}
 
@@ -45,22 +46,31 @@ def first_recorded(result: Result, episode: int | None = None) -> tuple[int, Tab
 
 
 def draw_nodes(axes: Axes, positions: np.ndarray, colour: Any, size: float = 1.0) -> PathCollection:
-    area = size * np.clip(1500 / len(positions), 0.3, 30)
+    area = size * np.clip(150 / len(positions) ** 0.45, 0.3, 30)
     return axes.scatter(positions[:, 0], positions[:, 1], s=area, c=colour, linewidths=0, zorder=3)
 
 
-def draw_lines(axes: Axes, lines: Any, nodes: int, **style: Any) -> Line2D:
+def polylines(lines: np.ndarray) -> list[np.ndarray]:
+    """Many lines as a few with gaps, which matplotlib draws far faster."""
+    gapped = np.concatenate([lines, np.full((len(lines), 1, 2), np.nan)], 1)
+    return [gapped[first : first + 500].reshape(-1, 2) for first in range(0, len(lines), 500)]
+
+
+def draw_lines(axes: Axes, lines: np.ndarray, nodes: int, **style: Any) -> Line2D:
     """Draw [lines, points, 2], thinner the more nodes there are. Returns an entry for the legend."""
-    axes.add_collection(LineCollection(lines, linewidths=np.clip(8 / nodes**0.5, 0.12, 0.9), **style))
+    axes.add_collection(LineCollection(polylines(lines), linewidths=np.clip(8 / nodes**0.5, 0.12, 0.9), **style))
     return Line2D([], [], **style)
 
 
 def draw_messages(axes: Axes, positions: np.ndarray, fates: Table, nodes: int) -> dict[str, Line2D]:
-    """Each message as the half of its link that ends at the receiver. Returns the legend's entries."""
+    """Each message as the half of its link that ends at the receiver. Returns the legend's entries.
+
+    In a crowd those that were delivered would hide all else, and are left out.
+    """
     entries = {}
     for code, fate in enumerate(FATES):
         chosen = fates["fate"] == code
-        if chosen.any():
+        if chosen.any() and (nodes <= CROWD or fate != "delivered"):
             receiver, sender = positions[fates["receiver"][chosen]], positions[fates["sender"][chosen]]
             halves, dashes = np.stack([(sender + receiver) / 2, receiver], 1), "-" if fate == "delivered" else ":"
             entry = draw_lines(axes, halves, nodes, color=FATE_COLOURS[fate], linestyle=dashes, alpha=0.8)

@@ -108,7 +108,12 @@ def _texts(value: Any) -> list[str]:
     """Whatever in a value may name a file."""
     if isinstance(value, Mapping | list):
         return [text for item in (value.values() if isinstance(value, Mapping) else value) for text in _texts(item)]
-    return [str(value).partition(".py:")[0] + ".py" * (".py:" in str(value))] if isinstance(value, str | Path) else []
+    return [named_file(str(value))] if isinstance(value, str | Path) else []
+
+
+def named_file(text: str) -> str:
+    """The text, less the class of a `file.py:Class`."""
+    return re.sub(r"(?<=\.py):\w+$", "", text)
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, ClassVar, NoReturn, Self
 
 from pydantic import (
     AfterValidator,
@@ -35,6 +35,8 @@ class Section(BaseModel):
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
 
+    one_of: ClassVar[tuple[str, ...]] = ()  # two keys, of which exactly one must be given
+
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
@@ -44,6 +46,12 @@ class Section(BaseModel):
                 if key not in valid:
                     refuse(str(key), f"unknown key; {suggestion(str(key), valid)}")
         return values
+
+    @model_validator(mode="after")
+    def _one_choice(self) -> Self:
+        if self.one_of and sum(getattr(self, key) is not None for key in self.one_of) != 1:
+            refuse(self.one_of[0], "give either '{}' or '{}'".format(*self.one_of))
+        return self
 
     def files(self) -> Iterator[Path]:
         """Every input file that this section, or one within it, names."""

@@ -21,8 +21,10 @@ def parse(text: str, source: str) -> Any:
         root = yaml.compose(text, Loader)
         return None if root is None else _plain(root)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {' '.join(filter(None, [error.context, error.problem]))}") from None
+        number = error.problem_mark.line if error.problem_mark else 0
+        line = "".join(text.split("\n")[number : number + 1])[:60]  # quoted, so that a tab or an odd space shows
+        problem = " ".join(filter(None, [error.context, error.problem]))
+        raise InputError(f"{source}, line {number + 1}: {problem}{f', in {line!r}' if line else ''}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{source}: {error}") from None
 

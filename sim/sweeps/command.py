@@ -2,18 +2,20 @@
 
 import hashlib
 import json
+import os
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from sim.errors import RunError
+from sim.errors import InputError, RunError
 from sim.runs.execute import Progress
 from sim.runs.labels import to_cells
 from sim.runs.result import FORMAT, Result
 from sim.runs.running import into_folder, write_report
-from sim.runs.summary import versions, write_summary
-from sim.scenario import yaml_text
+from sim.runs.summary import versions, write_scenario, write_summary
+from sim.scenario.loading import named_file
 from sim.scenario.schema import Scenario
 from sim.sweeps import workers
 from sim.sweeps.combinations import Combination, axes_of, combinations, described, sweeps_engines
@@ -41,12 +43,12 @@ def sweep_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progre
         summary |= {"axes": {key: list(values) for key, values in axes.items()}, "failed": failed}
         units = Result(runs / tables[0]["run"].iloc[0]).summary["units"]
         write_summary(folder, summary | {"combinations": len(planned), "units": units, "versions": versions()})
-        values = scenario.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        (folder / "scenario.yaml").write_text(yaml_text.dump(values), encoding="utf-8")
+        anchored = scenario.model_copy(update={"sweep": _anchored(scenario.sweep, scenario._folder)})
+        write_scenario(folder, anchored, exclude_unset=True)  # a default of one controller may be no key of another
         if scenario.output.report and out is not None:
             write_report(folder, progress)
 
-    with suppress(Exception):  # finishing the very same sweep again replaces nothing of value
+    with suppress(InputError, KeyError):  # finishing the very same sweep again replaces nothing of value
         overwrite = overwrite or (out is not None and Result(out).summary["plan"] == plan)
     return into_folder(scenario, out, overwrite, fill)
 
@@ -67,6 +69,16 @@ def _run_missing(scenario: Scenario, planned: list[Combination], runs: Path, pro
                 failures[combination.name] = failure
             progress(f"{len(missing) - done:,} runs to go", done / len(missing))
     return failures
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    """With each file that it names made absolute, so that the sweep can be repeated from its own folder."""
+    if isinstance(value, dict):
+        return {key: _anchored(item, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_anchored(item, folder) for item in value]
+    names_file = isinstance(value, str) and "." in value and os.path.isfile(folder / named_file(value))  # noqa: PTH113
+    return str(folder / value) if names_file else value
 
 
 def _rows(combination: Combination, run: Result) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from sim.errors import InputError
 from sim.runs.build import blamed, build, build_world
 from sim.runs.execute import Progress
 from sim.runs.fingerprint import fingerprint
+from sim.runs.memory import require_training_memory
 from sim.runs.result import Result
 from sim.runs.running import checkpoint_in, into_folder, write_report, write_run
 from sim.runs.summary import write_summary
@@ -33,6 +34,7 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
     job = build(scenario, world, learner)
     conditions = Conditions(scenario, job, spec.links)
     with blamed(scenario, "train"):
+        require_training_memory(job, spec.batch, min(world.steps, max(spec.steps or [world.steps])))
         method = METHODS[spec.method](spec, conditions)
         return job, learner, Trainer(learner, method, lipschitz_penalty(spec, job, learner))
 

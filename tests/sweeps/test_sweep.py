@@ -134,4 +134,5 @@ def test_on_ray_neither_an_error_nor_a_dead_actor_loses_the_other_runs(command, 
     assert "ZeroDivisionError" in printed
     rows = sim.open_run("out").results
     assert list(rows["links"]) == ["none", "loss(p=0.5)"]
+    assert sim.load("out/scenario.yaml").sweep["links"][0] == [f"{tmp_path}/bad.py:Dies"]
     assert rows["cost"][0] == pytest.approx(sim.run("s.yaml").metrics["cost"], abs=1e-9)

@@ -160,6 +160,7 @@ def test_a_stack_for_each_episode_acts_as_it_would_on_all():
     [
         ({"method": "supervise"}, "needs a world with targets"),
         ({"penalties": {"unrst": 1}}, "did you mean 'unrest'"),
+        ({"batch": 10**9}, "would take about"),
         ({"lipschitz": 1}, "defined for filter layers only"),
         ({"schedule": "rounds"}, "a recurrent layer needs the schedule 'delayed'"),
         ({"layers": [{"kind": "edge_variant"}]}, "needs a fixed graph"),

@@ -1,12 +1,12 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr
 
 from sim.errors import InputError
 from sim.links.model import Topology
-from sim.scenario.section import Count, Label, Positive, refuse
+from sim.scenario.section import Count, Label, Positive
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,12 +22,7 @@ class Add(Topology):
     count: Annotated[Count, Field(le=10**7)] | None = None
     weight: Positive = 1.0
     _named: sparse.csr_array | None = PrivateAttr(None)
-
-    @model_validator(mode="after")
-    def _one_way_to_choose(self) -> Self:
-        if (self.links is None) == (self.count is None):
-            refuse("links", "give either 'links' or 'count'")
-        return self
+    one_of: ClassVar = ("links", "count")
 
     def prepare(self, site: Site) -> None:
         graph, nodes = site.world.graph, site.world.nodes

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar
 
-from pydantic import PrivateAttr, model_validator
+from pydantic import PrivateAttr
 
 from sim.links.model import Reweighing
 from sim.scenario.graph import GraphSpec
-from sim.scenario.section import NonNegative, refuse
+from sim.scenario.section import NonNegative
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,12 +24,7 @@ class ShiftError(Reweighing):
     epsilon: NonNegative | None = None
     matrix: GraphSpec | None = None
     _change: sparse.csr_array = PrivateAttr()
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.epsilon is None) == (self.matrix is None):
-            refuse("epsilon", "give either 'epsilon' or 'matrix'")
-        return self
+    one_of: ClassVar = ("epsilon", "matrix")
 
     def prepare(self, site: Site) -> None:
         if self.matrix is not None:

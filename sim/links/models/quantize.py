@@ -1,12 +1,12 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from sim.errors import InputError
 from sim.links.model import Distortion
-from sim.scenario.section import Count, Positive, refuse
+from sim.scenario.section import Count, Positive
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -30,12 +30,7 @@ class Quantize(Distortion):
     limit: Positive | None = None
 
     per_link: ClassVar = False
-
-    @model_validator(mode="after")
-    def _one_size(self) -> Self:
-        if (self.bits is None) == (self.budget is None):
-            refuse("bits", "give either 'bits', for each value, or 'budget', for the message")
-        return self
+    one_of: ClassVar = ("bits", "budget")
 
     def prepare(self, site: Site) -> None:
         super().prepare(site)
