@@ -1,9 +1,10 @@
 """The two engines that need no other process."""
 
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 
 import numpy as np
+import torch
 
 from sim.draws import Rows
 from sim.engines.blocks.block import Placement, make_block, rehearse
@@ -15,11 +16,20 @@ from sim.engines.nodes import Nodes
 from sim.engines.plant import Plant
 from sim.engines.stepping import Block, chunks
 
+THREADED_ROWS = 800  # with fewer, waking another thread takes longer than its share of the work
 
-def local(job: Job, bookmark: Bookmark) -> closing[Generator[Chunk]]:
+
+@contextmanager
+def local(job: Job, bookmark: Bookmark) -> Iterator[Generator[Chunk]]:
     """The distributed code, with every node in one block."""
-    rehearse(job)
-    return closing(chunks(job, lambda episodes: make_block(job, episodes, Placement.whole(job.world.nodes)), bookmark))
+    threads, whole = torch.get_num_threads(), Placement.whole(job.world.nodes)
+    torch.set_num_threads(threads if job.batch_size * job.world.nodes >= THREADED_ROWS else 1)
+    try:
+        rehearse(job)
+        with closing(chunks(job, lambda episodes: make_block(job, episodes, whole), bookmark)) as running:
+            yield running
+    finally:
+        torch.set_num_threads(threads)
 
 
 def central(job: Job, bookmark: Bookmark) -> closing[Generator[Chunk]]:

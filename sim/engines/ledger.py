@@ -1,5 +1,7 @@
 """Counts what happened to the messages into a block."""
 
+from functools import cache
+
 import numpy as np
 
 from agents.kernel import kernel
@@ -21,20 +23,21 @@ class Ledger:
 
     def enter(self, post: Post, size: int, patience: int, tardy: str) -> np.ndarray | None:
         """Which messages arrive, or None if all do. One delayed beyond `patience` rounds has the fate `tardy`."""
-        sent, failed = len(post), post.lost
+        sent = links = len(post.links.sender)
+        failed = post.lost
         if post.unsent is not None:
             sent -= int(np.count_nonzero(post.unsent))
             failed = post.unsent if failed is None else failed | post.unsent
-        travelling = delivered = len(post) - (0 if failed is None else int(np.count_nonzero(failed)))
+        travelling = delivered = links - (0 if failed is None else int(np.count_nonzero(failed)))
         arrives = None if failed is None else ~failed
         if (post.delay.max(initial=0) if isinstance(post.delay, np.ndarray) else post.delay) > patience:
-            arrives = (np.ones(len(post), bool) if arrives is None else arrives) & (post.delay <= patience)
+            arrives = (np.ones(links, bool) if arrives is None else arrives) & (post.delay <= patience)
             delivered = int(np.count_nonzero(arrives))
         late, in_flight = (travelling - delivered, 0) if tardy == "late" else (0, travelling - delivered)
         self.entries.append((post.step, sent, delivered, sent - travelling, late, in_flight, sent * size))
-        if post.step in self.logged.steps and len(self.logged.among(post.links.receivers)):
-            self.log.append(self._rows(post, patience, tardy))
-        return None if delivered == len(post) else arrives
+        if post.step in self.logged.steps and len(chosen := self.logged.among(post.links.receivers)):
+            self.log.append(self._rows(post, chosen, patience, tardy))
+        return None if delivered == links else arrives
 
     def flush(self, steps: range) -> tuple[np.ndarray, Table]:
         """The counts [steps, COUNTS] and the logged fates since the last flush."""
@@ -45,14 +48,23 @@ class Ledger:
         self.entries, self.log = [], []
         return counts, fates
 
-    def _rows(self, post: Post, patience: int, tardy: str) -> np.ndarray:
-        links, delay = post.links, np.asarray(post.delay, np.int64).reshape(-1)
-        keys, masks = zip(*post.losses, strict=True) if post.losses else ((), ())
-        losses = np.array(keys, np.int64), masks[0][None] if len(masks) == 1 else np.array(masks, bool, ndmin=2)
-        unsent = NONE if post.unsent is None else post.unsent
+    def _rows(self, post: Post, chosen: np.ndarray, patience: int, tardy: str) -> np.ndarray:
+        links, delay = post.links, _listed(post.delay) if isinstance(post.delay, int) else post.delay
+        if len(post.losses) == 1:
+            keys, masks = _listed(post.losses[0][0]), post.losses[0][1][None]
+        else:
+            keys, masks = (
+                _listed(*(key for key, _ in post.losses)),
+                np.array([m for _, m in post.losses], bool, ndmin=2),
+            )
         ends = (links.receivers.episode, links.receivers.node, links.senders.node, links.starts, links.sender)
-        chosen = self.logged.among(links.receivers)
-        return _log(chosen, *ends, *losses, unsent, delay, (post.step, post.round, patience, FATES.index(tardy)))
+        unsent = NONE if post.unsent is None else post.unsent
+        return _log(chosen, *ends, keys, masks, unsent, delay, post.step, post.round, patience, FATES.index(tardy))
+
+
+@cache
+def _listed(*numbers: int) -> np.ndarray:
+    return np.array(numbers, np.int64)
 
 
 @kernel
@@ -67,10 +79,12 @@ def _log(
     losses: np.ndarray,
     unsent: np.ndarray,
     delay: np.ndarray,
-    when: tuple[int, int, int, int],
+    step: int,
+    round: int,
+    patience: int,
+    tardy: int,
 ) -> np.ndarray:
     """[messages, LOG] for the messages into `rows`. `unsent` may be empty, and one delay may serve all links."""
-    step, round, patience, tardy = when
     most = 0
     for i in rows:
         most += starts[i + 1] - starts[i]

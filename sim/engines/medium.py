@@ -46,7 +46,9 @@ class Medium:
     def connect(self, step: int, kinematics: Tensor | None) -> None:
         """Find who is in range during this step."""
         self.step = step
-        self.links = self.in_range(step, None if kinematics is None else kinematics.detach().numpy())
+        self.links = self.in_range(
+            step, None if kinematics is None else kinematics.numpy(force=kinematics.requires_grad)
+        )
         self.scale = self._spectral_scale() if self.job.scale is None else self.job.scale
 
     def exchange(self, message: Fields) -> Inbox:

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from agents.kernel import kernel
 from agents.program import Readings
 from gnn.inbox import Fields
 from sim.draws import Rows
@@ -78,8 +80,15 @@ def unless_down(job: Job, rows: Rows, step: int, action: Tensor, last: Tensor | 
 
 def require_finite(values: Tensor, what: str, step: int, rows: Rows, job: Job) -> None:
     """Stop the run if any of values [rows, width] is NaN or infinite."""
-    if math.isfinite(values.sum().item()):
-        return
-    for row, _ in (~values.isfinite()).nonzero().tolist()[:1]:
+    if (row := _first_not_finite((values.detach() if values.requires_grad else values).numpy())) >= 0:
         node, episode = job.world.labels[rows.node[row]], rows.episode[row]
         raise RunError(f"step {step}, node '{node}', episode {episode}: the {what} is not finite")
+
+
+@kernel
+def _first_not_finite(values: np.ndarray) -> int:
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            if not math.isfinite(values[row, column]):
+                return row
+    return -1

@@ -21,9 +21,10 @@ class _Cast(list[tuple[int, Role]], Generic[Role]):
 
     def __init__(self, models: Sequence[LinkModel], role: type[Role]) -> None:
         super().__init__((key, model) for key, model in enumerate(models) if isinstance(model, role))
+        self.lasting = all(model.start == 0 and model.until is None for _, model in self)
 
     def at(self, step: int) -> list[tuple[int, Role]]:
-        return [(key, model) for key, model in self if model.active(step)]
+        return self if self.lasting else [(key, model) for key, model in self if model.active(step)]
 
 
 class Faults:

@@ -20,7 +20,7 @@ from sim.engines.plant import Plant
 from sim.engines.stepping import Block, Part, chunks
 from sim.errors import RunError
 
-REHEARSAL_NODES, REHEARSAL_STEPS = 64, 3
+REHEARSAL_NODES, REHEARSAL_STEPS = 64, 10
 
 
 def make_block(job: Job, episodes: range, placement: Placement) -> Block:

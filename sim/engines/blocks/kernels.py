@@ -88,17 +88,27 @@ def drift(positions: np.ndarray, anchor: np.ndarray, episode: np.ndarray, episod
 
 @kernel
 def within(
-    positions: np.ndarray, starts: np.ndarray, receiver: np.ndarray, sender: np.ndarray, radius: float, episodes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which links are no longer than `radius`, and the shortest of each episode, at most `radius`."""
-    mask, gaps, nodes = np.empty(len(sender), np.bool_), np.empty(episodes), (len(starts) - 1) // episodes
+    positions: np.ndarray, near: tuple[np.ndarray, ...], always: np.ndarray, radius: float, episodes: int
+) -> tuple[np.ndarray, ...]:
+    """`starts`, `receiver` and `sender` of those `near` links that are no longer than `radius`, or `always` there.
+
+    Also the shortest of each episode, at most `radius`. `always` has an entry for each link, or none.
+    """
+    starts, receiver, sender = near
+    nodes, gaps, kept = (len(starts) - 1) // episodes, np.empty(episodes), np.uint64(0)
+    ends = np.zeros(len(starts), np.int32)
+    kept_receiver, kept_sender = np.empty(len(sender) + 1, np.int32), np.empty(len(sender) + 1, np.int32)
     for episode in range(episodes):
         least = radius * radius
         for link in range(np.uint32(starts[episode * nodes]), np.uint32(starts[(episode + 1) * nodes])):
             i, j = np.uint32(receiver[link]), np.uint32(sender[link])
             x, y = np.float64(positions[i, 0]) - positions[j, 0], np.float64(positions[i, 1]) - positions[j, 1]
             squared = x * x + y * y
-            mask[link] = squared <= radius * radius
             least = min(least, squared)
+            kept_receiver[kept], kept_sender[kept] = i, j
+            kept += np.uint64((squared <= radius * radius) | (len(always) > 0 and always[link]))
+            ends[i + np.uint32(1)] = kept
         gaps[episode] = np.sqrt(least)
-    return mask, gaps
+    for row in range(len(ends) - 1):
+        ends[row + 1] = max(ends[row], ends[row + 1])
+    return ends, kept_receiver[:kept], kept_sender[:kept], gaps

@@ -42,10 +42,8 @@ class MovingNeighbourhood:
         if pinned is not self.pinned or self.anchor is None or self._strayed(kinematics, self.anchor):
             self.pinned, self.anchor = pinned, kinematics
             self._list_candidates(kinematics)
-        near = self.candidates
-        mask, gaps = kernels.within(kinematics, near.starts, near.receiver, near.sender, self.radius, self.episodes)
-        links = near.select(mask if pinned is None else mask | self.always)
-        links.positions, links.gaps = kinematics, gaps
+        starts, receiver, sender, gaps = kernels.within(kinematics, self.near, self.always, self.radius, self.episodes)
+        links = LinkSet(self.rows, self.senders, starts, receiver, sender, None, None, kinematics, gaps)
         if self.halo is None:
             return links, ALONE
         crossing = np.flatnonzero(links.sender >= len(self.rows))
@@ -65,8 +63,8 @@ class MovingNeighbourhood:
     def _list_candidates(self, kinematics: np.ndarray) -> None:
         reach = self.radius * (1 + SKIN)
         cells = kernels.cells(kinematics, self.episode, reach)
-        found = kernels.pairs(kinematics, cells, np.argsort(cells), self.by_node, len(self.rows), reach)
-        self.candidates = LinkSet(self.rows, self.senders, *found)
+        self.near = kernels.pairs(kinematics, cells, np.argsort(cells), self.by_node, len(self.rows), reach)
+        self.always = np.zeros(0, bool)
         if self.pinned is not None:
             self._pin(self.pinned)
 
@@ -74,8 +72,9 @@ class MovingNeighbourhood:
         """Add the links that a link model holds open at any distance."""
         near, wanted = (
             links.receiver.astype(np.int64) << 32 | self._numbers(links.senders)[links.sender]
-            for links in (self.candidates, pinned)
+            for links in (LinkSet(self.rows, self.senders, *self.near), pinned)
         )
         codes = np.union1d(near, wanted)
         sender = self.by_node[np.searchsorted(self._numbers(self.senders), codes & 0xFFFFFFFF, sorter=self.by_node)]
-        self.candidates, self.always = LinkSet.of(self.rows, self.senders, codes >> 32, sender), np.isin(codes, wanted)
+        both = LinkSet.of(self.rows, self.senders, codes >> 32, sender)
+        self.near, self.always = (both.starts, both.receiver, both.sender), np.isin(codes, wanted)
