@@ -1,0 +1,112 @@
+"""Reads a run folder."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from sim.errors import InputError
+from sim.runs.labels import from_cell
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMAT = 1
+
+
+class Result:
+    """A run folder, whose files are read when they are first asked for."""
+
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder)
+        try:
+            self.summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_bytes())
+            found = self.summary["format"]
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise InputError(f"{folder}: not a finished run folder; summary.json cannot be read ({error})") from None
+        if found != FORMAT:
+            raise InputError(f"{folder}: has format {found}, and this release reads format {FORMAT}")
+
+    def __repr__(self) -> str:
+        return f"Result({str(self.folder)!r})"
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Each metric's mean over the episodes."""
+        return self.summary["metrics"]
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        return self.table("episodes")
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        return self.table("steps")
+
+    @cached_property
+    def outputs(self) -> pd.DataFrame:
+        """Indexed by the nodes' labels."""
+        return self.table("outputs")
+
+    @cached_property
+    def messages(self) -> pd.DataFrame:
+        return self.table("messages").reset_index()
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """A sweep's row for each combination and episode. The swept keys hold their labels, as text."""
+        return self.table("results").reset_index()
+
+    @cached_property
+    def paired(self) -> pd.DataFrame:
+        """A sweep's row for each combination: means, paired differences, and the margins of their 95% intervals."""
+        from sim.sweeps.statistics import paired_table
+
+        return paired_table(self)
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's figures, drawn anew, by name."""
+        from sim.reports.page import plots
+
+        return {plot.name: plot.figure for plot in plots(self)}
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The label of each node number in the record."""
+        path = self.folder / "record" / "labels.json"
+        return json.loads(path.read_bytes()) if path.exists() else list(map(str, range(self.summary["graph"]["nodes"])))
+
+    @cached_property
+    def positions(self) -> np.ndarray | None:
+        """[nodes, 2], where a fixed graph has them."""
+        path = self.folder / "record" / "positions.npy"
+        return np.load(path) if path.exists() else None
+
+    @property
+    def weights(self) -> Path:
+        """The weights file of a training."""
+        return self.folder / "weights.safetensors"
+
+    def has(self, name: str) -> bool:
+        return (self.folder / f"{name}.csv").exists()
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The file `name`.csv, indexed by its first column."""
+        if not self.has(name):
+            raise InputError(f"{self.folder}: this run wrote no {name}.csv")
+        labels = dict.fromkeys(("node", "sender", "receiver", "run", *self.summary.get("axes", ())), from_cell)
+        options: dict[str, Any] = {"converters": labels, "keep_default_na": False, "na_values": [""]}
+        table = pd.read_csv(self.folder / f"{name}.csv", **options)
+        return table.set_index(table.columns[0])
+
+    def record(self, kind: Literal["states", "fates"], episode: int | None = None) -> dict[str, np.ndarray]:
+        """The recorded columns, of one episode or of all. Empty if nothing was recorded."""
+        parts = []
+        for path in sorted(self.folder.glob(f"record/{kind}-*.npz")):
+            with np.load(path) as file:
+                rows = slice(None) if episode is None else file["episode"] == episode
+                parts.append({name: file[name][rows] for name in file})
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}

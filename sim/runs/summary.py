@@ -1,0 +1,95 @@
+"""summary.json and scenario.yaml: what a run found, and how to repeat it."""
+
+import json
+import platform
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sim.draws import Rows
+from sim.engines.blocks.wire import PURPOSES
+from sim.engines.chunk import COUNTS
+from sim.engines.job import Job
+from sim.readers.graphs import read_graph, write_graph
+from sim.runs.execute import Outcome
+from sim.runs.result import FORMAT
+from sim.scenario import yaml_text
+from sim.scenario.graph import GraphSpec
+from sim.scenario.schema import Scenario
+
+LIBRARIES = ("gnn-sim", "numpy", "scipy", "torch", "numba", "ray")
+
+
+def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> dict[str, Any]:
+    on_ray = job.engine.kind == "ray"
+    return {
+        "format": FORMAT,
+        "command": command,
+        "name": scenario.source.stem,
+        "world": scenario.world.name,
+        "controller": scenario.controller.name,
+        "link_models": [model.name for model in scenario.links],
+        "engine": job.engine.kind,
+        "seed": job.seed,
+        "episodes": len(job.episodes),
+        "steps": job.world.steps,
+        "dt": job.world.dt,
+        "units": job.world.units,
+        "shown": job.world.shown,
+        "metrics": outcome.metrics,
+        "graph": {"nodes": job.world.nodes, "links": _links_at_start(job)},
+        "messages": {name: int(outcome.steps[name].sum()) for name in COUNTS},
+        "rounds": outcome.rounds,
+        "actors": job.blocks if on_ray else 0,
+        "crossing_share": outcome.traffic["crossings"] / max(1, int(outcome.steps["sent"].sum())),
+        "bytes_between_actors": {purpose: outcome.traffic[purpose] for purpose in PURPOSES if outcome.traffic[purpose]},
+        "restarts": outcome.restarts,
+        "timing": {"startup_s": outcome.startup_s, "simulate_s": outcome.simulate_s},
+        "global_information": job.global_information,
+        "versions": versions(),
+    }
+
+
+def write_summary(folder: Path, summary: dict[str, Any]) -> None:
+    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+
+
+def write_scenario(folder: Path, scenario: Scenario, **options: Any) -> None:
+    """With inputs named by absolute paths. A graph from Python is saved beside it."""
+    absent = {key for key, value in scenario if value is None}
+    values = scenario.model_dump(mode="json", by_alias=True, exclude=absent, fallback=repr, **options)
+    sections = [(scenario.world, values["world"]), *zip(scenario.links, values.get("links", []), strict=True)]
+    for number, (section, dumped) in enumerate(sections):
+        for key, graph in section:
+            if isinstance(graph, GraphSpec) and graph.in_memory:
+                name = f"inputs/{key}-{number}.npz"
+                (folder / "inputs").mkdir(exist_ok=True)
+                write_graph(read_graph(graph), folder / name)
+                dumped[key] = {"file": name}
+    (folder / "scenario.yaml").write_text(yaml_text.dump(values), encoding="utf-8")
+
+
+def _links_at_start(job: Job) -> int:
+    world = job.world
+    if world.graph is not None:
+        return world.graph.links
+    assert world.motion is not None
+    start = world.start(Rows.grid(job.seed, job.episodes[:1], np.arange(world.nodes)))
+    tree = KDTree(world.kinematics(start)[:, :2].to(job.dtype).numpy())
+    return (int(tree.count_neighbors(tree, world.motion.radius)) - world.nodes) // 2
+
+
+def versions() -> dict[str, str | None]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+@cache
+def version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:  # run from a checkout that is not installed
+        return None

@@ -1,0 +1,97 @@
+"""A run that is interrupted, at any point, goes on to the undisturbed result."""
+
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import sim
+from sim.engines.blocks.placement import partition
+from sim.engines.bookmark import Bookmark
+from sim.runs import execute
+from sim.runs.folder import staged
+from tests.links.test_stacks import EVERYTHING
+from tests.support import EXAMPLES, flock_scenario, job_of, signal_scenario
+
+OUTPUT = {"report": False, "messages": True, "components": True}
+
+
+def interrupted_at(part):
+    def progress(task, done):
+        if task.endswith("engine") and done >= part:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def assert_same_files(found, expected):
+    names = [
+        path.relative_to(expected.folder) for path in expected.folder.rglob("*") if path.suffix in (".csv", ".npz")
+    ]
+    assert names
+    assert {path.name for path in found.folder.iterdir()} == {path.name for path in expected.folder.iterdir()}
+    for name in names:
+        assert (found.folder / name).read_bytes() == (expected.folder / name).read_bytes(), name
+    assert found.summary | {"timing": None} == expected.summary | {"timing": None}
+
+
+@pytest.mark.parametrize("controller", [{"kind": "gnn", "hold": 2}, {"kind": "consensus"}])
+@pytest.mark.parametrize("part", [0.2, 0.7])
+def test_within_an_episode(tmp_path, controller, part):
+    scenario = flock_scenario(
+        controller, EVERYTHING, episodes=2, dtype="float32", output=OUTPUT, engine={"checkpoint": 3}
+    )
+    with pytest.raises(KeyboardInterrupt):
+        sim.run(scenario, tmp_path, progress=interrupted_at(part))
+    assert not (tmp_path / "summary.json").exists()
+    seen = []
+    resumed = sim.run(scenario, tmp_path, progress=lambda task, done: seen.append(done))
+    assert seen[0] == pytest.approx(part, abs=0.11)
+    assert_same_files(resumed, sim.run(scenario))
+
+
+def test_files_that_grew_past_the_checkpoint_are_cut_back(tmp_path):
+    scenario = sim.load(EXAMPLES / "own_world.yaml", {"world.steps": 350, "engine.checkpoint": 200, "output": OUTPUT})
+    with pytest.raises(KeyboardInterrupt):
+        sim.run(scenario, tmp_path, progress=interrupted_at(0.8))
+    assert_same_files(sim.run(scenario, tmp_path), sim.run(scenario))
+
+
+@pytest.mark.parametrize(("command", "engine"), [(sim.compare, "local"), (sim.run, "central")])
+def test_between_batches_of_episodes(tmp_path, monkeypatch, command, engine):
+    monkeypatch.setattr(execute, "SAVE_SECONDS", 0)
+    monkeypatch.setattr("sim.engines.job.BATCH_ROWS", 12)
+    scenario = flock_scenario(
+        "gnn", EVERYTHING[:4], steps=8, episodes=3, output=OUTPUT, engine={"kind": engine, "checkpoint": 4}
+    )
+    with pytest.raises(KeyboardInterrupt):
+        command(scenario, tmp_path, progress=interrupted_at(0.45))
+    assert_same_files(command(scenario, tmp_path), command(scenario))
+
+
+def test_unfinished_work_is_neither_mixed_with_other_work_nor_dropped_unasked(tmp_path):
+    scenario = flock_scenario(output=OUTPUT, engine={"checkpoint": 5})
+    with pytest.raises(KeyboardInterrupt):
+        sim.run(scenario, tmp_path, progress=interrupted_at(0.5))
+    for _ in range(2):
+        with pytest.raises(sim.InputError, match="unfinished work from another scenario"):
+            sim.run(scenario | {"seed": 1}, tmp_path)
+    assert_same_files(sim.run(scenario | {"seed": 1}, tmp_path, overwrite=True), sim.run(scenario | {"seed": 1}))
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with staged(tmp_path, False), pytest.raises(sim.InputError, match="another run is writing there"):
+        sim.run(flock_scenario(), tmp_path)
+
+
+def test_blocks_follow_the_graph_and_the_robots():
+    shuffled = [divmod(int(node), 40) for node in np.random.default_rng(0).permutation(1600)]
+    matrix = nx.to_scipy_sparse_array(nx.grid_2d_graph(40, 40), shuffled).tocoo()
+    owner = partition(replace(job_of(signal_scenario(matrix, [{"taps": [1]}])), blocks=4))
+    assert list(np.bincount(owner)) == [400] * 4
+    assert (owner[matrix.row] != owner[matrix.col]).sum() / 2 < 1.5 * 80  # two straight cuts sever 80 links
+
+    line = np.column_stack([np.arange(12.0)[::-1], np.zeros((12, 3))])
+    bookmark = Bookmark(1, 1, {"state": {"node": np.arange(12), ".state": line}})
+    assert list(partition(replace(job_of(flock_scenario()), blocks=3), bookmark)) == [2] * 4 + [1] * 4 + [0] * 4
