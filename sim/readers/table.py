@@ -90,15 +90,19 @@ class Table:
         try:
             columns = body.columns(labels, numbers, longest, "," if comma else ".")
         except ValueError:
-            columns = self._read_as_text(body, labels, numbers, gaps)
+            columns = self._read_as_text(labels, numbers, gaps)
         return self._checked(columns, labels)
 
-    def _read_as_text(self, body: Body, labels: Sequence[int], numbers: Sequence[int], gaps: bool) -> Columns:
-        """The slow way, which skips rows of empty cells, reads either decimal mark, and finds the cell at fault."""
+    def cells(self) -> np.ndarray:
+        """The body as text, [rows, width], without its rows of empty cells."""
         try:
-            cells = body.text()
+            return self._body(max(row.written for row in self._sample)).text()
         except ValueError:
-            cells = self._text_of_uneven_rows()
+            return self._text_of_uneven_rows()
+
+    def _read_as_text(self, labels: Sequence[int], numbers: Sequence[int], gaps: bool) -> Columns:
+        """The slow way, which skips rows of empty cells, reads either decimal mark, and finds the cell at fault."""
+        cells = self.cells()
         nodes, names = index_labels(cells[:, list(labels)])
         if "" in names:
             row, column = np.argwhere(nodes == names.index(""))[0]
