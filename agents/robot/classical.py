@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor
 
+from agents.averaging import metropolis
 from agents.program import Program, Readings
 from agents.robot.neighbours import Repulsion
-from gnn.inbox import Fields, Heard, Inbox
+from gnn.inbox import Fields, Inbox
 
 
 class Classical(Program):
@@ -59,9 +60,5 @@ class Consensus(Classical):
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         state, degree = readings["state"], inbox.count()
-        estimate = memory["estimate"] + self.mixing * inbox.sum(_metropolis, memory["estimate"], degree)
+        estimate = memory["estimate"] + self.mixing * inbox.sum(metropolis, memory["estimate"], degree)
         return {"estimate": estimate, "degree": degree}, self.steer(state, state[:, 2:] - estimate, inbox)
-
-
-def _metropolis(heard: Heard, estimate: Tensor, degree: Tensor) -> Tensor:
-    return (heard["estimate"] - estimate) / (1 + torch.maximum(degree, heard["degree"]))

@@ -1,0 +1,11 @@
+"""Distributed averaging, for the controllers that agree on an estimate."""
+
+import torch
+from torch import Tensor
+
+from gnn.inbox import Heard
+
+
+def metropolis(heard: Heard, estimate: Tensor, degree: Tensor) -> Tensor:
+    """The link function (m_j − m_i) / (1 + max(deg_i, deg_j)), of messages that hold `estimate` and `degree`."""
+    return (heard["estimate"] - estimate) / (1 + torch.maximum(degree, heard["degree"]))
