@@ -1,0 +1,40 @@
+"""The inputs that a bus can give its GNN. They are ratios of its own quantities, so one network fits any grid."""
+
+import torch
+from torch import Tensor
+
+from agents.program import Readings
+from agents.sensing import Sensing
+from gnn.inbox import Inbox
+
+TYPICAL_ERROR = 0.05  # Hz
+TYPICAL_RAMP = 1.0  # Hz/s
+
+
+def per_limit(readings: Readings, name: str) -> Tensor:
+    """A reading in MW as a share of the bus's limit; zero where the bus is not controllable."""
+    limit = readings["limit"]
+    return readings[name] * torch.where(limit > 0, 1 / limit, 0)
+
+
+class FrequencySensing(Sensing):
+    """Whether the bus is controllable, how heavy its machine is beside its limit; its frequency, and its last action.
+
+    All but the first two are zero in the steady state.
+    """
+
+    features = 4
+
+    def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
+        frequency, weight = readings["frequency"], per_limit(readings, "inertia") * TYPICAL_RAMP
+        context = [(readings["limit"] > 0).to(frequency.dtype), weight / (1 + weight)]
+        return torch.cat([*context, frequency / TYPICAL_ERROR, per_limit(readings, "control")], 1)
+
+
+class PowerSensing(FrequencySensing):
+    """Those four, and the power drawn from its machine beyond the schedule, as a share of its limit."""
+
+    features = 5
+
+    def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
+        return torch.cat([super().__call__(readings, inbox), per_limit(readings, "power")], 1)

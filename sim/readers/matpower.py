@@ -1,0 +1,110 @@
+"""The tables of a MATPOWER case file, of version 1 or 2. The file is a MATLAB program, and none of it is run."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from sim.readers.files import ending, error, quoted, read_utf8
+
+TABLES = ("baseMVA", "bus", "gen", "branch")
+
+_BLOCK_COMMENT = re.compile(r"[ \t]*[%#]([{}])\s*")
+_TEXT_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|(\.\.\.).*|[%#].*""")
+_MARK = re.compile(r"([\[\](){};,])")
+_ASSIGNMENT = re.compile(r"(?:\w+\.)?(\w+)\s*=(.*)", re.DOTALL)
+_HARMLESS = re.compile(r"function\b.*|end|endfunction|return|define_constants|\[[\w\s,~]*\]\s*=\s*idx_\w+")
+_NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|nan)", re.IGNORECASE)
+
+# MATPOWER's distribution feeders are written in ohms and kilowatts, and end with these statements.
+_VOLTS, _VOLT_AMPERES = "Vbase=mpc.bus(1BASE_KV)*1e3", "Sbase=mpc.baseMVA*1e6"
+_OHMS = "mpc.branch(:[BR_RBR_X])=mpc.branch(:[BR_RBR_X])/(Vbase^2/Sbase)"
+_KILOWATTS = "mpc.bus(:[PDQD])=mpc.bus(:[PDQD])/1e3"
+
+Statement = list[tuple[int, str]]
+"""The pieces of a statement, each with its line. Within brackets, a piece is a row."""
+
+
+def read_matpower(path: Path) -> tuple[dict[str, np.ndarray], dict[str, list[int]]]:
+    """Each of TABLES as [rows, columns], and the line of each of its rows."""
+    if ending(path) == ".mat":
+        raise error(path, None, ".mat files are not read; in MATPOWER, write the case as text with savecase('case.m')")
+    tables: dict[str, np.ndarray] = {}
+    lines: dict[str, list[int]] = {}
+    bases = set()
+    for statement in _statements(path):
+        line, text = statement[0][0], " ".join(piece for _, piece in statement)
+        assigned, bare = _ASSIGNMENT.fullmatch(text), re.sub(r"[\s,]", "", text[:200])
+        if assigned and assigned[1] in TABLES:
+            rows = [(line, statement[0][1].partition("=")[2]), *statement[1:]]
+            tables[assigned[1]], lines[assigned[1]] = _matrix(path, assigned[1], rows)
+        elif bare in (_VOLTS, _VOLT_AMPERES):
+            bases.add(bare)
+        elif bare == _OHMS and len(bases) == 2 and len(tables) == len(TABLES) and tables["bus"].shape[1] > 9:
+            tables["branch"][:, 2:4] *= tables["baseMVA"][0, 0] / (tables["bus"][0, 9] ** 2 or np.nan)
+        elif bare == _KILOWATTS and "bus" in tables:
+            tables["bus"][:, 2:4] /= 1e3
+        elif not (_HARMLESS.fullmatch(text) or _sets_another_field(text)):
+            reason = f"{quoted(text)} is MATLAB code, which may change the case and is not run"
+            raise error(path, line, f"{reason}; write plain tables with MATPOWER's savecase")
+    for name in TABLES:
+        if name not in tables:
+            raise error(path, None, f"not a MATPOWER case: it does not set mpc.{name}")
+    return tables, lines
+
+
+def _sets_another_field(text: str) -> bool:
+    """Such as the costs or the names, on which the physics does not depend."""
+    field = re.match(r"\w+\.(\w+)[^=]*=|(areas|gencost)\s*=", text)
+    return field is not None and field[1] not in TABLES
+
+
+def _statements(path: Path) -> Iterator[Statement]:
+    statement: Statement = []
+    depth, piece = 0, list[str]()
+    for line, code in _code(path):
+        for part in [*_MARK.split(code), ";"]:
+            depth += (part in ("[", "(", "{")) - (part in ("]", ")", "}"))
+            if depth < 0:
+                raise error(path, line, f"'{part}' closes a bracket that was never opened")
+            if part != ";" and (part != "," or depth):
+                piece.append(part)
+                continue
+            if text := "".join(piece).strip():
+                statement.append((line, text))
+            piece = []
+            if statement and not depth:
+                yield statement
+                statement = []
+    if statement:
+        raise error(path, statement[0][0], "a bracket is never closed; the file may be cut short")
+
+
+def _code(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines without their comments and quoted text. One that ends in `...` is joined to the next."""
+    commented, continued = 0, list[str]()
+    for line, text in enumerate(re.split(r"\r\n?|\n", read_utf8(path).decode()), 1):
+        if mark := _BLOCK_COMMENT.fullmatch(text):
+            commented = max(0, commented + (1 if mark[1] == "{" else -1))
+        elif not commented:
+            code = _TEXT_OR_COMMENT.sub(lambda found: "''" if found[1] else found[2] or "", text)
+            continued.append(code.removesuffix("..."))
+            if not code.endswith("..."):
+                yield line, " ".join(continued)
+                continued = []
+
+
+def _matrix(path: Path, name: str, pieces: Statement) -> tuple[np.ndarray, list[int]]:
+    pieces[0] = pieces[0][0], pieces[0][1].lstrip().removeprefix("[")
+    pieces[-1] = pieces[-1][0], pieces[-1][1].removesuffix("]")
+    rows = [(line, cells) for line, text in pieces if (cells := text.replace(",", " ").split())]
+    if not rows:
+        raise error(path, pieces[0][0], f"{name} is empty")
+    for line, cells in rows:
+        for cell in cells:
+            if not _NUMBER.fullmatch(cell):
+                raise error(path, line, f"{name}: {quoted(cell)} is not a plain number, and formulas are not evaluated")
+        if len(cells) != len(rows[0][1]):
+            raise error(path, line, f"{name}: {len(cells)} numbers, and line {rows[0][0]} has {len(rows[0][1])}")
+    return np.array([cells for _, cells in rows], dtype=np.float64), [line for line, _ in rows]

@@ -1,0 +1,93 @@
+"""What happens to a grid: load steps and line trips, drawn or scheduled, and the renewables."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+
+from sim.draws import WORLD, Rows
+from sim.errors import InputError
+from sim.readers.cases import Case
+from sim.worlds.grid.spec import GridSpec
+
+STEP_KEY, HIT_KEY, TRIP_KEY, RENEWABLES_KEY, NOISE_KEY = range(WORLD, WORLD - 5, -1)
+NEVER = np.iinfo(np.int64).max
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A batch's events. One of step k happens just after the readings of step k.
+
+    loads  for each step that has any, the rise of each row's load in MW, [rows]
+    opens  [episodes, lines], the step in which each line trips
+    """
+
+    loads: dict[int, np.ndarray]
+    opens: np.ndarray
+
+
+class Disturbances:
+    def __init__(
+        self, spec: GridSpec, case: Case, fluctuation: np.ndarray, find: Callable[[Iterable[str]], np.ndarray]
+    ) -> None:
+        self.spec, self.case, self.fluctuation = spec, case, fluctuation
+        self.persistence = math.exp(-spec.dt / spec.renewables.time)
+        self.spare = _spare_lines(case) if spec.line_trips.count else np.zeros(0, int)
+        self.loads: list[tuple[int, int, float]] = []
+        self.opens = np.full(len(case.ends), NEVER)
+        for number, event in enumerate(spec.events):
+            try:
+                self._schedule(math.ceil(event.time / spec.dt - 1e-9), find(event.trip or [str(event.bus)]), event.load)
+            except InputError as error:
+                raise InputError(f"events.{number}: {error}") from None
+
+    def _schedule(self, step: int, buses: np.ndarray, load: float | None) -> None:
+        if load is not None:
+            self.loads.append((step, buses[0], load))
+            return
+        lines = (np.sort(self.case.ends) == np.sort(buses)).all(1)
+        if not lines.any():
+            raise InputError(f"no line in service joins {' and '.join(self.case.labels[bus] for bus in buses)}")
+        self.opens[lines] = self.opens[lines].clip(max=step)
+
+    def plan(self, rows: Rows) -> Plan:
+        if Plan not in rows.memo:
+            episodes = rows[:: self.case.buses].per_episode()
+            rows.memo[Plan] = Plan(self._load_steps(rows, episodes), self._trips(episodes))
+        return rows.memo[Plan]
+
+    def gust(self, rows: Rows, step: int) -> np.ndarray:
+        """[rows], the w of r ← persistence · r + w: an Ornstein–Uhlenbeck process at each bus, sampled exactly."""
+        spread = self.fluctuation[rows.node] * math.sqrt(1 - self.persistence**2)
+        return spread * rows.normal(RENEWABLES_KEY, round=step)[:, 0]
+
+    def _load_steps(self, rows: Rows, episodes: Rows) -> dict[int, np.ndarray]:
+        spec, shape = self.spec.load_steps, (len(episodes), self.case.buses)
+        loads: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(shape))
+        for number in range(spec.count):
+            when, size = episodes.uniform(STEP_KEY, 2, number).T
+            hit = rows.uniform(HIT_KEY, round=number).reshape(shape) < spec.share
+            rise = hit * abs(self.case.load) * (spec.size * (2 * size[:, None] - 1))
+            for episode, step in enumerate((when * spec.within / self.spec.dt).astype(int).tolist()):
+                loads[step][episode] += rise[episode]
+        for step, bus, load in self.loads:
+            loads[step][:, bus] += load
+        return {step: rise.ravel() for step, rise in loads.items()}
+
+    def _trips(self, episodes: Rows) -> np.ndarray:
+        spec, opens = self.spec.line_trips, np.tile(self.opens, (len(episodes), 1))
+        for number in range(spec.count if len(self.spare) else 0):
+            when, which, chance = episodes.uniform(TRIP_KEY, 3, number).T
+            line = np.arange(len(episodes)), self.spare[(which * len(self.spare)).astype(int)]
+            step = np.where(chance < spec.p, (when * spec.within / self.spec.dt).astype(int), NEVER)
+            opens[line] = np.minimum(opens[line], step)
+        return opens
+
+
+def _spare_lines(case: Case) -> np.ndarray:
+    """The lines whose loss, alone, leaves the grid in one piece."""
+    bridges = set(map(frozenset, nx.bridges(nx.MultiGraph(case.ends.tolist()))))
+    return np.flatnonzero([frozenset(ends) not in bridges for ends in case.ends.tolist()])

@@ -1,0 +1,88 @@
+"""The swing equations as a differentiable torch function."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.sparse.linalg import splu
+from torch import Tensor
+
+from sim.errors import InputError
+from sim.readers.cases import Case
+from sim.worlds.grid import kernels
+from sim.worlds.grid.buses import Buses
+
+LEAST_SUBSTEPS = 3  # the angle of a bus with no inertia jumps with its load, and this many damp that out of its ω
+
+
+class Swing:
+    """M ω̇_i = p_i − D ω_i − Σ_j b_ij sin(θ_i − θ_j) over `dt`, around the steady `angles`, with p held."""
+
+    def __init__(self, case: Case, buses: Buses, angles: np.ndarray, dt: float, physics_dt: float) -> None:
+        self.across = case.incidence() @ angles - case.shift
+        self.slopes = case.susceptance * np.cos(self.across)
+        pattern, entry = _eliminate(case)
+        start, end = case.ends.T.astype(np.uint32, order="C")
+        lines = kernels.Lines(start, end, self.across, case.susceptance * np.sin(self.across), entry)
+        substeps = max(LEAST_SUBSTEPS, math.ceil(dt / physics_dt - 1e-9))
+        self.stages, per_radian = 2 * substeps, (buses.inertia / math.tau, buses.damping / math.tau)
+        self.constants = (lines, pattern, *per_radian, kernels.GAMMA * dt / substeps, self.stages)
+        if (case.susceptance < 0).any():
+            _require_stable(case, lines, pattern, self.slopes, buses.inertia + buses.damping > 0)
+
+    def __call__(self, state: Tensor, susceptance: np.ndarray) -> Tensor:
+        """From (θ, ω, p) to (θ, ω, export), each [episodes, buses]: deviations in rad, rad/s and MW."""
+        return _Period.apply(state, self, susceptance)
+
+
+class _Period(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, state: Tensor, swing: Swing, susceptance: np.ndarray) -> Tensor:
+        values = np.array(state.detach().numpy(), np.float64, order="C")
+        path = np.empty((state.shape[1], swing.stages if ctx.needs_input_grad[0] else 0, state.shape[2]))
+        ctx.arguments, ctx.path = (*swing.constants, susceptance), path
+        kernels.forward(*ctx.arguments, values, path)  # type: ignore[call-arg]
+        return torch.from_numpy(values).to(state.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        values = np.array(gradient.numpy(), np.float64, order="C")
+        kernels.backward(*ctx.arguments, values, ctx.path)  # type: ignore[call-arg]
+        return torch.from_numpy(values).to(gradient.dtype), None, None
+
+
+def _eliminate(case: Case) -> tuple[kernels.Pattern, np.ndarray]:
+    """The factor's pattern under a minimum-degree order, and each line's entry in it."""
+    matrix = sparse.csc_array(case.laplacian(np.ones(len(case.ends))) + sparse.eye_array(case.buses))
+    rank = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).perm_c.astype(np.int64)
+    pairs, order = np.sort(rank[case.ends]), np.argsort(rank)
+    columns: list[set[int]] = [set() for _ in order]
+    for early, late in pairs.tolist():
+        columns[early].add(late)
+    for column in filter(None, columns):  # eliminating a bus joins the neighbours that are left
+        columns[min(column)] |= column - {min(column)}
+    keys = np.array([early * case.buses + late for early, column in enumerate(columns) for late in sorted(column)])
+    first, last = np.searchsorted(keys, [rank * case.buses, (rank + 1) * case.buses])
+    indices = (order, first, last, order[keys % case.buses], np.searchsorted(keys, pairs @ [case.buses, 1]))
+    *pattern, entry = (values.astype(np.uint32) for values in indices)  # numba indexes fastest with unsigned numbers
+    return kernels.Pattern(*pattern), entry
+
+
+def _require_stable(
+    case: Case, lines: kernels.Lines, pattern: kernels.Pattern, slopes: np.ndarray, dynamic: np.ndarray
+) -> None:
+    """An implicit method would hide a mode that grows very fast, so look for one.
+
+    There is one if the Laplacian has more negative eigenvalues than it has with the dynamic buses held still.
+    """
+    negative, pivots, lower = [], np.empty(case.buses), np.empty(len(pattern.rows))
+    for hold in (1e-9, 1e9):
+        kernels.factorize(lines, pattern, slopes, dynamic * hold * abs(slopes).max(), pivots, lower)
+        negative.append(np.count_nonzero(pivots < 0))
+    if negative[0] > negative[1]:
+        line = " to ".join(case.labels[end] for end in case.ends[np.argmin(slopes)])
+        reason = f"negative reactances, such as that from {line}, make the steady state unstable"
+        advice = "a series capacitor needs a bus with no inertia and no damping between it and its line"
+        raise InputError(f"{case.name}: {reason}; {advice}")

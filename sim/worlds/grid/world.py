@@ -1,0 +1,128 @@
+"""The physics, the readings and the metrics of a power grid."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agents.bus.sensing import FrequencySensing, PowerSensing
+from gnn.inbox import Fields
+from sim.draws import Rows
+from sim.readers.cases import read_case
+from sim.worlds.grid.buses import Buses
+from sim.worlds.grid.communication import communication_graph
+from sim.worlds.grid.disturbances import NOISE_KEY, Disturbances
+from sim.worlds.grid.flow import dispatch, steady_angles
+from sim.worlds.grid.spec import GridSpec
+from sim.worlds.grid.swing import Swing
+from sim.worlds.partials import Least, Moments
+from sim.worlds.world import Trajectory, World
+
+COSTLY_ERROR = 0.02  # Hz; at `effort: 1` this error everywhere costs as much as using the whole reserve
+STATE = ("angle", "frequency", "power", "control", "load", "renewable", "since_event")
+
+
+class Grid(World):
+    """An action is the share of its limit that a bus injects. The state is zero at the start:
+
+    angle, frequency          rad and Hz, from the steady state
+    power                     MW beyond the schedule that the lines and the bus's own load draw from its machine
+    control, load, renewable  MW beyond the schedule, as held during the last step
+    since_event               seconds since the episode's last load step or line trip
+    """
+
+    kind = "grid"
+    sensors = ("frequency", "power", "control", "limit", "inertia")
+    sensings = {"power": PowerSensing(), "frequency": FrequencySensing()}
+    actions = 1
+    coupled = True
+
+    def __init__(self, spec: GridSpec, seed: int) -> None:
+        self.spec, self.case = spec, read_case(spec.case)
+        self.nodes, self.steps, self.dt = self.case.buses, spec.steps, spec.dt
+        self.graph, self.buses = communication_graph(spec.graph, self.case, seed), Buses.of(spec, self.case)
+        self.angles = steady_angles(self.case, dispatch(self.case, spec.balance))
+        self.swing = Swing(self.case, self.buses, self.angles, spec.dt, spec.physics_dt)
+        self.disturbances = Disturbances(spec, self.case, self.buses.fluctuation, self.find)
+
+    def start(self, rows: Rows) -> Fields:
+        return {name: torch.zeros(len(rows), 1) for name in STATE}
+
+    def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
+        noise, like = rows.normal(NOISE_KEY, 2, step), state["frequency"]
+        return {
+            "frequency": state["frequency"] + _column(self.spec.noise.frequency * noise[:, 0], like),
+            "power": state["power"] + _column(self.spec.noise.power * self.buses.size[rows.node] * noise[:, 1], like),
+            "control": state["control"],
+            "limit": _column(self.buses.limit[rows.node], like),
+            "inertia": _column(self.buses.inertia[rows.node], like),
+        }
+
+    def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
+        events, plan = self.disturbances, self.disturbances.plan(rows)
+        rise = plan.loads.get(step, np.zeros(len(rows)))
+        load = state["load"] + _column(rise, action)
+        renewable = events.persistence * state["renewable"] + _column(events.gust(rows, step), action)
+        control, surplus = self.limited(action) * _column(self.buses.limit[rows.node], action), renewable - load
+        now = torch.stack([state["angle"], math.tau * state["frequency"], surplus + control]).view(3, -1, self.nodes)
+        angle, speed, export = self.swing(now, self.case.susceptance * (step < plan.opens)).view(3, -1, 1)
+        struck = rise.reshape(-1, self.nodes).any(1) | (plan.opens == step).any(1)
+        since_event = state["since_event"] * _column(~struck.repeat(self.nodes), action) + self.dt
+        values = angle, speed / math.tau, export - surplus, control, load, renewable, since_event
+        return dict(zip(STATE, values, strict=True))
+
+    def limited(self, action: Tensor) -> Tensor:
+        return action.clamp(-1, 1)
+
+    def measure(self, trajectory: Trajectory) -> dict[str, Any]:
+        frequency, buses = trajectory.states["frequency"], self.buses
+        reserve, inertia = (
+            _column(values * self.nodes / (values.sum() or 1), frequency) for values in (buses.limit, buses.inertia)
+        )
+        angle, (start, end) = trajectory.states["angle"].detach()[..., 0], self.case.ends.T
+        across = angle[..., start] - angle[..., end] + torch.from_numpy(self.swing.across)
+        return {
+            "frequency": Moments.of(frequency),
+            "centre": Moments.of(frequency * inertia),
+            "effort": Moments.of(self.limited(trajectory.actions) * reserve.sqrt()),
+            "lowest": Least(frequency.amin((2, 3))),
+            "highest": Least(-frequency.amax((2, 3))),
+            "across": Least(-across.abs().amax(2)),
+            "since_event": Least(trajectory.states["since_event"][:, :, 0, 0]),
+        }
+
+    def series(self, partials: dict[str, Any]) -> Fields:
+        error, effort = partials["frequency"].mean_square, partials["effort"].mean_square
+        return {
+            "cost": self.dt * (error / COSTLY_ERROR**2 + self.spec.effort * effort),
+            "squared_error": error,
+            "effort": effort,
+            "frequency": partials["centre"].mean[..., 0],
+            "lowest_frequency": partials["lowest"].values.double(),
+            "highest_frequency": -partials["highest"].values.double(),
+            "line_angle": -partials["across"].values.rad2deg(),
+            "since_event": partials["since_event"].values.double(),
+        }
+
+    def score(self, series: Fields) -> Fields:
+        centre, lowest, highest = series["frequency"], series["lowest_frequency"], series["highest_frequency"]
+        outside = torch.maximum(highest, -lowest) > self.spec.band
+        steps_within = (outside.flip(0).cumsum(0) == 0).sum(0, dtype=torch.float64)
+        since_event = (series["since_event"][-1] / self.dt).round()
+        return {
+            "cost": series["cost"].sum(0),
+            "frequency_rms": series["squared_error"].mean(0).sqrt(),
+            "effort": series["effort"].mean(0),
+            "nadir": lowest.amin(0),
+            "zenith": highest.amax(0),
+            "rocof": centre.diff(dim=0, prepend=centre[:1]).abs().amax(0) / self.dt,
+            "settling_time": self.dt * (since_event - steps_within).clamp(min=0),
+            "settled": (~outside[-1]).long(),
+            "lost_synchrony": (series["line_angle"].amax(0) > 180).long(),
+        }
+
+
+def _column(values: np.ndarray, like: Tensor) -> Tensor:
+    return torch.from_numpy(values[:, None]).to(like.dtype)

@@ -1,0 +1,111 @@
+"""The grid's controllers, on every engine."""
+
+import numpy as np
+import pytest
+from scipy import linalg
+
+import sim
+from sim.worlds.grid import lqr
+from tests.support import assert_same_run, job_of, on_engine, on_threads
+from tests.worlds.grids import QUIET, grid_scenario, history
+
+STEP = QUIET | {"events": [{"time": 0, "bus": 16, "load": 300}]}
+BUSY = {"load_steps": {"within": 0.5}, "line_trips": {"p": 1, "within": 0.5}, "steps": 15}
+FAULTS = [{"kind": "loss", "p": 0.3}, {"kind": "delay", "rounds": 1}, {"kind": "crash", "nodes": [30], "from": 8}]
+RATINGS = np.array([1040, 677.871, 725, 652, 508, 687, 580, 564, 865, 1100])  # bus 31 is set above its Pmax
+
+
+def test_droop_leaves_the_error_that_theory_gives():
+    frequency = history(grid_scenario({"kind": "droop", "gain": 5}, steps=400, **STEP))["frequency"][-1]
+    stiffness = 5 * 0.2 * RATINGS.sum() + (10 * RATINGS.sum() + 1.5 * 6254.23) / 60
+    np.testing.assert_allclose(frequency, -300 / stiffness, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "controller", ["dapi", {"kind": "dapi", "gain": 8, "feedforward": 0.5}, {"kind": "expert", "integral": 1}]
+)
+def test_integral_action_restores_the_frequency_and_shares_the_load_by_the_limits(controller):
+    states = history(grid_scenario(controller, steps=800, **STEP))
+    np.testing.assert_allclose(states["frequency"][-1], 0, atol=1e-5)
+    np.testing.assert_allclose(states["control"][-1, 29:], 300 * RATINGS / RATINGS.sum(), rtol=0.02)
+
+
+def test_a_lost_message_cuts_no_line():
+    silent = history(grid_scenario("dapi", [{"kind": "loss", "p": 1}], steps=30, **STEP))
+    deaf = history(grid_scenario({"kind": "dapi", "mixing": 0}, steps=30, **STEP))
+    heard = history(grid_scenario("dapi", steps=30, **STEP))
+    np.testing.assert_array_equal(silent["frequency"], deaf["frequency"])
+    assert abs(silent["control"] - heard["control"]).max() > 1
+
+
+def test_the_regulator_solves_the_riccati_equation(random):
+    a, b, r = random.normal(0, 0.6, (6, 6)), random.normal(size=(6, 2)), np.array([0.5, 2])
+    value = linalg.solve_discrete_are(a, b, np.eye(6), np.diag(r))
+    expected = -np.linalg.solve(np.diag(r) + b.T @ value @ b, b.T @ value @ a)
+    np.testing.assert_allclose(lqr._regulator(a, b, np.eye(6), r), expected, rtol=1e-8)
+
+
+def test_the_expert_shares_with_controllable_loads(tmp_path):
+    (tmp_path / "buses.csv").write_text("bus,limit\n4,300\n20,200\n")
+    control = history(grid_scenario("expert", buses=tmp_path / "buses.csv", **STEP))["control"][-1]
+    limits = np.array([300, 200, *0.2 * RATINGS])
+    np.testing.assert_allclose(control[[3, 19, *range(29, 39)]], 300 * limits / limits.sum(), rtol=0.01)
+
+
+def test_a_run_too_large_for_the_expert_still_has_its_report(tmp_path, monkeypatch):
+    monkeypatch.setattr(lqr, "MAX_MACHINES", 5)
+    result = sim.run(grid_scenario("droop", steps=10), tmp_path / "run")
+    assert "the expert serves up to 5 machines" in result.summary["no_expert"]
+    assert {"frequency.png", "buses.png"} <= {path.name for path in (result.folder / "figures").iterdir()}
+
+
+@pytest.mark.parametrize("controller", ["gnn", "droop", "dapi", "expert"])
+def test_the_engines_agree(controller):
+    job = job_of(grid_scenario(controller, FAULTS, **BUSY), episodes=2)
+    local = on_engine(job, "local")
+    assert abs(local[0]["control"]).max() > 1
+    for other in (on_engine(job, "central"), on_threads(job, 3)):
+        if local[1]:
+            assert_same_run(other, local, 1e-8)
+        else:  # it sends no messages
+            np.testing.assert_allclose(other[0]["control"], local[0]["control"], atol=1e-8)
+
+
+@pytest.mark.parametrize("case", ["case39", "case118"])
+def test_the_bundled_gnn_lies_between_dapi_and_the_expert(case):
+    changes = {"seed": 7, "episodes": 12, "world.case": case}
+    expert, gnn, dapi = (
+        sim.run(sim.load("grid", changes | {"controller.kind": kind})).metrics["cost"]
+        for kind in ("expert", "gnn", "dapi")
+    )
+    assert expert < gnn < min(dapi, 1.5 * expert)
+
+
+def test_the_bundled_gnn_stays_stable_long_after_its_training_ends():
+    states = history(grid_scenario("gnn", steps=1500, **STEP))
+    assert abs(states["frequency"][-100:]).max() < 0.003
+    assert states["control"][-1].sum() == pytest.approx(300, rel=0.02)
+
+
+def test_training_through_the_swing_equations_lowers_the_cost():
+    changes = {"world.case": "case9", "world.steps": 25, "world.load_steps.within": 0.2, "episodes": 1}
+    recipe = {"train.iterations": 15, "train.batch": 4, "train.validation": {"episodes": 8, "every": 15}}
+    before, after = (result := sim.train(sim.load("grid", changes | recipe))).table("training")["validation"]
+    assert after < before / 2 and result.weights.exists()
+
+
+def test_the_communication_graph_is_its_own(tmp_path):
+    (tmp_path / "links.csv").write_text("from,to\n3,1\n2,3\n")
+    (tmp_path / "places.csv").write_text("node,x,y\n" + "".join(f"{bus},{bus},0\n" for bus in range(9, 0, -1)))
+    named, counted, placed = (
+        job_of(grid_scenario(case="case9", graph=graph)).world.graph
+        for graph in (
+            {"file": tmp_path / "links.csv", "directed": True},
+            {"generator": "path_graph", "args": {"n": 9}},
+            {"file": tmp_path / "places.csv", "radius": 1},
+        )
+    )
+    assert np.argwhere(named.matrix.toarray()).tolist() == [[0, 2], [2, 1]]
+    np.testing.assert_array_equal(counted.matrix.toarray(), np.eye(9, k=1) + np.eye(9, k=-1))
+    np.testing.assert_array_equal(placed.matrix.toarray(), counted.matrix.toarray())
+    assert placed.positions[:, 0].tolist() == list(range(1, 10))
