@@ -104,8 +104,8 @@ def main() -> None:
         rows = dict(settings[case])
         if case != CASES[0]:
             rows |= {f"{label}, as tuned on `{CASES[0]}`": settings[CASES[0]][label] for label in list(STARTS)[1:]}
-        rows["GNN"] = dict.fromkeys(CONDITIONS, {"kind": "gnn", "weights": options.weights})
-        rows["`expert`"] = dict.fromkeys(CONDITIONS, {"kind": "expert"})
+        rows["GNN"] = {condition: {"kind": "gnn", "weights": options.weights} for condition in CONDITIONS}
+        rows["`expert`"] = {condition: {"kind": "expert"} for condition in CONDITIONS}
         print_tables(case, rows, options.episodes)
 
 

@@ -7,6 +7,7 @@ world:
   # buses: buses.csv         # inertia, damping and limits, bus by bus
   steps: 200
   dt: 0.05                   # seconds between two actions
+  stiffer_in_training: {p: 0.4, factor: 60}    # only `gnn-sim train` reads it: other grids swing faster
 controller:
   kind: gnn                  # the bundled weights 'grid'; or try expert, droop or dapi
 links:
@@ -16,15 +17,17 @@ links:
 train:
   method: simulate           # differentiate the cost through the swing equations
   sensing: power
-  shift: mean
+  shift: laplacian           # a lost message then adds no error
+  scale: spectral            # every graph then has the spectrum that training saw, whatever its degrees
   layers:                    # with no biases, a grid in its steady state is left alone
     - {kind: recurrent, features: 24, message: 8, context: 2, bias: false}
     - {bias: false}
-  iterations: 300
+  iterations: 600
   batch: 12
-  steps: [60, 80, 120]
-  learning_rate: 0.02
-  validation: {episodes: 48, every: 50}
-  links:                     # the episodes take turns at these two
+  steps: [60, 120, 120]
+  learning_rate: 0.025
+  validation: {episodes: 60, every: 100}
+  links:                     # the episodes take turns at these three
     - []
-    - [{kind: loss, p: {between: [0, 0.6]}}]
+    - [{kind: loss, p: {between: [0.1, 0.5]}}]
+    - [{kind: add, links: [[30, 37], [31, 32], [33, 34], [35, 36]]}]    # elsewhere, generators are neighbours

@@ -13,7 +13,7 @@ from sim.readers.table import Table
 
 BUS = ("bus", "busi", "busnumber", "busno", *NODE)
 UNITS = {"inertia": "s", "damping": "MW/Hz", "limit": "MW", "fluctuation": "MW", "controllable": ""}
-REMARKS = ("name", "comment", "comments", "note", "notes")
+REMARKS = ("name", "comment", "comments", "note", "notes", "remark", "remarks", "description")
 SWITCH = dict.fromkeys(("yes", "y", "true", "on", "1"), 1.0) | dict.fromkeys(("no", "n", "false", "off", "0"), 0.0)
 LARGEST = 1e9
 
@@ -33,6 +33,9 @@ def read_bus_table(path: Path, labels: Sequence[str]) -> dict[str, np.ndarray]:
             raise table.error(row, key, f"the case has no bus {quoted(label)} in service")
     for row, column in np.argwhere((numbers < 0) | (numbers > LARGEST))[:1]:
         raise table.error(row, numeric[column], f"{numbers[row, column]:g} is not between 0 and {LARGEST:g}")
+    cells = np.strings.strip(table.cells()[:, list(columns.values())].astype(np.dtypes.StringDType()))
+    for row, column in np.argwhere(np.strings.endswith(np.strings.lower(cells), "inf"))[:1]:  # it would pass as a gap
+        raise table.error(row, list(columns.values())[column], "must be finite; leave it empty for the default")
 
     found = {name: np.full(len(labels), np.nan) for name in columns}
     for name, column in columns.items():

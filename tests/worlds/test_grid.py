@@ -144,10 +144,10 @@ def test_a_grid_that_splits_or_collapses_loses_synchrony(event):
 
 def test_the_gradient_is_that_of_finite_differences(random):
     world = job_of(grid_scenario(case="case9")).world
-    susceptance = np.tile(world.case.susceptance, (2, 1))
-    susceptance[1, 2] = 0
+    strength = np.ones((2, 9)) * [[1], [3]]
+    strength[1, 2] = 0
     state = torch.tensor(random.normal(size=(3, 2, 9)) * [[[0.05]], [[0.3]], [[20]]], requires_grad=True)
-    assert torch.autograd.gradcheck(lambda x: world.swing(x, susceptance), state, eps=1e-4, atol=1e-4, rtol=1e-3)
+    assert torch.autograd.gradcheck(lambda x: world.swing(x, strength), state, eps=1e-4, atol=1e-4, rtol=1e-3)
 
 
 def test_renewables_and_noise_have_their_stated_statistics():

@@ -149,6 +149,7 @@ def test_the_table_overrides_only_what_it_fills_in(write, text):
         ("bus,limit\n10,5\n11,5\n", "line 3, column 'bus': the case has no bus '11'"),
         ("bus,limit\n10,5\n10.0,6\n", "already has a row, on line 2"),
         ("bus,damping\n10,-5\n", "line 2, column 'damping': -5 is not between"),
+        ("bus,limit\n10,Inf\n", "must be finite"),
         ("bus,controllable\n10,maybe\n", "'maybe' is neither yes nor no"),
         ("bus,inertia\n10,0\n35,0\n", "no bus is left with any inertia"),
     ],

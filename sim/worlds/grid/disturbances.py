@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import networkx as nx
 import numpy as np
 
-from sim.draws import WORLD, Rows
+from sim.draws import VALIDATION, WORLD, Rows
 from sim.errors import InputError
 from sim.readers.cases import Case
 from sim.worlds.grid.spec import GridSpec
 
-STEP_KEY, HIT_KEY, TRIP_KEY, RENEWABLES_KEY, NOISE_KEY = range(WORLD, WORLD - 5, -1)
+STEP_KEY, HIT_KEY, TRIP_KEY, RENEWABLES_KEY, NOISE_KEY, STIFFNESS_KEY = range(WORLD, WORLD - 6, -1)
 NEVER = np.iinfo(np.int64).max
 
 
@@ -21,12 +21,14 @@ NEVER = np.iinfo(np.int64).max
 class Plan:
     """A batch's events. One of step k happens just after the readings of step k.
 
-    loads  for each step that has any, the rise of each row's load in MW, [rows]
-    opens  [episodes, lines], the step in which each line trips
+    loads      for each step that has any, the rise of each row's load in MW, [rows]
+    opens      [episodes, lines], the step in which each line trips
+    stiffness  [episodes, 1], the factor on the lines' susceptances, which is 1 except in training
     """
 
     loads: dict[int, np.ndarray]
     opens: np.ndarray
+    stiffness: np.ndarray
 
 
 class Disturbances:
@@ -56,7 +58,7 @@ class Disturbances:
     def plan(self, rows: Rows) -> Plan:
         if Plan not in rows.memo:
             episodes = rows[:: self.case.buses].per_episode()
-            rows.memo[Plan] = Plan(self._load_steps(rows, episodes), self._trips(episodes))
+            rows.memo[Plan] = Plan(self._load_steps(rows, episodes), self._trips(episodes), self._stiffness(episodes))
         return rows.memo[Plan]
 
     def gust(self, rows: Rows, step: int) -> np.ndarray:
@@ -85,6 +87,10 @@ class Disturbances:
             step = np.where(chance < spec.p, (when * spec.within / self.spec.dt).astype(int), NEVER)
             opens[line] = np.minimum(opens[line], step)
         return opens
+
+    def _stiffness(self, episodes: Rows) -> np.ndarray:
+        spec, (chance, exponent) = self.spec.stiffer_in_training, episodes.uniform(STIFFNESS_KEY, 2).T
+        return (spec.factor ** (exponent * (chance < spec.p) * (episodes.episode >= VALIDATION)))[:, None]
 
 
 def _spare_lines(case: Case) -> np.ndarray:

@@ -23,11 +23,10 @@ ITERATIONS, LONGEST_MOVE, LEAST_SLOPE, LEAST_PIVOT = 30, 0.5, 0.05, 1e-9
 
 
 class Lines(NamedTuple):
-    """Each [lines]: the two ends, the steady angle across and flow along, and the line's entry in the factor."""
+    """Each [lines]: the two ends, the steady flow, and the line's entry in the factor."""
 
     start: np.ndarray
     end: np.ndarray
-    across: np.ndarray
     flow: np.ndarray
     entry: np.ndarray
 
@@ -80,8 +79,8 @@ def _solve(pattern: Pattern, pivots: np.ndarray, lower: np.ndarray, x: np.ndarra
 
 
 @kernel
-def _subtract_export(lines: Lines, susceptance: np.ndarray, angle: np.ndarray, power: np.ndarray) -> None:
-    start, end, across, steady, _ = lines
+def _subtract_export(lines: Lines, circuits: np.ndarray, angle: np.ndarray, power: np.ndarray) -> None:
+    (start, end, steady, _), susceptance, across = lines, circuits[0], circuits[1]
     for line in range(len(start)):
         flow = susceptance[line] * np.sin(across[line] + angle[start[line]] - angle[end[line]]) - steady[line]
         power[start[line]] -= flow
@@ -89,8 +88,8 @@ def _subtract_export(lines: Lines, susceptance: np.ndarray, angle: np.ndarray, p
 
 
 @kernel
-def _slopes(lines: Lines, susceptance: np.ndarray, angle: np.ndarray, weight: np.ndarray) -> None:
-    start, end, across, _, _ = lines
+def _slopes(lines: Lines, circuits: np.ndarray, angle: np.ndarray, weight: np.ndarray) -> None:
+    (start, end, _, _), susceptance, across = lines, circuits[0], circuits[1]
     for line in range(len(start)):
         weight[line] = susceptance[line] * max(
             np.cos(across[line] + angle[start[line]] - angle[end[line]]), LEAST_SLOPE
@@ -113,20 +112,20 @@ def forward(
     damping: np.ndarray,
     a: float,
     stages: int,
-    susceptance: np.ndarray,
+    circuits: np.ndarray,
     state: np.ndarray,
     path: np.ndarray,
 ) -> None:
     """Turn `state` [3, episodes, buses] from (θ, ω, p) into (θ, ω, export), a control period later.
 
-    susceptance  [episodes, lines], zero where a line is open
-    path         [episodes, stages, buses], filled with each stage's θ; or [episodes, 0, buses]
+    circuits  [episodes, 2, lines], each line's susceptance, zero if it is open, and the steady angle across it
+    path      [episodes, stages, buses], filled with each stage's θ; or [episodes, 0, buses]
     """
     own, buses = (inertia / a + damping) / a, len(inertia)
     pivots, move, base_angle, base_speed, old_angle, old_speed = np.empty((6, buses))
     weight, lower = np.empty(len(lines.start)), np.empty(len(pattern.rows))
     for episode in range(state.shape[1]):
-        angle, speed, power, present = state[0, episode], state[1, episode], state[2, episode], susceptance[episode]
+        angle, speed, power, present = state[0, episode], state[1, episode], state[2, episode], circuits[episode]
         for stage in range(stages):
             for bus in range(buses):
                 if stage % 2 == 0:
@@ -170,7 +169,7 @@ def backward(
     damping: np.ndarray,
     a: float,
     stages: int,
-    susceptance: np.ndarray,
+    circuits: np.ndarray,
     gradient: np.ndarray,
     path: np.ndarray,
 ) -> None:
@@ -181,7 +180,7 @@ def backward(
     for episode in range(gradient.shape[1]):
         angle, speed, power = gradient[0, episode], gradient[1, episode], gradient[2, episode]
         for stage in range(stages - 1, -1, -1):
-            _slopes(lines, susceptance[episode], path[episode, stage], weight)
+            _slopes(lines, circuits[episode], path[episode, stage], weight)
             if stage == stages - 1:
                 _add_laplacian(lines, weight, power, 1.0, angle)
                 power[:] = 0.0

@@ -55,7 +55,8 @@ def _worst_moment(result: Result, series: Table, fates: Table, whose: str) -> ca
     dots.set(cmap="PuOr_r", norm=CenteredNorm(halfrange=abs(error).max() or 1), edgecolor="black", linewidth=0.3)
     acting = series["control"].any(0)
     if acting.any():
-        axes.scatter(*positions[acting].T, s=2 * dots.get_sizes(), marker="s", c="none", edgecolors="black", lw=0.6)
+        x, y = positions[acting].T
+        axes.scatter(x, y, s=2 * dots.get_sizes(), marker="s", c="none", edgecolors="black", lw=0.6)
         legend["controlled"] = Line2D([], [], color="black", marker="s", fillstyle="none", linestyle="none")
     draw_labels(axes, positions, [result.labels[node] for node in nodes])
     figure.colorbar(dots, ax=axes, shrink=0.8, label="frequency error (mHz)")

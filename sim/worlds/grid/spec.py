@@ -68,6 +68,16 @@ class Noise(Section):
     power: Amount = 0.002
 
 
+class Stiffer(Section):
+    """With probability p, an episode of training has all its lines stiffer, by a log-uniform factor up to `factor`.
+
+    That shows a network the fast swings of other grids. The episodes of a run are never changed.
+    """
+
+    p: Probability = 0.0
+    factor: Annotated[float, Field(ge=1, le=1e6)] = 40.0
+
+
 class Event(Section):
     """At `time`, in seconds, the `load` of a `bus` rises by so many MW, or the lines between two buses `trip`."""
 
@@ -106,6 +116,7 @@ class GridSpec(WorldSpec):
     renewables: Renewables = Field(default_factory=Renewables)
     noise: Noise = Field(default_factory=Noise)
     events: list[Event] = []
+    stiffer_in_training: Stiffer = Field(default_factory=Stiffer)
 
     controllers: ClassVar = {
         "expert": f"{__name__}:ExpertSpec",

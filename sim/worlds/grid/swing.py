@@ -22,27 +22,31 @@ class Swing:
 
     def __init__(self, case: Case, buses: Buses, angles: np.ndarray, dt: float, physics_dt: float) -> None:
         self.across = case.incidence() @ angles - case.shift
-        self.slopes = case.susceptance * np.cos(self.across)
+        self.susceptance, self.slopes = case.susceptance, case.susceptance * np.cos(self.across)
         pattern, entry = _eliminate(case)
         start, end = case.ends.T.astype(np.uint32, order="C")
-        lines = kernels.Lines(start, end, self.across, case.susceptance * np.sin(self.across), entry)
+        lines = kernels.Lines(start, end, case.susceptance * np.sin(self.across), entry)
         substeps = max(LEAST_SUBSTEPS, math.ceil(dt / physics_dt - 1e-9))
         self.stages, per_radian = 2 * substeps, (buses.inertia / math.tau, buses.damping / math.tau)
         self.constants = (lines, pattern, *per_radian, kernels.GAMMA * dt / substeps, self.stages)
         if (case.susceptance < 0).any():
             _require_stable(case, lines, pattern, self.slopes, buses.inertia + buses.damping > 0)
 
-    def __call__(self, state: Tensor, susceptance: np.ndarray) -> Tensor:
-        """From (θ, ω, p) to (θ, ω, export), each [episodes, buses]: deviations in rad, rad/s and MW."""
-        return _Period.apply(state, self, susceptance)
+    def __call__(self, state: Tensor, strength: np.ndarray) -> Tensor:
+        """From (θ, ω, p) to (θ, ω, export), each [episodes, buses]: deviations in rad, rad/s and MW.
+
+        strength  [episodes, lines], 0 for an open line, or else at least 1: the factor on its susceptance
+        """
+        across = np.arcsin(np.sin(self.across) / strength.clip(min=1))  # a stiffer line carries the same steady flow
+        return _Period.apply(state, self, np.stack([self.susceptance * strength, across], 1))
 
 
 class _Period(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, state: Tensor, swing: Swing, susceptance: np.ndarray) -> Tensor:
+    def forward(ctx: Any, state: Tensor, swing: Swing, circuits: np.ndarray) -> Tensor:
         values = np.array(state.detach().numpy(), np.float64, order="C")
         path = np.empty((state.shape[1], swing.stages if ctx.needs_input_grad[0] else 0, state.shape[2]))
-        ctx.arguments, ctx.path = (*swing.constants, susceptance), path
+        ctx.arguments, ctx.path = (*swing.constants, circuits), path
         kernels.forward(*ctx.arguments, values, path)  # type: ignore[call-arg]
         return torch.from_numpy(values).to(state.dtype)
 

@@ -67,7 +67,7 @@ class Grid(World):
         renewable = events.persistence * state["renewable"] + _column(events.gust(rows, step), action)
         control, surplus = self.limited(action) * _column(self.buses.limit[rows.node], action), renewable - load
         now = torch.stack([state["angle"], math.tau * state["frequency"], surplus + control]).view(3, -1, self.nodes)
-        angle, speed, export = self.swing(now, self.case.susceptance * (step < plan.opens)).view(3, -1, 1)
+        angle, speed, export = self.swing(now, plan.stiffness * (step < plan.opens)).view(3, -1, 1)
         struck = rise.reshape(-1, self.nodes).any(1) | (plan.opens == step).any(1)
         since_event = state["since_event"] * _column(~struck.repeat(self.nodes), action) + self.dt
         values = angle, speed / math.tau, export - surplus, control, load, renewable, since_event
