@@ -90,7 +90,7 @@ def print_tables(case: str, rows: dict[str, dict[str, Controller]], count: int) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=400)
+    parser.add_argument("--episodes", type=int, default=200)
     parser.add_argument("--weights", default="grid")
     parser.add_argument("--tuned", type=Path, help="a JSON file that keeps the tuned settings from one run to the next")
     options = parser.parse_args()

@@ -30,4 +30,5 @@ train:
   links:                     # the episodes take turns at these three
     - []
     - [{kind: loss, p: {between: [0.1, 0.5]}}]
-    - [{kind: add, links: [[30, 37], [31, 32], [33, 34], [35, 36]]}]    # elsewhere, generators are neighbours
+    # Other grids have generators that are neighbours. To train on another case, drop this line.
+    - [{kind: add, links: [[30, 37], [31, 32], [33, 34], [35, 36]]}]

@@ -39,6 +39,5 @@ class Expert(Program):
         totals = inbox.all_sum(torch.cat([(own @ self.gains[node])[:, 0], frequency], 1))
         integral = (memory["integral"] + self.rate * totals[:, -1:]).clamp(-self.windup, self.windup)
         column = self.column[node, None]
-        return {"integral": integral}, (totals.gather(1, column) + self.integral[column] * integral) * (
-            readings["limit"] > 0
-        )
+        action = totals.gather(1, column) + self.integral[column] * integral
+        return {"integral": integral}, action * (readings["limit"] > 0)

@@ -10,6 +10,7 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import fsolve
 
 import sim
+from sim.draws import TRAINING, Rows
 from sim.errors import InputError
 from sim.readers.cases import read_case
 from sim.worlds.grid.flow import dc_angles, dispatch
@@ -156,20 +157,31 @@ def test_renewables_and_noise_have_their_stated_statistics():
     wind = on_engine(job, "local")[0]["renewable"].reshape(40, 300, 9)[20:]
     np.testing.assert_allclose(wind.std((0, 1)), [0, 0, 0, 0, 9, 0, 10, 0, 12.5], rtol=0.08)
     assert (wind[4:] * wind[:-4]).mean() / np.square(wind).mean() == pytest.approx(np.exp(-1), abs=0.05)
-    rows = sim.draws.Rows.grid(0, range(300), np.arange(9))
+    rows = Rows.grid(0, range(300), np.arange(9))
     readings = job.world.readings(job.world.start(rows), rows, 3)
     assert readings["frequency"].std().item() == pytest.approx(0.003, rel=0.05)
 
 
 def test_a_random_trip_leaves_the_grid_in_one_piece():
     world = job_of(grid_scenario(line_trips={"p": 0.5})).world
-    tripped = world.disturbances.plan(sim.draws.Rows.grid(0, range(400), np.arange(39))).opens < 100
+    tripped = world.disturbances.plan(Rows.grid(0, range(400), np.arange(39))).opens < 100
     assert tripped.sum(1).mean() == pytest.approx(0.5, abs=0.07)
     spare = [
         nx.is_connected(nx.Graph(np.delete(world.case.ends, k, 0).tolist() + [[b, b] for b in range(39)]))
         for k in range(46)
     ]
     assert tripped.any(0).tolist() == spare
+
+
+def test_only_training_stiffens_the_lines_and_that_keeps_the_steady_state():
+    world = job_of(grid_scenario(stiffer_in_training={"p": 0.5, "factor": 9})).world
+    run, training = (
+        world.disturbances.plan(Rows.grid(0, range(first, first + 200), np.arange(39))).stiffness
+        for first in (0, TRAINING)
+    )
+    assert (run == 1).all() and 8 < training.max() <= 9
+    assert (training > 1).mean() == pytest.approx(0.5, abs=0.1)
+    assert world.swing(torch.zeros(3, 200, 39, dtype=torch.float64), training * np.ones(46)).abs().max() < 1e-9
 
 
 def test_an_episode_does_not_depend_on_its_batch():

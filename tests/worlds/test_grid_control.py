@@ -89,7 +89,7 @@ def test_the_bundled_gnn_stays_stable_long_after_its_training_ends():
 
 def test_training_through_the_swing_equations_lowers_the_cost():
     changes = {"world.case": "case9", "world.steps": 25, "world.load_steps.within": 0.2, "episodes": 1}
-    recipe = {"train.iterations": 15, "train.batch": 4, "train.validation": {"episodes": 8, "every": 15}}
+    recipe = {"train.links": [], "train.iterations": 15, "train.batch": 4, "train.validation": {"episodes": 8, "every": 15}}
     before, after = (result := sim.train(sim.load("grid", changes | recipe))).table("training")["validation"]
     assert after < before / 2 and result.weights.exists()
 
