@@ -1,13 +1,15 @@
 """The `gnn-sim` command."""
 
+import io
 import signal
 import sys
 from collections.abc import Callable
 
 import typer
 
-from sim.cli import graph, running, starting
+from sim.cli import graph, running, saved, starting
 from sim.errors import InputError, SimError
+from sim.scenario import own_code
 
 app = typer.Typer(
     help="Decentralized GNN control on Ray actors, over links that fail.",
@@ -19,6 +21,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": running.run,
     "compare": running.compare,
     "train": running.train,
+    "sweep": running.sweep,
+    "report": saved.report,
+    "animate": saved.animate,
     "graph": graph.graph,
     "list": starting.list_,
     "init": starting.init,
@@ -34,9 +39,15 @@ def main(default_command: str | None = None) -> None:
     arguments = sys.argv[1:]
     if default_command and arguments and arguments[0] not in (*COMMANDS, "--help"):
         arguments.insert(0, default_command)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label need not fit the terminal's encoding
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a terminated run also tidies up
     try:
         app(arguments)
     except SimError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except Exception as error:
+        if (in_own_code := own_code.describe(error)) is None:
+            raise
+        sys.exit(f"error: {in_own_code}")

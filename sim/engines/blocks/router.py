@@ -6,12 +6,16 @@ import torch
 from sim.draws import Rows
 from sim.engines.blocks.fixed import FixedNeighbourhood
 from sim.engines.blocks.inbox import BlockInbox
-from sim.engines.blocks.mailbox import Mail, Mailbox
+from sim.engines.blocks.mail import Mail
+from sim.engines.blocks.mailbox import Mailbox
 from sim.engines.blocks.moving import MovingNeighbourhood
 from sim.engines.blocks.placement import Placement
+from sim.engines.bookmark import Bookmark
+from sim.engines.chunk import Snapshot
 from sim.engines.everyone import Everyone
 from sim.engines.job import Job
 from sim.engines.medium import Medium, Round
+from sim.links.kernels import compress
 from sim.links.linkset import LinkSet
 from sim.links.post import Post
 
@@ -31,16 +35,28 @@ class Router(Medium):
         links, self.routes = self.neighbourhood.at(step, kinematics)
         return links
 
+    def save(self) -> Snapshot:
+        return {} if self.mailbox is None else {"mail": self.mailbox.save()}
+
+    def restore(self, bookmark: Bookmark) -> None:
+        super().restore(bookmark)
+        if self.mailbox is not None:
+            self.mailbox.restore(bookmark.snapshot.get("mail", {}), self.rows)
+
     def deliver(self, round: Round, post: Post, arrives: np.ndarray | None) -> BlockInbox:
         table, step = round.own, round.step
         if self.wire is not None and table:
             tables = self.routes.carry(self.wire, "messages", round.number, [own.numpy() for own in table.values()])
+            crossing = post.links.sender >= len(self.rows)
+            self.wire.traffic["crossings"] += int(
+                np.count_nonzero(crossing if post.unsent is None else crossing & ~post.unsent)
+            )
             table = dict(zip(table, map(torch.from_numpy, tables), strict=True))
         links = post.links if arrives is None else post.links.select(arrives)
         if self.job.faults.distortions:
             table, links = self.job.faults.distort(table, links, step, round.number)
         if self.mailbox is None:
             return BlockInbox(round, table, links, FRESH)
-        delay = post.delay if arrives is None or isinstance(post.delay, int) else post.delay.compress(arrives)
-        heard = self.mailbox.collect(Mail(table, links, step, step + delay), step)
+        delay = post.delay if arrives is None or isinstance(post.delay, int) else compress(post.delay, arrives)
+        heard = self.mailbox.collect(Mail(table, links, step, step), step, delay)
         return BlockInbox(round, heard.table, heard.links, np.array(step - heard.sent, np.int32, ndmin=1))
