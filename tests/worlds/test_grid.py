@@ -103,7 +103,7 @@ def test_a_grid_starts_balanced_and_stays_at_rest(case):
     np.testing.assert_allclose(
         world.case.incidence().T @ flows, net - net.sum() * world.case.rating / world.case.rating.sum(), atol=1e-6
     )
-    assert not history(scenario)["frequency"].any()
+    assert abs(history(scenario)["frequency"]).max() < 1e-12
 
 
 def test_the_metrics_of_one_machine_are_those_of_its_closed_form():

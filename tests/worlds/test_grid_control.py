@@ -89,7 +89,12 @@ def test_the_bundled_gnn_stays_stable_long_after_its_training_ends():
 
 def test_training_through_the_swing_equations_lowers_the_cost():
     changes = {"world.case": "case9", "world.steps": 25, "world.load_steps.within": 0.2, "episodes": 1}
-    recipe = {"train.links": [], "train.iterations": 15, "train.batch": 4, "train.validation": {"episodes": 8, "every": 15}}
+    recipe = {
+        "train.links": [],
+        "train.iterations": 15,
+        "train.batch": 4,
+        "train.validation": {"episodes": 8, "every": 15},
+    }
     before, after = (result := sim.train(sim.load("grid", changes | recipe))).table("training")["validation"]
     assert after < before / 2 and result.weights.exists()
 
@@ -109,3 +114,26 @@ def test_the_communication_graph_is_its_own(tmp_path):
     np.testing.assert_array_equal(counted.matrix.toarray(), np.eye(9, k=1) + np.eye(9, k=-1))
     np.testing.assert_array_equal(placed.matrix.toarray(), counted.matrix.toarray())
     assert placed.positions[:, 0].tolist() == list(range(1, 10))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"kind": "noise", "sigma": 0.01},
+        {"kind": "quantize", "bits": 8},
+        {"kind": "jam", "radius": 3},
+        {"kind": "swap", "graph": "links.csv"},
+        {"kind": "trace", "file": "trace.csv"},
+    ],
+    ids=lambda model: model["kind"],
+)
+def test_link_models_that_need_fields_places_or_labels_reach_the_buses(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "places.csv").write_text("node,x,y\n" + "".join(f"{bus},{bus},0\n" for bus in range(1, 10)))
+    (tmp_path / "links.csv").write_text("from,to\n3,1\n2,3\n")
+    (tmp_path / "trace.csv").write_text("time,sender,receiver,delivery\n0,1,2,0.5\n")
+    world = {"case": "case9", "graph": {"file": "places.csv", "radius": 1}, "steps": 8}
+    job = job_of(grid_scenario("gnn", [model], **world))
+    faulty, perfect = on_engine(job, "local"), on_engine(job_of(grid_scenario("gnn", **world)), "local")
+    assert abs(faulty[0]["action"] - perfect[0]["action"]).max() > 1e-6
+    assert_same_run(on_threads(job, 2), faulty, 1e-8)

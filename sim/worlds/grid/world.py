@@ -38,6 +38,8 @@ class Grid(World):
     sensings = {"power": PowerSensing(), "frequency": FrequencySensing()}
     actions = 1
     coupled = True
+    shown = ("frequency", 0, "frequency error (Hz)")
+    units = {"frequency_rms": "Hz", "nadir": "Hz", "zenith": "Hz", "rocof": "Hz/s", "settling_time": "s"}
 
     def __init__(self, spec: GridSpec, seed: int) -> None:
         self.spec, self.case = spec, read_case(spec.case)
