@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from flocking_conditions import interval, print_row
+from flocking_conditions import interval
 from scipy import optimize, stats
+from timing import print_row
 
 import sim
 

@@ -119,10 +119,10 @@ def test_the_communication_graph_is_its_own(tmp_path):
 @pytest.mark.parametrize(
     "model",
     [
-        {"kind": "noise", "sigma": 0.01},
+        {"kind": "noise", "std": 0.01},
         {"kind": "quantize", "bits": 8},
         {"kind": "jam", "radius": 3},
-        {"kind": "swap", "graph": "links.csv"},
+        {"kind": "swap", "graph": "links.csv", "new_links": True},
         {"kind": "trace", "file": "trace.csv"},
     ],
     ids=lambda model: model["kind"],
