@@ -1,0 +1,62 @@
+"""The input that an intersection gives its GNN."""
+
+import torch
+from torch import Tensor
+
+from agents.intersection import legs
+from agents.intersection.legs import FORECAST
+from agents.program import Readings
+from agents.sensing import Sensing
+from gnn.inbox import Fields, Inbox
+
+AHEAD = 8  # the steps of a forecast that are sent
+GROUPS, EACH = 4, AHEAD + 12
+
+
+class ApproachSensing(Sensing):
+    """Four groups of approaches: the green one with the longest queue, the other green ones, and the same for red.
+
+    So the input means the same at every intersection, however its legs are numbered and however many it has.
+    Each group has the sum, over its approaches, of: the queue, the arrivals now, the saturation and the mean flow;
+    how far the arrivals of the next steps will be from that mean; the queues that feed it, on green and on red; and the
+    queues, the green and the fullness that its vehicles meet next. What was not heard is zero, and a flag says so.
+    """
+
+    features = GROUPS * EACH + 2
+    shared = ("queue", "sent", "order")
+
+    def message(self, readings: Readings) -> Fields:
+        queue, green = readings["queue"] + readings["near"], legs.served(readings)[:, 0]
+        own = torch.stack([queue * green, queue * ~green], 2)
+        feeding = legs.turns(readings).transpose(1, 2) @ own
+        sent = readings["sent"].view(len(queue), -1, FORECAST)[..., :AHEAD]
+        signal = (2 * green - 1) * (readings["serves"] >= 0)
+        state = [readings["queue"] / readings["storage"].clamp(min=1e-9), signal, signal * _fresh(readings["age"])]
+        return {"legs": torch.cat([sent, feeding, own, torch.stack(state, 2)], 2).flatten(1)}
+
+    def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
+        assert inbox is not None
+        told, heard, age = legs.from_neighbours(readings, inbox, "legs")
+        unit, flow = legs.mean_saturation(readings)[:, :, None], readings["flow"][:, :, None]
+        counted = (readings["travel"][:, :, None] - torch.arange(AHEAD)).clamp(0, 1)  # the rest have yet to set out
+        surprise = legs.brought_forward(told[..., :AHEAD] - counted * flow * heard, age)[..., 1:]
+        queue = readings["queue"] + readings["waiting"]
+        own = torch.stack([queue, readings["near"], readings["saturation"], readings["flow"]], 2)
+        feeding = told[..., AHEAD : AHEAD + 2] * (4 / readings["travel"].clamp(min=4))[:, :, None]
+        beyond = legs.turns(readings) @ told[..., AHEAD + 2 :]
+        counts = torch.cat([own, surprise, feeding, beyond[..., :2]], 2) / unit
+        approaches = torch.cat([counts, beyond[..., 2:], heard / (1 + age), heard * counted.mean(2, keepdim=True)], 2)
+
+        green = legs.served(readings)[:, 0]
+        groups = []
+        for colour in (green, ~green & (readings["serves"] >= 0)):
+            first = (queue + readings["near"]).masked_fill(~colour, -1).argmax(1, keepdim=True)
+            longest = colour & (torch.arange(queue.shape[1]) == first)
+            groups += [longest, colour & ~longest]
+        summed = torch.stack(groups, 1).to(queue.dtype) @ approaches
+        held = readings["age"]
+        return torch.cat([summed.flatten(1).asinh(), _fresh(held), (held < 1.5).to(held.dtype)], 1)
+
+
+def _fresh(age: Tensor) -> Tensor:
+    return 3 / (2 + age)

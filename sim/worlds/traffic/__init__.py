@@ -1,0 +1,1 @@
+"""A city of signalised intersections that must keep its vehicles moving."""

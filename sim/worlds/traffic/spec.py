@@ -1,0 +1,130 @@
+"""The scenario's sections for a city and for its classical controllers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self, cast
+
+from pydantic import Field, model_validator
+
+from sim.controllers.spec import ControllerSpec
+from sim.errors import InputError
+from sim.scenario.section import Count, InputFile, NonNegative, Positive, Probability, Section, refuse
+from sim.worlds.spec import WorldSpec
+
+if TYPE_CHECKING:
+    from agents.program import Program
+    from sim.scenario.schema import Scenario
+    from sim.worlds.traffic.world import Traffic
+    from sim.worlds.world import World
+
+MAX_INTERSECTIONS, EXPERT_INTERSECTIONS = 250_000, 512
+Seconds = Annotated[NonNegative, Field(le=3600)]
+Weight = Annotated[NonNegative, Field(le=1000)]
+Metres = Annotated[Positive, Field(le=1e5)]
+
+
+class GridSpec(Section):
+    """A generated city. `block` is the least and the most metres between two streets."""
+
+    rows: Count = 5
+    columns: Count = 5
+    block: tuple[Metres, Metres] = (150.0, 350.0)
+    turning: Annotated[Probability, Field(le=0.5)] = 0.25
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.rows * self.columns > MAX_INTERSECTIONS:
+            refuse("rows", f"{self.rows * self.columns:,} intersections, and the limit is {MAX_INTERSECTIONS:,}")
+        if self.block[0] > self.block[1]:
+            refuse("block", "is [shortest, longest]")
+        return self
+
+
+class TntpSpec(Section):
+    """A city from TNTP files. `time_unit` is the seconds in a unit of their free-flow time."""
+
+    network: InputFile
+    trips: InputFile
+    nodes: InputFile | None = None
+    time_unit: Annotated[Positive, Field(le=3600)] = 60.0
+
+
+class TrafficSpec(WorldSpec):
+    """Signalised intersections that must keep a city's vehicles moving."""
+
+    grid: GridSpec | None = None
+    tntp: TntpSpec | None = None
+    steps: Count = 180
+    dt: Annotated[float, Field(ge=0.1, le=60)] = 5.0
+    load: Annotated[Positive, Field(le=10)] | None = 0.8
+    variation: Annotated[NonNegative, Field(le=1 / 3)] = 0.2
+    random: bool = True
+    lost_time: Seconds = 4.0
+    min_green: Seconds = 5.0
+
+    controllers: ClassVar = {
+        "expert": f"{__name__}:ExpertSpec",
+        "fixed_time": f"{__name__}:FixedTimeSpec",
+        "max_pressure": f"{__name__}:MaxPressureSpec",
+    }
+    plots: ClassVar = "sim.worlds.traffic.plots:figures"
+    bundled_weights: ClassVar = "traffic"
+
+    @model_validator(mode="after")
+    def _one_city(self) -> Self:
+        if self.grid and self.tntp:
+            refuse("tntp", "give either 'grid' or 'tntp', not both")
+        if self.load is None and not self.tntp:
+            refuse("load", "a generated city needs one; only a trips file has a demand of its own")
+        return self
+
+    def build(self, scenario: Scenario) -> World:
+        from sim.worlds.traffic.assignment import tntp_city
+        from sim.worlds.traffic.streets import grid_city
+        from sim.worlds.traffic.world import Traffic
+
+        if scenario.train and scenario.train.method != "imitate":
+            raise InputError("a choice of phase has no gradient, so this world trains only by train.method: imitate")
+        grid = self.grid or GridSpec()
+        return Traffic(self, tntp_city(self.tntp) if self.tntp else grid_city(**dict(grid), seed=scenario.seed))
+
+
+class ExpertSpec(ControllerSpec):
+    """Centralized: plans the phases of the whole city, anew at each step."""
+
+    def build(self, world: World) -> Program:
+        from agents.intersection.expert import Expert
+
+        if world.nodes > EXPERT_INTERSECTIONS:
+            raise InputError(f"the expert plans at most {EXPERT_INTERSECTIONS} intersections, not {world.nodes:,}")
+        city = cast("Traffic", world)
+        return Expert(city.timing, city.layout)
+
+
+class FixedTimeSpec(ControllerSpec):
+    """A fixed cycle of so many seconds, split by the mean flows, and offset by the travel times."""
+
+    cycle: Annotated[Positive, Field(le=3600)] = 40.0
+    progression: Weight = 1.0
+    evenness: Probability = 0.0
+
+    def build(self, world: World) -> Program:
+        from agents.intersection.classical import FixedTime
+
+        return FixedTime(cast("Traffic", world).timing, self.cycle, self.progression, self.evenness)
+
+
+class MaxPressureSpec(ControllerSpec):
+    """Gives green where the queues most exceed those that they feed, as its neighbours tell them."""
+
+    min_green: Seconds = 5.0
+    hysteresis: Seconds = 5.0
+    loyalty: Weight = 1.0
+    lookahead: Seconds = 5.0
+    downstream: Weight = 0.5
+
+    def build(self, world: World) -> Program:
+        from agents.intersection.classical import MaxPressure
+
+        settings = self.min_green, self.hysteresis, self.loyalty, self.lookahead, self.downstream
+        return MaxPressure(cast("Traffic", world).timing, *settings)

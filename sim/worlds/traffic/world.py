@@ -1,0 +1,166 @@
+"""The physics and the metrics of a city."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agents.intersection.legs import FORECAST, PHASES, Timing
+from agents.intersection.sensing import ApproachSensing
+from gnn.inbox import Fields
+from sim.draws import Rows
+from sim.worlds.partials import Moments
+from sim.worlds.traffic import chance
+from sim.worlds.traffic.city import City, lay_out
+from sim.worlds.traffic.spec import TrafficSpec
+from sim.worlds.world import Trajectory, World
+
+LAYOUT = ("neighbour", "facing", "serves", "saturation", "flow", "storage", "travel", "turns", "distance")
+FALLBACK_SECONDS = 20.0
+
+
+class Traffic(World):
+    """Vehicles are a fluid. They travel a road at free speed, and queue at its end, first in, first out.
+
+    transit               [legs · slots], those on each approach that reach its stop line in each of the next steps
+    queue, waiting        [legs], those at the stop line, and those that have yet to enter
+    order, age            as the readings
+    began, ended, held    [1], in the last step: trips begun and ended, and vehicles held on green by a full road
+    """
+
+    kind = "traffic"
+    coupled = True
+    actions = PHASES
+    sensors = ("queue", "near", "waiting", "sent", "order", "age", "clock", *LAYOUT)
+
+    def __init__(self, spec: TrafficSpec, city: City) -> None:
+        self.steps, self.dt, self.variation, self.random = spec.steps, spec.dt, spec.variation, spec.random
+        locked = max(1, math.ceil((spec.lost_time + spec.min_green) / spec.dt - 1e-9))
+        self.timing = Timing(spec.dt, spec.lost_time / spec.dt, locked)
+        self.layout, self.graph = lay_out(city, spec.dt, spec.load), city.graph()
+        self.nodes, self.legs = self.layout["flow"].shape
+        self.slots = max(FORECAST, math.ceil(self.layout["travel"].max()))
+        self.sensings = {"approaches": ApproachSensing()}
+
+    def start(self, rows: Rows) -> Fields:
+        """The roads carry their mean flow, nobody queues, and the first phase is green."""
+        fixed = self._fixed(rows, torch.float64)
+        flow = torch.minimum(fixed["entering"], fixed["saturation"])
+        none, empty = flow.new_zeros(len(rows), 1), torch.zeros_like(flow)
+        return {
+            "transit": (flow[:, :, None] * (fixed["travel"][:, :, None] - torch.arange(self.slots)).clamp(0, 1)).flatten(1),
+            "order": _order(none, empty, fixed["member"]),
+            "age": none + self.timing.locked,
+            **dict.fromkeys(("queue", "waiting"), empty),
+            **dict.fromkeys(("began", "ended", "held"), none),
+        }
+
+    def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
+        fixed = self._fixed(rows, state["queue"].dtype)
+        due = state["transit"].view(len(rows), self.legs, -1)[..., :FORECAST] * fixed["through"][:, :, None]
+        sent = due.flatten(0, 1).index_select(0, fixed["across"]).view_as(due) * fixed["inside"][:, :, None]
+        seen = {"near": due[..., 0].contiguous(), "sent": sent.flatten(1), "clock": torch.full_like(state["age"], step)}
+        known = fixed | state | seen
+        return {name: known[name] for name in self.sensors}
+
+    def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
+        fixed = self._fixed(rows, action.dtype)
+        phase, age = self._switched(state, action)
+        began, turns = self._drawn(rows, step, action.dtype)
+        transit = state["transit"].view(len(rows), self.legs, -1)
+        arriving = transit[..., 0] * fixed["through"]
+        queue, waiting = state["queue"] + arriving, state["waiting"] + began
+
+        def across(by_leg: Tensor) -> Tensor:
+            """From each approach to the exit that is the same road, or back."""
+            return by_leg.flatten().index_select(0, fixed["across"]).view_as(by_leg) * fixed["inside"]
+
+        # Those that want a road share its room in proportion, and an approach stops with its most blocked exit.
+        green = (fixed["serves"] == phase) * (age + 1 - self.timing.lost).clamp(0, 1)
+        ready, eager = torch.minimum(queue, green * fixed["saturation"]), torch.minimum(waiting, fixed["saturation"])
+        room = (fixed["storage"] - state["queue"] - transit.sum(2)).clamp(min=0)
+        wanted = across((ready[:, :, None] * turns).sum(1)) + eager
+        refused = (wanted - room).clamp(min=0) / wanted.clamp(min=1e-30)
+        crossing = ready * (1 - (across(refused)[:, None] * (turns > 0)).amax(2))
+        admitted, exits = eager * (1 - refused), (crossing[:, :, None] * turns).sum(1)
+
+        moved = torch.nn.functional.pad(transit[..., 1:], (0, 1))
+        moved.scatter_add_(2, fixed["slot"], (across(exits) + admitted)[:, :, None] * fixed["part"])
+        ended = transit[..., 0] - arriving + exits * (1 - fixed["inside"])
+        counts = {"began": began, "ended": ended, "held": ready - crossing}
+        return {
+            "transit": moved.flatten(1),
+            "order": _order(phase, queue - crossing + moved[..., 0] * fixed["through"], fixed["member"]),
+            "age": age + 1,
+            "queue": queue - crossing,
+            "waiting": waiting - admitted,
+            **{name: values.sum(1, keepdim=True) for name, values in counts.items()},
+        }
+
+    def measure(self, trajectory: Trajectory) -> dict[str, Any]:
+        states = trajectory.states
+        counts = {name: states[name].sum(3, keepdim=True) for name in ("queue", "waiting", "transit", "began", "ended")}
+        counts |= {"held": states["held"], "switches": states["age"] == 1}
+        return {name: Moments.of(values) for name, values in counts.items()}
+
+    def series(self, partials: dict[str, Any]) -> Fields:
+        total = {name: moments.mean[..., 0] * moments.count for name, moments in partials.items()}
+        return {"cost": (total["queue"] + total["waiting"]) * self.dt / 3600} | total
+
+    def score(self, series: Fields) -> Fields:
+        total = {name: values.sum(0) for name, values in series.items()}
+        vehicles = series["transit"][0] + total["began"]
+        return {
+            "cost": total["cost"],
+            "delay_per_trip": 3600 * total["cost"] / vehicles.clamp(min=1e-9),
+            "entry_delay": total["waiting"] * self.dt / 3600,
+            "trips_ended": total["ended"],
+            "spillback": total["held"],
+            "switches": total["switches"] / self.nodes,
+        }
+
+    def _switched(self, state: Fields, action: Tensor) -> tuple[Tensor, Tensor]:
+        """The phase of this step, and its age. A signal that gets no action, all zeros, goes round on a timer."""
+        order, age = state["order"], state["age"]
+        phase, phases = order[:, :1], (order >= 0).sum(1, keepdim=True).clamp(min=1)
+        asked = order.gather(1, action.masked_fill(order < 0, -torch.inf).argmax(1, keepdim=True))
+        timer = torch.where(age * self.dt >= FALLBACK_SECONDS + self.timing.lost * self.dt, (phase + 1) % phases, phase)
+        asked = torch.where(action.any(1, keepdim=True), asked, timer)
+        switch = (asked != phase) & (age >= self.timing.locked)
+        return torch.where(switch, asked, phase), age.masked_fill(switch, 0)
+
+    def _drawn(self, rows: Rows, step: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """The trips that begin in this step [rows, legs], and its turning shares [rows, approach, exit]."""
+        exact = self._fixed(rows, torch.float64)
+        began = exact["starting"].numpy() * chance.demand(rows, self.legs, step * self.dt, self.variation)
+        turns = exact["turns"].numpy().reshape(-1, self.legs, self.legs)
+        if self.random:
+            began = chance.poisson(rows, step, began)
+            turns = chance.scattered(rows, step, turns, exact["saturation"].numpy())
+        return torch.from_numpy(began).to(dtype), torch.from_numpy(turns).to(dtype)
+
+    def _fixed(self, rows: Rows, dtype: torch.dtype) -> Fields:
+        """The layout, a row for each of `rows`, which are whole cities."""
+        if ("layout", dtype) not in rows.memo:
+            fixed = {name: values[rows.node].reshape(len(rows), -1) for name, values in self.layout.items()}
+            inside, (late, whole) = fixed["neighbour"] >= 0, np.modf(fixed["travel"])
+            other_row = (np.arange(len(rows)) - rows.node)[:, None] + fixed["neighbour"]
+            fixed |= {
+                "inside": inside.astype(float),
+                "across": np.where(inside, other_row * self.legs + fixed["facing"], 0).ravel(),
+                "member": fixed["serves"][:, None] == np.arange(PHASES)[:, None],
+                "slot": np.stack([whole - 1, np.ceil(fixed["travel"]) - 1], 2).astype(int),
+                "part": np.stack([1 - late, late], 2),
+            }
+            tensors = {name: torch.from_numpy(values) for name, values in fixed.items()}
+            rows.memo["layout", dtype] = {k: t.to(dtype) if t.is_floating_point() else t for k, t in tensors.items()}
+        return rows.memo["layout", dtype]
+
+
+def _order(phase: Tensor, queue: Tensor, member: Tensor) -> Tensor:
+    """[rows, PHASES]: `phase`, the others by their longest queue, and then −1. `member` is [rows, PHASES, legs]."""
+    longest = queue[:, None].masked_fill(~member, -1).amax(2).scatter(1, phase.long(), torch.inf)
+    longest, order = longest.sort(dim=1, descending=True, stable=True)
+    return order.masked_fill(longest < 0, -1).to(queue.dtype)
