@@ -9,7 +9,6 @@ from agents.intersection.legs import FORECAST, PHASES, Timing
 from agents.program import Program, Readings
 from gnn.inbox import Fields, Inbox
 
-MAP = ("neighbour", "facing", "serves", "saturation", "flow", "storage", "travel", "starting", "through", "turns")
 DECISIVE = 4.0  # the delay saved, in steps of saturation flow for a step, at which a score nears 1
 
 
@@ -17,7 +16,7 @@ class Expert(Program):
     """Plans the whole city anew at each step, from every detector and the mean demand, and takes the first step.
 
     A phase's score is tanh of the delay that it saves against staying, so a network that imitates it learns most where
-    most is at stake. `layout` holds the arrays of MAP, [nodes, legs, ...].
+    most is at stake. `layout` holds the arrays of `planner.MAP`, [nodes, legs, ...].
     """
 
     global_information = ("the readings of all intersections", "the map and the mean demand of the whole city")
@@ -33,7 +32,13 @@ class Expert(Program):
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         node, order = readings["node"][:, 0], readings["order"]
         first = node == node[0]  # an episode's rows all gather the same, so it is planned once
-        own = [readings["queue"] + readings["waiting"], readings["near"], readings["sent"], order[:, :1], readings["age"]]
+        own = [
+            readings["queue"] + readings["waiting"],
+            readings["near"],
+            readings["sent"],
+            order[:, :1],
+            readings["age"],
+        ]
         cities = inbox.gather(torch.cat(own, 1))[first].double().numpy()
         costs = torch.from_numpy(np.stack([self._costs(city) for city in cities]))[first.cumsum(0) - 1, node]
         costs = costs.gather(1, order.long().clamp(min=0))
@@ -50,5 +55,5 @@ class Expert(Program):
         due[counted, :FORECAST] = sent[layout["neighbour"][counted], layout["facing"][counted]]
         due[:, :, 0] = near
         costs, state = np.full((nodes, PHASES), np.inf), (queue.copy(), due, phase[:, 0].astype(int), age[:, 0].copy())
-        planner.plan(*state, tuple(layout[name] for name in MAP), self.timing.lost, self.timing.locked, costs)
+        planner.plan(*state, tuple(layout[name] for name in planner.MAP), self.timing.lost, self.timing.locked, costs)
         return costs

@@ -5,62 +5,80 @@ that they leave it, and a price on each departure: the delay that one more vehic
 """
 
 import numpy as np
+from numpy import ndarray as Array
 
 from agents.kernel import kernel
 
+MAP = ("neighbour", "facing", "serves", "saturation", "flow", "storage", "travel", "starting", "through", "turns")
 HORIZON, SWEEPS = 16, 3
-DISCOUNT = 0.93  # a step
-LEFT_OVER = 2.0  # the steps of delay charged to a vehicle that is still queued when two plans are compared
-PRICE = 0.4  # the share of the price that is charged: the next signal will adapt its plan
+DISCOUNT = 0.98  # a step
+PRICE = 0.6  # the share of the price that is charged: the next signal will adapt its plan
+ON_GREEN, ON_RED = 1.0, 3.0  # the steps that the head of a queue is taken to wait, when partial plans are compared
 
 
 @kernel
-def _best_plan(first, phase, age, queue, arrivals, limits, prices, serves, saturation, lost, locked, departures):  # type: ignore[no-untyped-def]
-    """The least cost of one intersection that starts with the phase `first`. Writes that plan's `departures`.
+def _still_owed(queue: Array, green: int, serves: Array, saturation: Array) -> float:
+    """The delay that these queues will yet suffer, if the phase `green` comes next."""
+    delay = 0.0
+    for a in range(len(queue)):
+        if serves[a] >= 0:
+            delay += queue[a] * ((ON_GREEN if serves[a] == green else ON_RED) + queue[a] / (2 * saturation[a]))
+    return delay
+
+
+@kernel
+def _best_plan(
+    first: int, age: float, queue: Array, outlook: Array, signal: tuple[Array, Array, float, int], departures: Array
+) -> float:
+    """The least cost of one intersection whose phase `first` has this `age`. Writes that plan's `departures`.
 
     A dynamic programme, which keeps one partial plan for each phase and step at which it was switched on.
-    arrivals, limits, prices and departures are [legs, HORIZON].
+    `outlook` holds the arrivals, and the limits and prices of departures; each is [legs, HORIZON], as `departures` is.
     """
+    serves, saturation, lost, locked = signal
     legs, phases = len(queue), serves.max() + 1
     size = 1 + phases * HORIZON
     queues, left, cost = np.empty((size, legs)), np.empty((size, legs, HORIZON)), np.zeros(size)
-    green, since, parent, plans = np.empty(size, np.int64), np.empty(size), np.zeros(size, np.int64), 1
-    queues[0], green[0], since[0] = queue, first, -age if first == phase else 0.0
-    rank, weight = np.zeros(size), 1.0
+    green, since, parent = np.empty(size, np.int64), np.empty(size), np.zeros(size, np.int64)
+    queues[0], green[0], since[0], plans, weight = queue, first, -age, 1, 1.0
     for t in range(HORIZON):
         before = plans
         for wanted in range(phases if t else 0):
-            best = -1
+            best, least = -1, np.inf
             for k in range(before):
-                if green[k] != wanted and t - since[k] >= locked and (best < 0 or rank[k] < rank[best]):
-                    best = k
+                if green[k] != wanted and t - since[k] >= locked:
+                    rank = cost[k] + weight * _still_owed(queues[k], wanted, serves, saturation)
+                    if rank < least:
+                        best, least = k, rank
             if best >= 0:
                 for a in range(legs):
                     queues[plans, a] = queues[best, a]
                 cost[plans], green[plans], since[plans], parent[plans] = cost[best], wanted, t, best
                 plans += 1
         for k in range(plans):
-            moving, queued, paid = min(1.0, max(0.0, t + 1 - since[k] - lost)), 0.0, 0.0
+            moving = min(1.0, max(0.0, t + 1 - since[k] - lost))
             for a in range(legs):
-                there = queues[k, a] + arrivals[a, t]
-                gone = min(there, saturation[a] * moving, limits[a, t]) if serves[a] == green[k] else 0.0
+                there = queues[k, a] + outlook[0, a, t]
+                gone = min(there, saturation[a] * moving, outlook[1, a, t]) if serves[a] == green[k] else 0.0
                 queues[k, a], left[k, a, t] = there - gone, gone
-                queued, paid = queued + there - gone, paid + gone * prices[a, t]
-            cost[k] += weight * (queued + paid)
-            rank[k] = cost[k] + weight * LEFT_OVER * queued
+                cost[k] += weight * (there - gone + gone * outlook[2, a, t])
         weight *= DISCOUNT
-    k = best = np.argmin(rank[:plans])
+    for k in range(plans):
+        cost[k] += weight * _still_owed(queues[k], green[k], serves, saturation)
+    best = int(np.argmin(cost[:plans]))
+    least = cost[best]
     for t in range(HORIZON - 1, -1, -1):
         for a in range(legs):
-            departures[a, t] = left[k, a, t]
-        if since[k] == t:
-            k = parent[k]
-    return rank[best]
+            departures[a, t] = left[best, a, t]
+        if since[best] == t:
+            best = parent[best]
+    return least
 
 
 @kernel
-def _forecast(i, due, departures, neighbour, facing, turns, travel, starting, through, arrivals):  # type: ignore[no-untyped-def]
+def _forecast(i: int, due: Array, departures: Array, layout: tuple[Array, ...], arrivals: Array) -> None:
     """Writes the arrivals [legs, HORIZON] at intersection i: those on their way, and those yet to set out."""
+    neighbour, facing, _, _, _, _, travel, starting, through, turns = layout
     for a in range(len(arrivals)):
         j, whole = neighbour[i, a], int(travel[i, a])
         late = travel[i, a] - whole
@@ -76,20 +94,22 @@ def _forecast(i, due, departures, neighbour, facing, turns, travel, starting, th
 
 
 @kernel
-def _outlook(queue, arrivals, departures, storage, travel, through, room, price):  # type: ignore[no-untyped-def]
+def _entry_terms(
+    queue: float, arrivals: Array, departures: Array, road: tuple[float, float, float], room: Array, price: Array
+) -> None:
     """Writes, for a vehicle that enters one approach at each step, the `room` that it finds and its `price`.
 
     One more vehicle adds to the delay until the queue next clears. Only the price's distance from its mean counts,
     for a vehicle that is held back must pay it later.
     """
-    whole, mean = int(travel + 0.5), 0.0
+    storage, travel, through = road
+    whole, mean, delay = int(travel + 0.5), 0.0, (ON_GREEN + ON_RED) / 2
     for t in range(HORIZON):
         room[t] = storage - queue
         for later in range(t, min(t + whole, HORIZON)):
             room[t] -= arrivals[later]
         queue += arrivals[t] - departures[t]
         price[t] = queue
-    delay = LEFT_OVER
     for t in range(HORIZON - 1, -1, -1):
         delay = (1 + DISCOUNT * delay) if price[t] > 1e-6 else 0.0
         price[t], mean = delay, mean + delay / HORIZON
@@ -98,36 +118,47 @@ def _outlook(queue, arrivals, departures, storage, travel, through, room, price)
 
 
 @kernel
-def plan(queue, due, phase, age, layout, lost, locked, costs):  # type: ignore[no-untyped-def]
+def plan(
+    queue: Array,
+    due: Array,
+    phase: Array,
+    age: Array,
+    layout: tuple[Array, ...],
+    lost: float,
+    locked: int,
+    costs: Array,
+) -> None:
     """Writes `costs` [nodes, phases], that of the best plan which starts with each phase that may be taken now.
 
-    queue is [nodes, legs], due [nodes, legs, HORIZON], phase and age [nodes].
+    queue is [nodes, legs], due [nodes, legs, HORIZON], phase and age [nodes]. `layout` has the arrays of MAP.
     """
-    neighbour, facing, serves, saturation, flow, storage, travel, starting, through, turns = layout
+    neighbour, facing, serves, saturation, flow, storage, travel, _, through, turns = layout
     nodes, legs = queue.shape
     departures, price = np.empty((nodes, legs, HORIZON)), np.zeros((nodes, legs, HORIZON))
     room = np.full((nodes, legs, HORIZON), np.inf)
     for t in range(HORIZON):
         departures[:, :, t] = flow
-    arrivals, limits, prices, tried = np.empty((4, legs, HORIZON))
+    outlook, tried = np.empty((3, legs, HORIZON)), np.empty((legs, HORIZON))
+    arrivals, limits, prices = outlook[0], outlook[1], outlook[2]
     for _ in range(SWEEPS):
         for i in range(nodes):
-            _forecast(i, due, departures, neighbour, facing, turns, travel, starting, through, arrivals)
+            _forecast(i, due, departures, layout, arrivals)
             limits[:], prices[:] = np.inf, 0.0
-            for a in range(legs):
-                for b in range(legs):
-                    j, c, share = neighbour[i, b], facing[i, b], turns[i, a, b]
-                    for t in range(HORIZON if j >= 0 and share > 0 else 0):
-                        limits[a, t] = min(limits[a, t], max(0.0, room[j, c, t]) / share)
-                        prices[a, t] += share * price[j, c, t]
-            least = np.inf
+            for a, b in np.ndindex(legs, legs):
+                j, c, share = neighbour[i, b], facing[i, b], turns[i, a, b]
+                for t in range(HORIZON if j >= 0 and share > 0 else 0):
+                    limits[a, t] = min(limits[a, t], max(0.0, room[j, c, t]) / share)
+                    prices[a, t] += share * price[j, c, t]
+            least, signal = np.inf, (serves[i], saturation[i], lost, locked)
             for first in range(serves[i].max() + 1):
                 if first == phase[i] or age[i] >= locked:
-                    given = (arrivals, limits, prices, serves[i], saturation[i], lost, locked, tried)
-                    costs[i, first] = _best_plan(first, phase[i], age[i], queue[i], *given)
+                    held = age[i] if first == phase[i] else 0.0
+                    costs[i, first] = _best_plan(first, held, queue[i], outlook, signal, tried)
                     if costs[i, first] < least:
-                        least, departures[i] = costs[i, first], tried
+                        least = costs[i, first]
+                        for a, t in np.ndindex(legs, HORIZON):
+                            departures[i, a, t] = tried[a, t]
             for a in range(legs):
                 if serves[i, a] >= 0:
-                    road = (storage[i, a], travel[i, a], through[i, a], room[i, a], price[i, a])
-                    _outlook(queue[i, a], arrivals[a], departures[i, a], *road)
+                    road = storage[i, a], travel[i, a], through[i, a]
+                    _entry_terms(queue[i, a], arrivals[a], departures[i, a], road, room[i, a], price[i, a])

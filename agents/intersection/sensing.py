@@ -10,11 +10,12 @@ from agents.sensing import Sensing
 from gnn.inbox import Fields, Inbox
 
 AHEAD = 8  # the steps of a forecast that are sent
-GROUPS, EACH = 4, AHEAD + 12
+GROUPS, EACH = 5, AHEAD + 12
 
 
 class ApproachSensing(Sensing):
-    """Four groups of approaches: the green one with the longest queue, the other green ones, and the same for red.
+    """Five groups of approaches: the green phase's longest queue, its others, the same for the next phase in the
+    `order`, and all the rest. Vehicles are counted in steps of their road's saturation flow.
 
     So the input means the same at every intersection, however its legs are numbered and however many it has.
     Each group has the sum, over its approaches, of: the queue, the arrivals now, the saturation and the mean flow;
@@ -32,7 +33,11 @@ class ApproachSensing(Sensing):
         sent = readings["sent"].view(len(queue), -1, FORECAST)[..., :AHEAD]
         signal = (2 * green - 1) * (readings["serves"] >= 0)
         state = [readings["queue"] / readings["storage"].clamp(min=1e-9), signal, signal * _fresh(readings["age"])]
-        return {"legs": torch.cat([sent, feeding, own, torch.stack(state, 2)], 2).flatten(1)}
+        return {
+            "legs": torch.cat(
+                [sent, feeding, own / readings["saturation"][:, :, None].clamp(min=1e-9), torch.stack(state, 2)], 2
+            ).flatten(1)
+        }
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         assert inbox is not None
@@ -41,19 +46,21 @@ class ApproachSensing(Sensing):
         counted = (readings["travel"][:, :, None] - torch.arange(AHEAD)).clamp(0, 1)  # the rest have yet to set out
         surprise = legs.brought_forward(told[..., :AHEAD] - counted * flow * heard, age)[..., 1:]
         queue = readings["queue"] + readings["waiting"]
-        own = torch.stack([queue, readings["near"], readings["saturation"], readings["flow"]], 2)
+        own = torch.stack([queue, readings["near"], readings["flow"]], 2)
         feeding = told[..., AHEAD : AHEAD + 2] * (4 / readings["travel"].clamp(min=4))[:, :, None]
         beyond = legs.turns(readings) @ told[..., AHEAD + 2 :]
-        counts = torch.cat([own, surprise, feeding, beyond[..., :2]], 2) / unit
-        approaches = torch.cat([counts, beyond[..., 2:], heard / (1 + age), heard * counted.mean(2, keepdim=True)], 2)
+        saturation = readings["saturation"][:, :, None].clamp(min=1e-9)
+        counts = torch.cat([own, surprise, feeding], 2) / saturation
+        unheard = (readings["neighbour"][:, :, None] >= 0) * (1 - heard / (1 + age))
+        known = heard * counted.mean(2, keepdim=True)
+        approaches = torch.cat([counts, saturation / unit - 1, unheard, known, beyond], 2)
 
-        green = legs.served(readings)[:, 0]
-        groups = []
-        for colour in (green, ~green & (readings["serves"] >= 0)):
-            first = (queue + readings["near"]).masked_fill(~colour, -1).argmax(1, keepdim=True)
-            longest = colour & (torch.arange(queue.shape[1]) == first)
-            groups += [longest, colour & ~longest]
-        summed = torch.stack(groups, 1).to(queue.dtype) @ approaches
+        served, groups = legs.served(readings), []
+        for phase in (served[:, 0], served[:, 1]):
+            first = (counts[..., 0] + counts[..., 1]).masked_fill(~phase, -1).argmax(1, keepdim=True)
+            longest = phase & (torch.arange(queue.shape[1]) == first)
+            groups += [longest, phase & ~longest]
+        summed = torch.stack([*groups, served[:, 2:].any(1)], 1).to(queue.dtype) @ approaches
         held = readings["age"]
         return torch.cat([summed.flatten(1).asinh(), _fresh(held), (held < 1.5).to(held.dtype)], 1)
 

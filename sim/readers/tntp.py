@@ -66,7 +66,9 @@ def read_roads(path: Path) -> Roads:
     least, most = np.array([1e-6, 0, 0, 0]), np.array([1e9, 1e9, 1e9, 20])
     for row, k in np.argwhere((values[:, 2:] < least) | (values[:, 2:] > most))[:1]:
         name = ("capacity", "free-flow time", "b", "power")[k]
-        raise table.error(row, columns[k + 2], f"the {name} {values[row, k + 2]:g} is not from {least[k]:g} to {most[k]:g}")
+        raise table.error(
+            row, columns[k + 2], f"the {name} {values[row, k + 2]:g} is not from {least[k]:g} to {most[k]:g}"
+        )
     for row in np.flatnonzero(values[:, 0] == values[:, 1])[:1]:
         raise table.error(row, columns[1], f"the road leads from node {values[row, 0]:g} to itself")
 

@@ -13,7 +13,7 @@ from sim.errors import InputError
 from sim.graph import Graph
 
 SPEED, SPACING, LANE = 50 / 3.6, 7.5, 1800.0  # m/s; the metres that a queued vehicle takes; a lane's vehicles an hour
-MAX_LEGS, MAX_SLOTS = 16, 2048
+MAX_LEGS, MAX_SLOTS, MAX_CELLS = 16, 2048, 50_000_000  # slots are the steps of travel on all of a node's legs
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class City:
     capacity   [roads], the saturation flow, in vehicles an hour like all that follow
     starting   [roads], the trips that begin on the road
     turning    [roads, roads], the flow from one road into the next. What enters a road and does not turn ends there.
+    alone      [roads], whether the road must have a phase to itself
     """
 
     labels: Sequence[str]
@@ -34,6 +35,7 @@ class City:
     capacity: np.ndarray
     starting: np.ndarray
     turning: sparse.coo_array
+    alone: np.ndarray | None = None
 
     def graph(self) -> Graph:
         """The intersections at the two ends of a road hear each other, even if it is one-way."""
@@ -60,6 +62,9 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
     if travel.max() > (longest := MAX_SLOTS // legs):
         limit = f"the limit is {longest:,} steps of {dt:g} s; raise dt, or check time_unit"
         raise InputError(f"the longest road takes {city.seconds.max():,.0f} s, and {limit}")
+    if nodes * legs * (legs + travel.max()) > MAX_CELLS:
+        size = f"{nodes:,} nodes of up to {legs} legs, with roads of up to {travel.max():,.0f} steps"
+        raise InputError(f"{size}, need more than the limit of {MAX_CELLS:,} numbers a step; raise dt")
 
     def by_approach(values: np.ndarray, empty: float = 0.0) -> np.ndarray:
         table, inside = np.full((nodes, legs), empty), city.head >= 0
@@ -73,7 +78,8 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
     turning, moves, hourly = city.turning, np.zeros((nodes, legs, legs)), dt / 3600
     np.add.at(moves, (city.head[turning.row], approach[turning.row], exit_[turning.col]), turning.data * hourly)
     flow, saturation = moves.sum(2), by_approach(city.capacity * hourly)
-    entering, serves = by_approach((city.starting + turning.sum(0)) * hourly), np.array([_phases(m) for m in moves])
+    entering = by_approach((city.starting + turning.sum(0)) * hourly)
+    serves = np.array(list(map(_phases, moves, 0 * flow if city.alone is None else by_approach(city.alone))))
     ratios = _share(flow, saturation)[:, None] * (serves[:, None] == np.arange(PHASES)[:, None])
     busiest = ratios.max(2).sum(1).max()
     scale = load / busiest if load is not None and busiest else 1.0
@@ -97,13 +103,13 @@ def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
 
 
-def _phases(moves: np.ndarray) -> list[int]:
+def _phases(moves: np.ndarray, alone: np.ndarray) -> list[int]:
     """The phase of each approach, or −1 if nothing crosses from it, given the flows [approach, exit].
 
     The two legs between which most traffic passes are one street, and share a phase; then the next two, and so on.
     """
     between, used = (moves + moves.T).tolist(), np.flatnonzero(moves.any(1)).tolist()
-    street: dict[int, int] = {}
+    street = {a: a for a in used if alone[a]}
     for a, b in sorted(combinations(used, 2), key=lambda pair: -between[pair[0]][pair[1]]):
         if between[a][b] > 0 and a not in street and b not in street:
             street[a] = street[b] = a

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, cast
 
 from pydantic import Field, model_validator
 
 from sim.controllers.spec import ControllerSpec
 from sim.errors import InputError
-from sim.scenario.section import Count, InputFile, NonNegative, Positive, Probability, Section, refuse
+from sim.scenario.section import Count, InputFile, NonNegative, Positive, Probability, Section, Whole, refuse
 from sim.worlds.spec import WorldSpec
 
 if TYPE_CHECKING:
@@ -24,12 +24,17 @@ Metres = Annotated[Positive, Field(le=1e5)]
 
 
 class GridSpec(Section):
-    """A generated city. `block` is the least and the most metres between two streets."""
+    """A generated city. `block` is the least and the most metres between two streets. It has the scenario's `seed`
+    unless it is given one of its own.
+    """
 
     rows: Count = 5
     columns: Count = 5
-    block: tuple[Metres, Metres] = (150.0, 350.0)
+    block: tuple[Metres, Metres] = (150.0, 500.0)
     turning: Annotated[Probability, Field(le=0.5)] = 0.25
+    one_way: Probability = 0.25
+    three_phase: Probability = 0.2
+    seed: Whole | None = None
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -70,6 +75,12 @@ class TrafficSpec(WorldSpec):
     plots: ClassVar = "sim.worlds.traffic.plots:figures"
     bundled_weights: ClassVar = "traffic"
 
+    @model_validator(mode="before")
+    @classmethod
+    def _generated_unless_read(cls, values: Any) -> Any:
+        unsaid = isinstance(values, dict) and values.get("grid") is None and values.get("tntp") is None
+        return values | {"grid": {}} if unsaid else values
+
     @model_validator(mode="after")
     def _one_city(self) -> Self:
         if self.grid and self.tntp:
@@ -85,8 +96,10 @@ class TrafficSpec(WorldSpec):
 
         if scenario.train and scenario.train.method != "imitate":
             raise InputError("a choice of phase has no gradient, so this world trains only by train.method: imitate")
-        grid = self.grid or GridSpec()
-        return Traffic(self, tntp_city(self.tntp) if self.tntp else grid_city(**dict(grid), seed=scenario.seed))
+        if self.tntp:
+            return Traffic(self, tntp_city(self.tntp))
+        assert self.grid is not None
+        return Traffic(self, grid_city(self.grid, scenario.seed if self.grid.seed is None else self.grid.seed))
 
 
 class ExpertSpec(ControllerSpec):
@@ -118,10 +131,10 @@ class MaxPressureSpec(ControllerSpec):
     """Gives green where the queues most exceed those that they feed, as its neighbours tell them."""
 
     min_green: Seconds = 5.0
-    hysteresis: Seconds = 5.0
-    loyalty: Weight = 1.0
-    lookahead: Seconds = 5.0
-    downstream: Weight = 0.5
+    hysteresis: Seconds = 1.0
+    loyalty: Weight = 8.0
+    lookahead: Seconds = 1.0
+    downstream: Weight = 0.15
 
     def build(self, world: World) -> Program:
         from agents.intersection.classical import MaxPressure

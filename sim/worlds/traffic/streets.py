@@ -1,29 +1,36 @@
-"""The generated city: a grid of two-way streets."""
+"""The generated city: a grid of streets."""
 
 import numpy as np
 from scipy import sparse
 
 from sim.draws import WORLD, Rows
 from sim.worlds.traffic.city import LANE, SPEED, City
+from sim.worlds.traffic.spec import GridSpec
 
-AVENUES = 0.3  # the share of streets with two lanes each way
-QUIETEST = 0.6  # a street's traffic for each lane, as a share of the most
+LANES = (
+    0.6,
+    0.8,
+)  # the shares of the streets that have at most one lane each way, and at most two; the rest have three
+QUIETEST = 0.3  # a street's traffic in one direction, for each lane, as a share of the most
 ENDING = 0.1  # the share of a block's vehicles that end their trip on it; as many begin one
 HEADINGS = np.array([[0, 1], [0, -1], [1, 0], [-1, 0]])  # in rows and columns: east, west, south, north
 
 
-def grid_city(rows: int, columns: int, block: tuple[float, float], turning: float, seed: int) -> City:
-    """Each street draws its lanes, its traffic and the metres to the street before it. Every road has its opposite.
+def grid_city(spec: GridSpec, seed: int) -> City:
+    """Each street draws its lanes, its traffic each way, and the metres to the street before it.
 
     Where two streets cross, the share `turning` of the quieter one's vehicles turn, half each way, and as many
     turn into it. So a street's mean flow is the same all along. Traffic is in proportion only: `load` sets its size.
+    A one-way street has no traffic the other way. At a `three_phase` intersection, the quieter street's directions
+    take turns.
     """
-    draws = Rows.grid(seed, range(1), np.arange(max(rows, columns) + 1))
-    lanes, busy, gap = draws.uniform(WORLD - 8, 6).T.reshape(3, 2, -1)  # [along a row or a column, street]
-    lanes, gap = 1 + (lanes < AVENUES), block[0] + (block[1] - block[0]) * gap
-    traffic = lanes * (QUIETEST + (1 - QUIETEST) * busy)
+    rows, columns, nodes = spec.rows, spec.columns, spec.rows * spec.columns
+    draws = Rows.grid(seed, range(1), np.arange(nodes + 1)).uniform(WORLD - 8, 11).T
+    lanes, gap, one_way, forth, back = draws[:10].reshape(5, 2, -1)  # [along a row or a column, street]
+    lanes, gap = 1 + np.searchsorted(LANES, lanes), spec.block[0] + (spec.block[1] - spec.block[0]) * gap
+    busy = np.stack([forth, back])
+    traffic = lanes * (QUIETEST + (1 - QUIETEST) * busy) * ((one_way >= spec.one_way) | (busy == busy.max(0)))
 
-    nodes = rows * columns
     node, heading = np.divmod(np.arange(4 * nodes), 4)  # road 4 i + h reaches intersection i with heading h
     place, axis, road = np.stack(np.divmod(node, columns), 1), heading // 2, np.arange(4 * nodes)
     street, along = place[road, axis], place[road, 1 - axis]
@@ -35,9 +42,11 @@ def grid_city(rows: int, columns: int, block: tuple[float, float], turning: floa
     tail, ahead = at(place - HEADINGS[heading], heading ^ 1), at(place + HEADINGS[heading], heading)
     leaving = ahead < 0
     onward = np.where(leaving, 4 * nodes + leaving.cumsum() - 1, 4 * ahead + heading)
-    flow = traffic[axis, street]
-    turn = turning / 2 * np.minimum(flow, flow[road ^ 2])
-    moves = np.concatenate([flow - 2 * turn, turn, turn]) * (1 - ENDING)
+    flow = traffic[heading % 2, axis, street]
+    turns = [spec.turning / 2 * np.minimum(flow, flow[road ^ side]) for side in (2, 3)]
+    moves = np.concatenate([flow - sum(turns), *turns]) * (1 - ENDING)
+    both_ways = (flow + flow[road ^ 1]) / lanes[axis, street]
+    alone = (draws[10, node] < spec.three_phase) & (both_ways < both_ways[road ^ 2])
     pairs = np.tile(road, 3), np.concatenate([onward, onward[road ^ 2], onward[road ^ 3]])
 
     def with_exits(values: np.ndarray) -> np.ndarray:
@@ -53,4 +62,5 @@ def grid_city(rows: int, columns: int, block: tuple[float, float], turning: floa
         with_exits(lanes[axis, street] * LANE),
         with_exits(flow * np.where(tail < 0, 1, ENDING)),
         sparse.coo_array((moves, pairs), shape=(4 * nodes + leaving.sum(),) * 2),
+        with_exits(alone),
     )

@@ -12,13 +12,12 @@ from agents.intersection.sensing import ApproachSensing
 from gnn.inbox import Fields
 from sim.draws import Rows
 from sim.worlds.partials import Moments
-from sim.worlds.traffic import chance
+from sim.worlds.traffic import chance, signals
 from sim.worlds.traffic.city import City, lay_out
 from sim.worlds.traffic.spec import TrafficSpec
 from sim.worlds.world import Trajectory, World
 
 LAYOUT = ("neighbour", "facing", "serves", "saturation", "flow", "storage", "travel", "turns", "distance")
-FALLBACK_SECONDS = 20.0
 
 
 class Traffic(World):
@@ -26,7 +25,8 @@ class Traffic(World):
 
     transit               [legs · slots], those on each approach that reach its stop line in each of the next steps
     queue, waiting        [legs], those at the stop line, and those that have yet to enter
-    order, age            as the readings
+    green                 [legs], the part of the last step in which each approach could move
+    order, age, neighbour as the readings; the last is here for the plots
     began, ended, held    [1], in the last step: trips begun and ended, and vehicles held on green by a full road
     """
 
@@ -49,11 +49,13 @@ class Traffic(World):
         fixed = self._fixed(rows, torch.float64)
         flow = torch.minimum(fixed["entering"], fixed["saturation"])
         none, empty = flow.new_zeros(len(rows), 1), torch.zeros_like(flow)
+        under_way = (fixed["travel"][:, :, None] - torch.arange(self.slots)).clamp(0, 1)
         return {
-            "transit": (flow[:, :, None] * (fixed["travel"][:, :, None] - torch.arange(self.slots)).clamp(0, 1)).flatten(1),
-            "order": _order(none, empty, fixed["member"]),
+            "transit": (flow[:, :, None] * under_way).flatten(1),
+            "neighbour": fixed["neighbour"].double(),
+            "order": signals.ordered(none, empty, fixed["member"]),
             "age": none + self.timing.locked,
-            **dict.fromkeys(("queue", "waiting"), empty),
+            **dict.fromkeys(("queue", "waiting", "green"), empty),
             **dict.fromkeys(("began", "ended", "held"), none),
         }
 
@@ -62,12 +64,12 @@ class Traffic(World):
         due = state["transit"].view(len(rows), self.legs, -1)[..., :FORECAST] * fixed["through"][:, :, None]
         sent = due.flatten(0, 1).index_select(0, fixed["across"]).view_as(due) * fixed["inside"][:, :, None]
         seen = {"near": due[..., 0].contiguous(), "sent": sent.flatten(1), "clock": torch.full_like(state["age"], step)}
-        known = fixed | state | seen
+        known = state | fixed | seen
         return {name: known[name] for name in self.sensors}
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
         fixed = self._fixed(rows, action.dtype)
-        phase, age = self._switched(state, action)
+        phase, age = signals.switched(state["order"], state["age"], action, self.timing)
         began, turns = self._drawn(rows, step, action.dtype)
         transit = state["transit"].view(len(rows), self.legs, -1)
         arriving = transit[..., 0] * fixed["through"]
@@ -92,8 +94,10 @@ class Traffic(World):
         counts = {"began": began, "ended": ended, "held": ready - crossing}
         return {
             "transit": moved.flatten(1),
-            "order": _order(phase, queue - crossing + moved[..., 0] * fixed["through"], fixed["member"]),
+            "order": signals.ordered(phase, queue - crossing + moved[..., 0] * fixed["through"], fixed["member"]),
             "age": age + 1,
+            "green": green,
+            "neighbour": state["neighbour"],
             "queue": queue - crossing,
             "waiting": waiting - admitted,
             **{name: values.sum(1, keepdim=True) for name, values in counts.items()},
@@ -121,16 +125,6 @@ class Traffic(World):
             "switches": total["switches"] / self.nodes,
         }
 
-    def _switched(self, state: Fields, action: Tensor) -> tuple[Tensor, Tensor]:
-        """The phase of this step, and its age. A signal that gets no action, all zeros, goes round on a timer."""
-        order, age = state["order"], state["age"]
-        phase, phases = order[:, :1], (order >= 0).sum(1, keepdim=True).clamp(min=1)
-        asked = order.gather(1, action.masked_fill(order < 0, -torch.inf).argmax(1, keepdim=True))
-        timer = torch.where(age * self.dt >= FALLBACK_SECONDS + self.timing.lost * self.dt, (phase + 1) % phases, phase)
-        asked = torch.where(action.any(1, keepdim=True), asked, timer)
-        switch = (asked != phase) & (age >= self.timing.locked)
-        return torch.where(switch, asked, phase), age.masked_fill(switch, 0)
-
     def _drawn(self, rows: Rows, step: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """The trips that begin in this step [rows, legs], and its turning shares [rows, approach, exit]."""
         exact = self._fixed(rows, torch.float64)
@@ -157,10 +151,3 @@ class Traffic(World):
             tensors = {name: torch.from_numpy(values) for name, values in fixed.items()}
             rows.memo["layout", dtype] = {k: t.to(dtype) if t.is_floating_point() else t for k, t in tensors.items()}
         return rows.memo["layout", dtype]
-
-
-def _order(phase: Tensor, queue: Tensor, member: Tensor) -> Tensor:
-    """[rows, PHASES]: `phase`, the others by their longest queue, and then −1. `member` is [rows, PHASES, legs]."""
-    longest = queue[:, None].masked_fill(~member, -1).amax(2).scatter(1, phase.long(), torch.inf)
-    longest, order = longest.sort(dim=1, descending=True, stable=True)
-    return order.masked_fill(longest < 0, -1).to(queue.dtype)
