@@ -18,12 +18,12 @@ train:
     - {features: 96, activation: relu}
     - {kind: recurrent, features: 48, message: 8}
     - {}
-  iterations: 2000
-  batch: 9
-  steps: 50
-  learning_rate: 0.008
-  dagger: {every: 10, batches: 60, decay: 0.95, least: 0.3}
-  validation: {episodes: 24, every: 200}
+  iterations: 700
+  batch: 12
+  steps: 40
+  learning_rate: 0.01
+  dagger: {every: 10, batches: 40, decay: 0.9, least: 0.3}
+  validation: {episodes: 24, every: 100}
   links:                     # the episodes take turns at these three
     - []
     - [{kind: loss, p: {between: [0.1, 0.6]}}]
