@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from flocking_conditions import print_row
 from scipy import stats
+from timing import print_row
 
 import sim
 from sim.runs.build import build
@@ -45,7 +45,9 @@ STARTS: dict[str, list[Settings]] = {
 }
 
 
-def scenario(world: Settings, controller: Settings, links: list[Settings], seed: int = 0, episodes: int = 1) -> Any:
+def scenario(
+    world: Settings, controller: Settings, links: list[Settings], seed: int = 0, episodes: int = 1
+) -> sim.Scenario:
     keys = {"seed": seed, "episodes": episodes, "controller": controller, "links": links, "output": {"record": False}}
     return sim.load(keys | {"world": {"kind": "traffic", **world}})
 
@@ -68,8 +70,8 @@ class Trial:
         return self.costs(controller, range(TEST_SEED, TEST_SEED + seeds), episodes)
 
     def tuned(self, kind: str, starts: list[Settings]) -> Settings:
-        """From each start, move one setting at a time by up to three places, until none helps."""
-        choices, (seeds, episodes) = CHOICES[kind], (6, 2) if self.many_cities else (1, 12)
+        """From each start, move one setting at a time by up to two places, until none helps."""
+        choices, (seeds, episodes) = CHOICES[kind], (5, 2) if self.many_cities else (1, 12)
 
         @cache
         def cost(values: tuple[float, ...]) -> float:
@@ -80,7 +82,7 @@ class Trial:
             start = best
             for k, values in enumerate(choices.values()):
                 place = values.index(best[k])
-                near = [(*best[:k], value, *best[k + 1 :]) for value in values[max(0, place - 3) : place + 4]]
+                near = [(*best[:k], value, *best[k + 1 :]) for value in values[max(0, place - 2) : place + 3]]
                 best = min([best, *near], key=cost)
             return best if best == start else descend(best)
 

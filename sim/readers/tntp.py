@@ -51,7 +51,7 @@ def read_roads(path: Path) -> Roads:
         raise error(path, None, "this is a file of trips, and not of roads")
     table, used = _table(path, text), [0, 1, 2, 4, 5, 6]
     columns = used
-    if names := table.names or _last_comment(text):
+    if len(names := table.names or _last_comment(text)) == table.width:
         named = [find(names, COLUMNS[column]) for column in used]
         columns = used if None in named else [column for column in named if column is not None]
     if table.width <= max(columns):
@@ -149,7 +149,7 @@ def _table(path: Path, text: str) -> Table:
 
 def _last_comment(text: str) -> list[str]:
     """The cells of the comment above the first road, which names the columns."""
-    above = re.split(r"(?m)^[ \t]*\d", text, maxsplit=1)[0].rpartition("~")[2].strip()
+    above = re.split(r"(?m)^[ \t]*\d", text, maxsplit=1)[0].rpartition("~")[2].strip("; \t\n")
     return re.split(r"\s*\t\s*" if "\t" in above else r"\s+", above)
 
 

@@ -82,6 +82,7 @@ def swapped(text):
         lambda text: text.replace("\t;", ";") + "\n~ the end\n\n",
         lambda text: text.replace("~", ""),
         lambda text: "\n".join(line for line in text.split("\n") if not line.startswith(("<", "~"))),
+        lambda text: text.replace("_node", " node").replace("free_flow_time", "fftt").replace("\t", " "),
         swapped,
     ],
 )
@@ -136,7 +137,7 @@ def test_sioux_falls_has_its_published_equilibrium():
         np.loadtxt(SHARED / "data/traffic/SiouxFalls_flow.tntp", skiprows=1),
     )
     np.testing.assert_array_equal(np.column_stack([city.tail, city.head]) + 1, known[:, :2])
-    np.testing.assert_allclose(flows(city), known[:, 2], rtol=0.02)
+    np.testing.assert_allclose(flows(city), known[:, 2], rtol=0.005)
     assert (len(city.labels), city.starting.sum()) == (24, pytest.approx(360_600))
 
 

@@ -1,6 +1,7 @@
 """A city from TNTP files: its trips take the routes of a user equilibrium, which give the turning shares."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
@@ -11,7 +12,7 @@ from sim.readers.tntp import Roads, read_positions, read_roads, read_trips
 from sim.worlds.traffic.city import City
 from sim.worlds.traffic.spec import TntpSpec
 
-ITERATIONS, GAP = 100, 1e-4
+ITERATIONS, GAP = 200, 1e-4
 MAX_ROUTES = 2_000_000  # origins × nodes: the size of the shortest-path trees of one iteration
 
 
@@ -24,6 +25,20 @@ def tntp_city(spec: TntpSpec) -> City:
     starting, turning = equilibrium(roads, Router(roads, trips, spec.trips))
     labels, (tail, head) = [str(node + 1) for node in used], ends.reshape(2, -1)
     return City(labels, positions, tail, head, roads.time * spec.time_unit, roads.capacity, starting, turning.tocoo())
+
+
+class Routes(NamedTuple):
+    """The trips that start on each road [roads], and that turn from one into another [roads, roads]."""
+
+    starting: np.ndarray
+    turning: sparse.csr_array
+
+    @property
+    def flow(self) -> np.ndarray:
+        return self.starting + self.turning.sum(0)
+
+    def toward(self, other: "Routes", share: float) -> "Routes":
+        return Routes(*((1 - share) * own + share * theirs for own, theirs in zip(self, other, strict=True)))
 
 
 class Router:
@@ -43,8 +58,7 @@ class Router:
             raise error(path, None, f"{size} are too many to route; the limit is {MAX_ROUTES:,}")
         self.numbers = sparse.csr_array((np.arange(len(roads.tail)), self.ends), shape=(self.size,) * 2)
 
-    def __call__(self, times: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
-        """The trips that start on each road [roads], and that turn from one into another [roads, roads]."""
+    def __call__(self, times: np.ndarray) -> Routes:
         graph = sparse.csr_array((times + 1e-9, self.ends), shape=(self.size,) * 2)
         _, before = csgraph.dijkstra(graph, indices=self.origins, return_predecessors=True)
         for k in np.flatnonzero(before[self.origin, self.trips.col] < 0)[:1]:
@@ -62,27 +76,30 @@ class Router:
             above[live] = above[above[live]]
         first, turns = parent < 0, (parent >= 0) & (flow > 0)
         turning = sparse.csr_array((flow[turns], (road[parent[turns]], road[turns])), shape=(len(times),) * 2)
-        return np.bincount(road[first], flow[first], len(times)), turning
+        return Routes(np.bincount(road[first], flow[first], len(times)), turning)
 
 
-def equilibrium(roads: Roads, route: Router) -> tuple[np.ndarray, sparse.csr_array]:
-    """Frank and Wolfe's method, until no trip could save the share GAP of its time on average, or for ITERATIONS."""
+def equilibrium(roads: Roads, route: Router) -> Routes:
+    """The conjugate Frank–Wolfe method, until the trips could save only the share GAP of their time, or ITERATIONS."""
 
     def times(flow: np.ndarray) -> np.ndarray:
         return roads.time * (1 + roads.b * (flow.clip(min=0) / roads.capacity) ** roads.power)
 
-    starting, turning = route(roads.time)
+    def slope(step: float, flow: np.ndarray, change: np.ndarray) -> float:
+        return float(times(flow + step * change) @ change)
+
+    routes = aim = route(roads.time)
     for _ in range(ITERATIONS):
-        flow = starting + turning.sum(0)
-        now = times(flow)
-        quickest = route(now)
-        change = quickest[0] + quickest[1].sum(0) - flow
-        if -now @ change <= GAP * (now @ flow):
+        flow = routes.flow
+        quickest = route(times(flow))
+        fresh, former = quickest.flow - flow, aim.flow - flow
+        if -slope(0, flow, fresh) <= GAP * slope(0, flow, flow):
             break
-
-        def slope(step: float, flow: np.ndarray = flow, change: np.ndarray = change) -> float:
-            return float(times(flow + step * change) @ change)
-
-        step = 1.0 if slope(1) <= 0 else optimize.brentq(slope, 0, 1, disp=False)
-        starting, turning = (1 - step) * starting + step * quickest[0], (1 - step) * turning + step * quickest[1]
-    return starting, turning
+        bent = former * (times(flow + 1e-4 * roads.capacity) - times(flow)) / roads.capacity  # ∝ the Hessian's product
+        apart = bent @ (fresh - former)
+        aim = quickest.toward(aim, np.clip(bent @ fresh / apart, 0, 0.95) if apart else 0)
+        if slope(0, flow, aim.flow - flow) >= 0:
+            aim = quickest
+        line = flow, aim.flow - flow
+        routes = routes.toward(aim, 1.0 if slope(1, *line) <= 0 else optimize.brentq(slope, 0, 1, line, disp=False))
+    return routes

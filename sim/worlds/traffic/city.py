@@ -57,7 +57,7 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
     approach, exit_ = leg[pair].reshape(2, -1)
     legs, travel = int(leg[pairs[0] >= 0].max()) + 1, np.maximum(city.seconds / dt, 1)
     if legs > MAX_LEGS:
-        label = city.labels[np.bincount(pairs[0, pairs[0] >= 0]).argmax()]
+        label = city.labels[int(np.bincount(pairs[0, pairs[0] >= 0]).argmax())]
         raise InputError(f"node {label} has roads to or from {legs} others, and the limit is {MAX_LEGS}")
     if travel.max() > (longest := MAX_SLOTS // legs):
         limit = f"the limit is {longest:,} steps of {dt:g} s; raise dt, or check time_unit"

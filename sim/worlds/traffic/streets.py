@@ -31,8 +31,9 @@ def grid_city(spec: GridSpec, seed: int) -> City:
     busy = np.stack([forth, back])
     traffic = lanes * (QUIETEST + (1 - QUIETEST) * busy) * ((one_way >= spec.one_way) | (busy == busy.max(0)))
 
-    node, heading = np.divmod(np.arange(4 * nodes), 4)  # road 4 i + h reaches intersection i with heading h
-    place, axis, road = np.stack(np.divmod(node, columns), 1), heading // 2, np.arange(4 * nodes)
+    road = np.arange(4 * nodes)
+    node, heading = road // 4, road % 4  # road 4 i + h reaches intersection i with heading h
+    place, axis = np.column_stack([node // columns, node % columns]), heading // 2
     street, along = place[road, axis], place[road, 1 - axis]
 
     def at(places: np.ndarray, side: np.ndarray) -> np.ndarray:

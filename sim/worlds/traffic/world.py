@@ -27,6 +27,7 @@ class Traffic(World):
     queue, waiting        [legs], those at the stop line, and those that have yet to enter
     green                 [legs], the part of the last step in which each approach could move
     order, age, neighbour as the readings; the last is here for the plots
+    standing              [1], the sum of `queue` and `waiting`
     began, ended, held    [1], in the last step: trips begun and ended, and vehicles held on green by a full road
     """
 
@@ -34,6 +35,8 @@ class Traffic(World):
     coupled = True
     actions = PHASES
     sensors = ("queue", "near", "waiting", "sent", "order", "age", "clock", *LAYOUT)
+    shown = ("standing", 0, "vehicles queued or waiting")
+    units = {"cost": "vehicle-hours", "entry_delay": "vehicle-hours", "delay_per_trip": "s", "spillback": "vehicles"}
 
     def __init__(self, spec: TrafficSpec, city: City) -> None:
         self.steps, self.dt, self.variation, self.random = spec.steps, spec.dt, spec.variation, spec.random
@@ -56,7 +59,7 @@ class Traffic(World):
             "order": signals.ordered(none, empty, fixed["member"]),
             "age": none + self.timing.locked,
             **dict.fromkeys(("queue", "waiting", "green"), empty),
-            **dict.fromkeys(("began", "ended", "held"), none),
+            **dict.fromkeys(("standing", "began", "ended", "held"), none),
         }
 
     def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
@@ -91,15 +94,16 @@ class Traffic(World):
         moved = torch.nn.functional.pad(transit[..., 1:], (0, 1))
         moved.scatter_add_(2, fixed["slot"], (across(exits) + admitted)[:, :, None] * fixed["part"])
         ended = transit[..., 0] - arriving + exits * (1 - fixed["inside"])
-        counts = {"began": began, "ended": ended, "held": ready - crossing}
+        queue, waiting = queue - crossing, waiting - admitted
+        counts = {"standing": queue + waiting, "began": began, "ended": ended, "held": ready - crossing}
         return {
             "transit": moved.flatten(1),
-            "order": signals.ordered(phase, queue - crossing + moved[..., 0] * fixed["through"], fixed["member"]),
+            "order": signals.ordered(phase, queue + moved[..., 0] * fixed["through"], fixed["member"]),
             "age": age + 1,
             "green": green,
             "neighbour": state["neighbour"],
-            "queue": queue - crossing,
-            "waiting": waiting - admitted,
+            "queue": queue,
+            "waiting": waiting,
             **{name: values.sum(1, keepdim=True) for name, values in counts.items()},
         }
 
