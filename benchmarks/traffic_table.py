@@ -35,6 +35,7 @@ CHOICES: dict[str, dict[str, list[float]]] = {
     },
 }
 # A search starts from the defaults, and from these: Varaiya's rule with a minimum green, and one that looks ahead.
+# Over many cities, where a trial is dear, it starts from the defaults alone.
 STARTS: dict[str, list[Settings]] = {
     "fixed_time": [{}],
     "max_pressure": [
@@ -66,7 +67,7 @@ class Trial:
         return costs.mean(1) if self.many_cities else costs.ravel()
 
     def tested(self, controller: Settings, samples: int) -> np.ndarray:
-        seeds, episodes = (samples, 2) if self.many_cities else (1, samples)
+        seeds, episodes = (samples // 2, 2) if self.many_cities else (1, samples)
         return self.costs(controller, range(TEST_SEED, TEST_SEED + seeds), episodes)
 
     def tuned(self, kind: str, starts: list[Settings]) -> Settings:
@@ -101,16 +102,15 @@ def change(costs: np.ndarray, yardstick: np.ndarray) -> str:
     return f"{interval(100 * (ratio - 1 + (costs - ratio * yardstick) / yardstick.mean()))}%"
 
 
-def table(title: str, world: Settings, samples: int, weights: dict[str, Any], many_cities: bool = False) -> None:
-    columns, starts = [], dict(STARTS)
+def table(title: str, world: Settings, samples: int, many_cities: bool = False) -> None:
+    columns, starts = [], {kind: found[:1] if many_cities else found for kind, found in STARTS.items()}
     for condition, links in CONDITIONS.items():
         trial = Trial(world, links, many_cities)
         tuned = {kind: trial.tuned(kind, starts[kind]) for kind in CHOICES}
         print(f"{title}, {condition}: {list(tuned.values())}", flush=True)
         starts = {kind: [best] for kind, best in tuned.items()}
-        rows = {f"`{kind}`": best for kind, best in tuned.items()}
-        rows |= {name: {"kind": "gnn", "weights": path} for name, path in weights.items()}
-        costs = {name: trial.tested(row, samples) for name, row in (rows | {"`expert`": {"kind": "expert"}}).items()}
+        rows = [*tuned.values(), {"kind": "gnn"}, {"kind": "expert"}]
+        costs = {f"`{row['kind']}`": trial.tested(row, samples) for row in rows}
         yardstick = costs["`max_pressure`"]
         columns.append({name: interval(own) for name, own in costs.items()})
         columns.append({name: "" if own is yardstick else change(own, yardstick) for name, own in costs.items()})
@@ -123,23 +123,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help="a folder with a *_net.tntp and a *_trips.tntp")
     parser.add_argument("--time-unit", type=float, default=60, help="the seconds in a unit of its free-flow times")
-    parser.add_argument("--train", action="store_true", help="also train the bundled recipe on the folder's city")
     parser.add_argument("--only", choices=["bundled", "unseen", "tntp"], help="print just this table")
-    parser.add_argument("--samples", type=int, default=40, help="the episodes, or the cities, of a test")
-    options, weights = parser.parse_args(), dict[str, Any]({"GNN `traffic`": "traffic"})
+    parser.add_argument("--samples", type=int, default=40, help="the episodes of a test; two to each unseen city")
+    options = parser.parse_args()
     files = {key: sorted(options.folder.glob(f"*_{key[:3]}*.tntp")) for key in ("network", "trips") if options.folder}
     if any(len(found) != 1 for found in files.values()):
         parser.error(f"{options.folder} must hold one *_net.tntp and one *_trips.tntp")
     if options.only in (None, "bundled"):
-        table("The bundled city", {"grid": {"seed": sim.load("traffic").seed}}, options.samples, weights)
+        table("The bundled city", {"grid": {"seed": sim.load("traffic").seed}}, options.samples)
     if options.only in (None, "unseen"):
-        table("Unseen cities", {}, options.samples, weights, many_cities=True)
+        table("Unseen cities", {}, options.samples, many_cities=True)
     if files and options.only in (None, "tntp"):
         tntp = {key: found[0].resolve() for key, found in files.items()} | {"time_unit": options.time_unit}
-        if options.train:
-            trained = sim.train(sim.load("traffic", {"world.tntp": tntp}))
-            weights["GNN trained on this city"] = trained.weights
-        table(files["network"][0].name, {"tntp": tntp}, options.samples, weights)
+        table(files["network"][0].name, {"tntp": tntp}, options.samples)
 
 
 if __name__ == "__main__":

@@ -119,7 +119,7 @@ class FixedTimeSpec(ControllerSpec):
 
     cycle: Annotated[Positive, Field(le=3600)] = 40.0
     progression: Weight = 1.0
-    evenness: Probability = 0.0
+    evenness: Probability = 0.1
 
     def build(self, world: World) -> Program:
         from agents.intersection.classical import FixedTime
@@ -131,10 +131,10 @@ class MaxPressureSpec(ControllerSpec):
     """Gives green where the queues most exceed those that they feed, as its neighbours tell them."""
 
     min_green: Seconds = 5.0
-    hysteresis: Seconds = 1.0
+    hysteresis: Seconds = 0.0
     loyalty: Weight = 8.0
-    lookahead: Seconds = 1.0
-    downstream: Weight = 0.15
+    lookahead: Seconds = 0.5
+    downstream: Weight = 0.1
 
     def build(self, world: World) -> Program:
         from agents.intersection.classical import MaxPressure
