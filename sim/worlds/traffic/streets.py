@@ -27,7 +27,7 @@ def grid_city(spec: GridSpec, seed: int) -> City:
     rows, columns, nodes = spec.rows, spec.columns, spec.rows * spec.columns
     draws = Rows.grid(seed, range(1), np.arange(nodes + 1)).uniform(WORLD - 8, 11).T
     lanes, gap, one_way, forth, back = draws[:10].reshape(5, 2, -1)  # [along a row or a column, street]
-    lanes, gap = 1 + np.searchsorted(LANES, lanes), spec.block[0] + (spec.block[1] - spec.block[0]) * gap
+    lanes, gap = 1 + np.digitize(lanes, LANES), spec.block[0] + (spec.block[1] - spec.block[0]) * gap
     busy = np.stack([forth, back])
     traffic = lanes * (QUIETEST + (1 - QUIETEST) * busy) * ((one_way >= spec.one_way) | (busy == busy.max(0)))
 
