@@ -104,7 +104,7 @@ class GnnSpec(Wiring, ControllerSpec):
 
     def files(self) -> Iterator[Path]:
         yield from super().files()
-        if isinstance(self.weights, str):
+        if isinstance(self.weights, str) and self.weights in bundled.weights():  # a new world has none yet
             yield bundled.weights()[self.weights]
 
     def inputs(self) -> int | None:
@@ -164,6 +164,8 @@ class GnnSpec(Wiring, ControllerSpec):
     def _stored(self) -> Weights:
         from gnn import Weights, WeightsError
 
+        if isinstance(self.weights, str) and self.weights not in bundled.weights():
+            raise InputError(f"weights: '{self.weights}' has not been trained yet")
         assert self.weights is not None
         try:
             return Weights.load(self.weights if isinstance(self.weights, Path) else bundled.weights()[self.weights])
