@@ -14,21 +14,45 @@ def response(taps: Tensor, frequencies: Tensor) -> Tensor:
     return torch.tensordot(torch.vander(frequencies, len(taps), increasing=True), taps, 1)
 
 
-def largest_gain(taps: Tensor, interval: Interval) -> Tensor:
-    """B ≥ max ‖H(λ)‖ on the interval, and at most 2% above it.
+def gains(taps: Tensor, frequencies: Tensor) -> Tensor:
+    """‖H(λ)‖, [frequencies]."""
+    # The two norms agree on a single row or column, and Frobenius's needs no decomposition.
+    return torch.linalg.matrix_norm(response(taps, frequencies), "fro" if 1 in taps.shape[1:] else 2)
 
-    A polynomial of degree n exceeds its values at M Chebyshev points by a factor of at most 1/cos(nπ/2M).
+
+def certifying_points(degree: int, interval: Interval) -> tuple[Tensor, float]:
+    """M Chebyshev points, and cos(nπ/2M): the share of its maximum that a polynomial of degree n reaches on them."""
+    count, (low, high) = max(32, 8 * degree) if degree else 1, interval
+    points = torch.cos((torch.arange(count, dtype=torch.float64) + 0.5) * math.pi / count)
+    return (low + high + (high - low) * points) / 2, math.cos(degree * math.pi / (2 * count))
+
+
+def largest_gain(taps: Tensor, interval: Interval) -> Tensor:
+    """B ≥ max ‖H(λ)‖ on the interval, and at most 2% above it."""
+    points, share = certifying_points(len(taps) - 1, interval)
+    return gains(taps, points.to(taps.dtype)).max() / share
+
+
+def largest_gain_on_disc(taps: Tensor, radius: float) -> Tensor:
+    """B ≥ max ‖H(z)‖ over complex |z| ≤ radius, and at most 2% above it.
+
+    By von Neumann's inequality this bounds the filter on any shift of norm at most `radius`, symmetric or not.
     """
-    degree, (low, high) = len(taps) - 1, interval
-    count = max(32, 8 * degree) if degree else 1
-    points = torch.cos((torch.arange(count, dtype=taps.dtype) + 0.5) * math.pi / count)
-    norms = torch.linalg.matrix_norm(response(taps, (low + high + (high - low) * points) / 2), 2)
-    return norms.max() / math.cos(degree * math.pi / (2 * count))
+    degree = len(taps) - 1
+    count = max(64, 16 * degree) if degree else 1
+    angles = torch.arange(count // 2 + 1, dtype=torch.float64) * (2 * math.pi / count)  # the lower half mirrors these
+    circle = radius * torch.exp(1j * angles)
+    return gains(taps.to(circle.dtype), circle).max() / math.cos(degree * math.pi / count)
 
 
 def integral_lipschitz(taps: Tensor, interval: Interval) -> Tensor:
     """C ≥ max ‖λ H′(λ)‖ = max ‖Σ k λ^k H_k‖ on the interval, and at most 2% above it."""
-    return largest_gain(taps * torch.arange(len(taps), dtype=taps.dtype)[:, None, None], interval)
+    return largest_gain(slope_taps(taps), interval)
+
+
+def slope_taps(taps: Tensor) -> Tensor:
+    """k H_k, the taps of λ H′(λ)."""
+    return taps * torch.arange(len(taps), dtype=taps.dtype)[:, None, None]
 
 
 def network_lipschitz(layers: Sequence[Tensor], interval: Interval) -> Tensor:

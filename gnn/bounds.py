@@ -1,0 +1,129 @@
+"""How far a change of the shift can move a network's output, in the Frobenius norm."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.polynomial import Chebyshev
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from gnn.enclosure import POWER_STEPS, is_symmetric, spectrum_interval
+from gnn.network import Network
+from gnn.passes import Matrix, Shifts, as_shift, as_signal, by_layer, combined, diffused, filters
+from gnn.perturbation import Perturbation
+from gnn.response import Interval, gains, integral_lipschitz, largest_gain, largest_gain_on_disc
+
+FREE_PRODUCTS = 500_000  # multiplications that take no longer than the call itself
+
+
+class NotApplicable(ValueError):
+    """A result's hypotheses do not hold. The message says which."""
+
+
+def change_bound(
+    network: Network, signal: ArrayLike, shift: Matrix, perturbed: Shifts, error: float = 0.0, steps: int | None = None
+) -> float:
+    """e_L ≥ ‖Φ(X̂; Ŝ) − Φ(X; S)‖_F for one pass, with no remainder, where e_0 = `error` ≥ ‖X̂ − X‖_F and
+
+        e_l = B_l e_{l−1} + r_l,    B_l ≥ ‖H_l(Ŝ)‖,    r_l ≥ ‖(H_l(Ŝ) − H_l(S))[X_{l−1}]‖_F.
+
+    X_{l−1} is the layer's input on S: the network is never run on Ŝ. Any biases and 1-Lipschitz activations will do.
+    More power `steps` tighten the limits on a large graph's spectrum. By default they cost a quarter of a pass.
+    """
+    layers, nominal = filters(network), as_shift(shift)
+    x = as_signal(signal, network, nominal.shape[0])
+    if steps is None:
+        columns = sum(layer.hops * layer.inputs for layer in layers) // 4 + FREE_PRODUCTS // (nominal.nnz + 1)
+        steps = min(POWER_STEPS, columns // (max(1, len(perturbed)) if isinstance(perturbed, Sequence) else 1))
+    known: dict[int, Perturbation] = {}
+    for number, hops in enumerate(by_layer(perturbed, layers)):
+        layer = layers[number]
+        changes = [known.setdefault(id(hop), Perturbation(nominal, hop, steps)) for hop in hops]
+        taps, sequence = layer.taps.detach(), diffused(x, [nominal] * layer.hops)
+        error = _gain(taps, changes) * error if error else 0.0
+        error += _injected(taps, sequence, changes) if changes else 0.0
+        x = combined(layer, sequence) if number + 1 < len(layers) else x
+    return error
+
+
+def paper_bound(network: Network, signal: ArrayLike, shift: Matrix, perturbed: Matrix) -> float:
+    """C L |ε| ‖x‖, the theorem of Gama, Bruna and Ribeiro. It is first order, so the true change may exceed it.
+
+    C is the largest layer's constant on the spectrum of S, and L counts the layers that use the graph.
+    """
+    layers, change = filters(network), Perturbation(shift, perturbed)
+    x, talkers = as_signal(signal, network, change.nominal.shape[0]), [layer for layer in layers if layer.hops]
+    if not is_symmetric(change.nominal):
+        raise NotApplicable("the theorem needs a symmetric shift")
+    if change.dilation is None:
+        raise NotApplicable("to first order the theorem admits only dilations, Ŝ = (1 + ε) S, and this change is none")
+    if any(layer.inputs * layer.outputs > 1 for layer in layers):
+        raise NotApplicable("the theorem is for one feature in every layer")
+    if any(layer.bias is not None and layer.bias.any() for layer in layers):
+        raise NotApplicable("the theorem is for layers with no bias")
+    interval = spectrum_interval(change.nominal)
+    frequencies = torch.linspace(*interval, 4097, dtype=torch.float64)  # a certified gain would refuse |h| = 1
+    for number, layer in enumerate(layers if len(layers) > 1 else ()):
+        if (gain := float(gains(layer.taps.detach(), frequencies).max())) > 1 + 1e-9:
+            raise NotApplicable(f"the theorem needs |h| ≤ 1 on the spectrum, and layer {number} reaches {gain:.3g}")
+    constant = max((float(integral_lipschitz(layer.taps.detach(), interval)) for layer in talkers), default=0.0)
+    return constant * len(talkers) * abs(change.dilation) * float(np.linalg.norm(x))
+
+
+def _fixed(changes: Sequence[Perturbation]) -> bool:
+    return len(set(changes)) == 1
+
+
+def _gain(taps: Tensor, changes: Sequence[Perturbation]) -> float:
+    """B: on the spectrum of a symmetric Ŝ, on a disc for any fixed Ŝ, and else Σ_k ρ_1 ⋯ ρ_k ‖H_k‖."""
+    if _fixed(changes) and changes[0].symmetric:
+        return float(largest_gain(taps, changes[0].interval))
+    reach = np.cumprod([1.0, *(change.norm for change in changes)])
+    summed = float(reach @ torch.linalg.matrix_norm(taps, 2).numpy())
+    return min(summed, float(largest_gain_on_disc(taps, changes[0].norm))) if _fixed(changes) else summed
+
+
+def _injected(taps: Tensor, sequence: Sequence[np.ndarray], changes: Sequence[Perturbation]) -> float:
+    """r, the least limit that applies. With D_j = Δ_{j+1} S^j X, the change is Σ_{j<k} Ŝ_k ⋯ Ŝ_{j+2} D_j H_k.
+
+    Each limit is a sum of norms ‖[D_0, ..., D_{K−2}] M‖_F for small matrices M, which one Gram matrix gives.
+    """
+    hops, (_, inputs, outputs), first = len(changes), taps.shape, changes[0]
+    pushed = [change.perturbed @ z for change, z in zip(changes, sequence, strict=False)]
+    for moved, nominal in zip(pushed, sequence[1:], strict=True):
+        moved -= nominal
+    gram = np.block([[left.T @ right for right in pushed] for left in pushed])
+    later = np.zeros((hops, hops, inputs, outputs))  # later[m, j] = H_{j+1+m}, which m more hops carry from D_j
+    for m in range(hops):
+        later[m, : hops - m] = taps[m + 1 :]
+    if not _fixed(changes):
+        blocks, norms = gram.reshape(hops, inputs, hops, inputs), [change.norm for change in changes]
+        reach = [np.cumprod([1.0, *norms[j + 1 :]]) for j in range(hops)]
+        return float(sum(reach[j] @ _norms(blocks[j, :, j], later[: hops - j, j]) for j in range(hops)))
+    stacked = later.reshape(hops, hops * inputs, outputs)  # [D_0, ..., D_{K−2}] stacked[m] = Δ Y_m
+    limits = [first.norm ** np.arange(hops) @ _norms(gram, stacked) if hops > 1 else _norms(gram, stacked).sum()]
+    if hops > 1 and first.symmetric:  # each Chebyshev polynomial of Ŝ has a norm of at most 1
+        limits.append(_norms(gram, np.tensordot(_in_chebyshev(hops, first.interval), stacked, (0, 0))).sum())
+    if hops > 1 and first.dilation is not None and first.dilation > -1 and first.symmetric:
+        ends = [end / factor for end in first.interval for factor in (1, 1 + first.dilation)]
+        constant = float(integral_lipschitz(taps, (min(ends), max(ends))))
+        limits.append(abs(math.log1p(first.dilation)) * constant * np.linalg.norm(sequence[0]))
+    return float(min(limits))
+
+
+def _norms(gram: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """‖D M‖_F for each M of [count, width, outputs], from DᵀD. The last term covers what cancellation may lose."""
+    squares = ((gram @ matrices) * matrices).sum((1, 2))
+    uncancelled = np.square(np.sqrt(gram.diagonal()) @ abs(matrices)).sum(1)
+    return np.sqrt(squares.clip(min=0) + 1e-13 * uncancelled)
+
+
+def _in_chebyshev(count: int, interval: Interval) -> np.ndarray:
+    """A [count, count] with λ^m = Σ_p A_mp T_p((2λ − a − b)/(b − a))."""
+    frequency, power = Chebyshev([sum(interval) / 2, (interval[1] - interval[0]) / 2]), Chebyshev([1.0])
+    table = np.zeros((count, count))
+    for row in table:
+        row[: len(power.coef)], power = power.coef, power * frequency
+    return table

@@ -1,0 +1,77 @@
+"""A network of filters on whole-graph matrices, with what the analyses need of each layer kept."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from itertools import islice
+from typing import cast
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from gnn.layers import Filter
+from gnn.network import Network
+
+Matrix = sparse.sparray | np.ndarray
+Shifts = Matrix | Sequence[Matrix]
+"""One shift for the whole pass, or one for each hop."""
+
+
+def filters(network: Network) -> list[Filter]:
+    """The layers, in float64. Raises ValueError unless each is a graph filter."""
+    layers = [layer for _, layer in network.stack]
+    for number, layer in enumerate(layers):
+        if not isinstance(layer, Filter):
+            raise ValueError(f"layer {number} is of the kind '{layer.kind}', and not a graph filter")
+    return [f if f.weight.dtype == torch.float64 else deepcopy(f).double() for f in cast(list[Filter], layers)]
+
+
+def as_shift(matrix: Matrix) -> sparse.csr_array:
+    """The matrix itself if it is already in float64 and by rows."""
+    ready = isinstance(matrix, sparse.csr_array) and matrix.dtype == np.float64
+    shift = matrix if ready else sparse.csr_array(matrix, dtype=np.float64)
+    if shift.ndim != 2 or shift.shape[0] != shift.shape[1]:
+        raise ValueError(f"a shift is a square matrix, not of shape {shift.shape}")
+    return shift
+
+
+def as_signal(signal: ArrayLike, network: Network, nodes: int) -> np.ndarray:
+    """[nodes, inputs], from that or from [nodes]."""
+    values = np.ascontiguousarray(signal, dtype=np.float64)
+    values = values[:, None] if values.ndim == 1 else values
+    if values.shape != (nodes, network.inputs):
+        raise ValueError(f"the signal has the shape {values.shape}, and [{nodes}, {network.inputs}] is needed")
+    return values
+
+
+def by_layer(shifts: Shifts, layers: Sequence[Filter]) -> Iterator[list[sparse.csr_array]]:
+    """The shift of each hop of each layer."""
+    hops = sum(layer.hops for layer in layers)
+    listed = list(map(as_shift, shifts)) if isinstance(shifts, Sequence) else [as_shift(shifts)] * hops
+    if len(listed) != hops:
+        raise ValueError(f"the network takes {hops} hops, and {len(listed)} shifts are given")
+    remaining = iter(listed)
+    return (list(islice(remaining, layer.hops)) for layer in layers)
+
+
+def diffused(x: np.ndarray, shifts: Sequence[sparse.csr_array]) -> list[np.ndarray]:
+    """Z_0 = X and Z_k = S_k Z_{k−1}."""
+    sequence = [x]
+    for shift in shifts:
+        sequence.append(shift @ sequence[-1])
+    return sequence
+
+
+@torch.no_grad()
+def combined(layer: Filter, sequence: Sequence[np.ndarray]) -> np.ndarray:
+    return layer.combine(torch.from_numpy(np.hstack(sequence))).numpy()
+
+
+def forward(network: Network, signal: ArrayLike, shifts: Shifts) -> np.ndarray:
+    """Φ(X; S), [nodes, outputs]: one pass on the `rounds` schedule."""
+    layers = filters(network)
+    x = as_signal(signal, network, len(np.asarray(signal)))
+    for layer, hops in zip(layers, by_layer(shifts, layers), strict=True):
+        x = combined(layer, diffused(x, hops))
+    return x
