@@ -28,6 +28,13 @@ class CentralInbox(Reductions):
     def shift(self, field: str) -> Tensor:
         return torch.from_numpy(self._matrix @ self._table[field].numpy()).to(self._round.job.dtype)
 
+    def applied_shift(self) -> sparse.csr_array:
+        """Ŝ [rows, rows], as this round applies it. A message counts for its sender, however old it is."""
+        entries, receivers = self._matrix.tocoo(), self._links.receivers
+        first = np.arange(len(receivers)) - receivers.node  # the row of node 0 in each row's episode
+        sender = first[entries.row] + self._links.senders.node[entries.col]
+        return sparse.csr_array((entries.data, (entries.row, sender)), shape=(len(receivers),) * 2)
+
     @cached_property
     def _matrix(self) -> sparse.csr_array:
         links, shape = self._links, (len(self._links.receivers), len(self._links.senders))
