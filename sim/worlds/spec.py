@@ -18,6 +18,10 @@ class WorldSpec(Section):
     plots: ClassVar[str | None] = None  # `module:function`, which draws this world's figures from a run folder
     bundled_weights: ClassVar[str | None] = None  # what a `gnn` controller runs if it is given nothing
 
+    def at_hand(self) -> bool:
+        """False while the world's data has yet to be downloaded. Until then `check` looks at the keys alone."""
+        return True
+
     def build(self, scenario: Scenario) -> World:
         """Read the world's files and check them. Raises InputError."""
         raise NotImplementedError
