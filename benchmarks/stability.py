@@ -1,6 +1,6 @@
-"""How tight and how fast the stability bound is, and how good the ranking of links.
+"""How tight and how fast the stability bound is, and how good the ranking of links and the detectors.
 
-    python benchmarks/stability.py [tightness] [trained] [speed] [ranking]
+python benchmarks/stability.py [tightness] [trained] [speed] [ranking] [detectors]
 """
 
 import argparse
@@ -82,7 +82,7 @@ def tightness(sample: Callable[[np.random.Generator, int], Iterator[float]], net
     random = np.random.default_rng(0)
     found = {str(depth): [ratio for _ in range(networks) for ratio in sample(random, depth)] for depth in (1, 2, 3)}
     print("| Layers | Cases | Median of bound / change | Least | 90th percentile |\n|---|--:|--:|--:|--:|")
-    for name, values in (found | {"all": [ratio for values in found.values() for ratio in values]}).items():
+    for name, values in (found | {"all": [ratio for part in found.values() for ratio in part]}).items():
         median, least, high = np.percentile(values, [50, 0, 90])
         print(f"| {name} | {len(values):,} | {median:.1f} | {least:.2f} | {high:.1f} |", flush=True)
 
@@ -134,12 +134,26 @@ def ranking() -> None:
             print(f"| {kind} | {', '.join(map(str, widths))} | {len(ends):,} | {len(shared)} | {timing} |", flush=True)
 
 
+def detectors() -> None:
+    """The scenario `mixing` on 20 random geometric graphs, where the two eigenvectors are often much alike."""
+    graph = {"generator": "random_geometric_graph", "args": {"n": 30, "radius": 0.35}}
+    settings = {"world.graph": graph, "engine": "local", "stability.sizes": [], "stability.top": 0}
+    runs = [sim.stability(sim.load("mixing", settings | {"seed": seed})).summary["stability"] for seed in range(20)]
+    print("| Design | Median accuracy | Median least accuracy | Graphs that keep 0.9 |\n|---|--:|--:|--:|")
+    for design in ("sharp", "smooth", "gnn"):
+        first, least = (
+            np.array([run["claim"]["found"][design][key] for run in runs]) for key in ("accuracy", "least_accuracy")
+        )
+        print(f"| {design} | {np.median(first):.2f} | {np.median(least):.2f} | {np.sum(least >= 0.9)} |")
+
+
 def main() -> None:
     parts: dict[str, Callable[[], None]] = {
         "tightness": partial(tightness, random_ratios, 100),
         "trained": partial(tightness, trained_ratios, 8),
         "speed": speed,
         "ranking": ranking,
+        "detectors": detectors,
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", choices=parts)

@@ -35,7 +35,9 @@ def design_filter(
     points = grid.numpy()
     values = np.transpose([function(points) for function in basis])
     slopes = np.transpose([points * function.deriv()(points) for function in basis])
-    capped = [(rows, cap * share * (1 - ACCURACY)) for rows, cap in ((slopes, limit), (values, gain)) if cap is not None]
+    capped = [
+        (rows, cap * share * (1 - ACCURACY)) for rows, cap in ((slopes, limit), (values, gain)) if cap is not None
+    ]
     count = len(frequencies)
     slack, unused = sparse.eye_array(count), sparse.csr_array((len(points), 2 * count))
     misfit = sparse.hstack([np.transpose([function(frequencies) for function in basis]), slack, -slack])

@@ -46,9 +46,11 @@ def as_signal(signal: ArrayLike, network: Network, nodes: int) -> np.ndarray:
 
 
 def by_layer(shifts: Shifts, layers: Sequence[Filter]) -> Iterator[list[sparse.csr_array]]:
-    """The shift of each hop of each layer."""
+    """The shift of each hop of each layer. Hops that were given the same object still share one."""
     hops = sum(layer.hops for layer in layers)
-    listed = list(map(as_shift, shifts)) if isinstance(shifts, Sequence) else [as_shift(shifts)] * hops
+    given = list(shifts) if isinstance(shifts, Sequence) else [shifts] * hops
+    converted = {key: as_shift(shift) for key, shift in {id(shift): shift for shift in given}.items()}
+    listed = [converted[id(shift)] for shift in given]
     if len(listed) != hops:
         raise ValueError(f"the network takes {hops} hops, and {len(listed)} shifts are given")
     remaining = iter(listed)

@@ -15,7 +15,7 @@ from gnn.passes import Matrix, as_shift, as_signal, diffused, filters, forward
 from gnn.shifts import ShiftKind, reciprocal, shift_matrix
 from gnn.spectrum import spectral_radius
 
-PROBES, SHORTLIST, BLOCK_LINKS = 16, 4, 8192
+PROBES, SHORTLIST, FEW_LINKS, BLOCK_LINKS = 16, 4, 250, 8192
 
 
 class Ranking(NamedTuple):
@@ -65,7 +65,8 @@ class Cuts:
 def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int = 10) -> Ranking:
     """A link's harm is ‖Φ(X; S without it, either way) − Φ(X; S)‖_F, with S the network's own kind of shift.
 
-    A few backward passes estimate all links' harm to first order. The SHORTLIST · `top` worst are then really cut.
+    A few backward passes estimate all links' harm to first order. The SHORTLIST · `top` worst are then really cut,
+    or every link if there are few.
     """
     matrix, kind, scale = as_shift(adjacency), network.shift.kind, network.shift.scale
     cuts = Cuts(matrix, kind, spectral_radius(shift_matrix(matrix, kind)) or 1.0 if scale == "spectral" else scale)
@@ -74,7 +75,7 @@ def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int 
         return Ranking(ends, np.zeros(0), 0)
     harm, nominal = _estimates(network, x, cuts), forward(network, x, cuts.shift())
     order = np.argsort(-harm, kind="stable")
-    shortlist = order[: SHORTLIST * top]
+    shortlist = order[: SHORTLIST * top if len(ends) > FEW_LINKS else None]
     harm[shortlist] = [np.linalg.norm(forward(network, x, cuts.shift(link)) - nominal) for link in shortlist]
     shortlist[:] = shortlist[np.argsort(-harm[shortlist], kind="stable")]
     return Ranking(ends[order], harm[order], len(shortlist))

@@ -46,11 +46,22 @@ def train(scenario: Source, out: Folder = None, *, overwrite: bool = False, prog
     return train_scenario(*_arguments(scenario, out, overwrite, progress))
 
 
+def stability(
+    scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None
+) -> Result:
+    """As `compare`, in float64, and bound how far the links move the outputs: see `result.summary["stability"]`."""
+    from sim.stability.command import stability_scenario
+
+    return stability_scenario(*_arguments(scenario, out, overwrite, progress))
+
+
 def check(scenario: Source) -> None:
     """Raise InputError if the scenario, or a file that it names, could not be run."""
     from sim.runs.checking import check_scenario
 
-    check_scenario(_loaded(scenario))
+    loaded = _loaded(scenario)
+    if loaded.world.at_hand():
+        check_scenario(loaded)
 
 
 def open_run(folder: str | Path) -> Result:

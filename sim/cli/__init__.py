@@ -19,6 +19,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": running.run,
     "compare": running.compare,
     "train": running.train,
+    "stability": running.stability,
     "graph": graph.graph,
     "list": starting.list_,
     "init": starting.init,

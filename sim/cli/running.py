@@ -37,3 +37,4 @@ def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
 run = _command(api.run, "Run a scenario, and write its run folder and report.")
 compare = _command(api.compare, "Run a scenario, and measure it against the centralized computation.")
 train = _command(api.train, "Train a GNN and test it. The same command, with the same --out, resumes it.")
+stability = _command(api.stability, "Measure and bound how far the link changes move a GNN, and rank its links.")

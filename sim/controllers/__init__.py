@@ -3,4 +3,6 @@
 from sim.controllers.spec import ControllerSpec
 from sim.registry import Registry
 
-CONTROLLERS: Registry[ControllerSpec] = Registry("controller", {"gnn": "sim.controllers.learned:GnnSpec"})
+CONTROLLERS: Registry[ControllerSpec] = Registry(
+    "controller", {"gnn": "sim.controllers.learned:GnnSpec", "detector": "sim.stability.claims.spec:DetectorSpec"}
+)

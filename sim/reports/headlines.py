@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sim.stability.headlines import stability_headlines
+
 COSTS = {"central": "cost, central on the same links", "central_perfect": "cost, central on perfect links"}
 
 
@@ -29,6 +31,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
                 yield label, f"{comparison['cost'][name]:.4g}"
         yield "max_abs_error", f"{comparison['max_abs_error']:<10.2g}against central on the same links"
         yield "deviation", f"{comparison['deviation']:<10.4g}against central on perfect links"
+    if stability := summary.get("stability"):
+        yield from stability_headlines(stability)
     sent, missed = max(1, messages["sent"]), [fate for fate in ("lost", "late", "in_flight") if messages[fate]]
     fates = [f"{messages[fate] / sent:.1%} {fate.replace('_', ' ')}" for fate in missed]
     yield "messages", ", ".join([f"{messages['sent']:,} of {messages['bytes'] / sent:.0f} bytes", *fates])

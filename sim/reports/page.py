@@ -10,6 +10,7 @@ import jinja2
 from sim.reports import series
 from sim.reports.headlines import headlines
 from sim.runs.result import Result
+from sim.stability.plots import figures as stability_figures
 from sim.worlds import WORLDS
 
 SCENARIO_CHARACTERS = 6_000
@@ -19,7 +20,7 @@ def write_page(result: Result) -> None:
     own = WORLDS[result.summary["world"]].plots
     (result.folder / "figures").mkdir(exist_ok=True)
     figures = []
-    for plot in chain(pkgutil.resolve_name(own)(result) if own else (), series.figures(result)):
+    for plot in chain(stability_figures(result), pkgutil.resolve_name(own)(result) if own else (), series.figures(result)):
         path = result.folder / "figures" / f"{plot.name}.png"
         plot.figure.savefig(path)
         figures.append((plot.caption, base64.b64encode(path.read_bytes()).decode()))

@@ -8,6 +8,7 @@ from sim.controllers import CONTROLLERS
 from sim.links import LINK_MODELS
 from sim.registry import Registry
 from sim.scenario.schema import Scenario
+from sim.stability.spec import CLAIMS
 from sim.training.layers import LAYER_KINDS
 from sim.worlds import WORLDS
 
@@ -19,6 +20,7 @@ def json_schema() -> dict[str, Any]:
         "WorldSpec": [WORLDS],
         "ControllerSpec": controllers,
         "LinkModel": [LINK_MODELS],
+        "ClaimSpec": [CLAIMS],
     }
     families["LayerSpec"] = [LAYER_KINDS]
     members = {

@@ -10,6 +10,7 @@ from sim.controllers.spec import ControllerSpec
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
 from sim.scenario.section import Count, Label, Positive, Section, Whole, either
+from sim.stability.spec import StabilitySpec
 from sim.training.spec import TrainSpec
 from sim.worlds import WORLDS
 from sim.worlds.spec import WorldSpec
@@ -68,6 +69,7 @@ class Scenario(Section):
     engine: EngineSpec = Field(default_factory=EngineSpec)
     output: OutputSpec = Field(default_factory=OutputSpec)
     train: TrainSpec | None = None
+    stability: StabilitySpec | None = None
     _source: Path = PrivateAttr(Path("scenario"))
 
     @field_validator("controller", mode="before")

@@ -1,0 +1,48 @@
+"""Chooses the overlap of the movie graph and the penalty, on splits whose seeds the bundled scenario never uses.
+
+    python benchmarks/movies_tuning.py PATH/TO/ml-100k
+
+The overlap is the one that gives the plain GNN its lowest RMSE. The penalty is then the one that leaves the most room
+to both aims: predictions that move half as much as the plain GNN's, and an RMSE within 0.02 of it.
+"""
+
+import argparse
+from functools import cache
+from pathlib import Path
+
+import sim
+from sim.runs.execute import quiet
+from sim.stability.claims.movies import experiment, findings
+from sim.stability.claims.spec import Movies
+
+OVERLAPS, PENALTIES = (10, 20, 30), (0.001, 0.002, 0.003, 0.005, 0.01)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--splits", type=int, default=30)
+    options = parser.parse_args()
+    claim = Movies(kind="movies", splits=options.splits, shares=[0.9, 0.7, 0.5, 0.3, 0.1], distributed=0)
+    print("| Overlap | Penalty | Plain GNN's RMSE | Penalised: RMSE gap | Moves, as a ratio |\n|--:|--:|--:|--:|--:|")
+
+    @cache
+    def trial(overlap: int, penalty: float) -> tuple[float, float]:
+        settings = {
+            "seed": 100,
+            "world.folder": options.folder,
+            "world.overlap": overlap,
+            "controller.penalty": penalty,
+        }
+        found = findings(experiment(claim, sim.load("movies", settings), quiet)[0])
+        rmse, against = found["gnn"]["rmse"], found["penalised against gnn"]
+        gap, ratio = against["rmse_gap"], against["moved_ratio"]
+        print(f"| {overlap} | {penalty} | {rmse:.3f} | {gap:+.3f} | {ratio:.2f} |", flush=True)
+        return rmse, max(gap / 0.02, ratio / 0.5)
+
+    overlap = min(OVERLAPS, key=lambda overlap: trial(overlap, 0.003)[0])
+    print(f"\nOverlap {overlap}, penalty {min(PENALTIES, key=lambda penalty: trial(overlap, penalty)[1])}")
+
+
+if __name__ == "__main__":
+    main()

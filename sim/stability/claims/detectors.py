@@ -1,0 +1,61 @@
+"""Three designs for one task: answer to one eigenvector of the Laplacian, and stay quiet for another."""
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+
+import gnn
+from sim.errors import InputError
+from sim.stability.claims.spec import Design, DetectorSpec
+from sim.worlds.world import World
+
+GAIN = 1.05  # a gain of 1, with room for its certificate
+# The second layer passes the frequencies below LOW at which the wanted signal has CONTRAST times the other's energy.
+LOW, CONTRAST = 0.5, 2.0
+
+
+class Detectors:
+    """The shift is the Laplacian over its largest eigenvalue. `vectors` [2, nodes] are the wanted and the unwanted."""
+
+    def __init__(self, spec: DetectorSpec, world: World) -> None:
+        if world.kind != "signal" or world.graph is None or world.actions not in (None, 1):
+            raise InputError("a detector needs the world 'signal', with one feature")
+        if world.graph.matrix.data.min(initial=0) < 0 or not world.graph.links:
+            raise InputError("a detector needs a graph with links, and no negative weight")
+        if max(spec.wanted, spec.unwanted) > world.nodes:
+            raise InputError(f"wanted, unwanted: this graph has only {world.nodes} frequencies")
+        try:
+            self.fourier = gnn.Fourier(gnn.shift_matrix(world.graph.matrix, "laplacian"))
+        except gnn.NotApplicable as refusal:
+            raise InputError(f"a detector needs the graph's eigenvectors, but {refusal}") from None
+        chosen, scale = [-spec.wanted, -spec.unwanted], float(self.fourier.frequencies[-1])
+        self.spec, self.shift, self.spectrum = spec, gnn.Shift("laplacian", scale), self.fourier.frequencies / scale
+        self.pair, self.vectors = self.spectrum[chosen], self.fourier.basis.T[chosen]
+        self.interval = (0.0, 1 + spec.reach)
+        if np.ptp(self.pair) < 1e-9:
+            raise InputError("wanted, unwanted: these two frequencies are equal, so no filter can tell them apart")
+
+    def network(self, design: Design) -> gnn.Network:
+        # First the wanted frequency must pass, then the unwanted be stopped, and last all others be.
+        others = np.linspace(*self.interval, 100)
+        goals = np.r_[self.pair, others], np.r_[1, 0, 0 * others], np.r_[1000, 100, np.full(100, 0.01)]
+        first = self._design(*goals, None if design == "sharp" else self.spec.limit, GAIN)
+        if design != "gnn":
+            return gnn.Network([gnn.Filter.from_taps(first)], self.shift)
+        wanted, unwanted = self.energies(abs(polyval(self.pair, first)[:, None] * self.vectors))
+        low, high = self.spectrum < LOW, others[others >= LOW]
+        lead = (wanted - CONTRAST * unwanted)[low]
+        goals = np.r_[self.spectrum[low], high], np.r_[lead > 0, 0 * high], np.r_[abs(lead), np.full(len(high), 0.01)]
+        second = self._design(*goals, self.spec.limit, 1.0)
+        return gnn.Network([gnn.Filter.from_taps(first, None, "abs"), gnn.Filter.from_taps(second)], self.shift)
+
+    def energies(self, signals: np.ndarray) -> np.ndarray:
+        """[signals, frequencies], from [signals, nodes]."""
+        return np.square(self.fourier.transform(signals.T)).T
+
+    def _design(
+        self, at: np.ndarray, wanted: np.ndarray, weights: np.ndarray, limit: float | None, gain: float
+    ) -> np.ndarray:
+        try:
+            return gnn.design_filter(at, wanted, self.spec.taps, self.interval, limit, gain, weights)
+        except ValueError as error:
+            raise InputError(f"taps: {error}") from None

@@ -1,0 +1,36 @@
+"""Φ(PᵀX; PᵀSP) = PᵀΦ(X; S)."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from agents.learned import Gnn
+from sim.draws import Rows
+from sim.engines.job import Job
+from sim.errors import InputError
+from sim.graph import Graph
+from sim.runs.execute import Progress
+from sim.scenario.schema import Scenario
+from sim.stability.claims.spec import Equivariance, Findings
+from sim.stability.claims.trials import Trials, run_trials
+
+
+def examine(spec: Equivariance, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
+    """As a control, each permutation is also applied to the signal alone, which should change the output."""
+    graph, random = job.world.graph, np.random.default_rng(job.seed)
+    assert graph is not None and isinstance(job.program, Gnn)
+    if job.program.schedule != "rounds":
+        raise InputError("this claim needs the schedule 'rounds'")
+    x = job.world.start(Rows.grid(job.seed, range(1), np.arange(graph.nodes)))["signal"].numpy()
+    orders = np.array([random.permutation(graph.nodes) for _ in range(spec.permutations)])
+    relabelled = (Graph(graph.labels, graph.matrix[order][:, order].sorted_indices()) for order in orders)
+    conditions = [None, *({"kind": "swap", "graph": other, "new_links": True} for other in relabelled)]
+    conditions += [None] * len(orders)
+    world = Trials(graph, np.concatenate([x[None], x[orders], x[orders]])[:, None], len(conditions))
+    outputs = run_trials(scenario, world, job.program.network, conditions, progress)[:, 0]
+    expected = outputs[0][orders]
+    found = dict(zip(("graph and signal relabelled", "signal alone relabelled"), np.split(outputs[1:], 2), strict=True))
+    shown = {"original": outputs[0, :, 0], "was": orders[0]} | {name: y[0, :, 0] for name, y in found.items()}
+    pd.DataFrame(shown).to_csv(folder / "equivariance.csv", index_label="number")
+    return {name: {"largest_error": float(abs(y - expected).max())} for name, y in found.items()}

@@ -1,0 +1,78 @@
+"""Stability against selectivity: each detector on the same task, as the shift is dilated."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+import gnn
+from gnn.passes import filters
+from sim.engines.job import Job
+from sim.runs.execute import Progress
+from sim.scenario.schema import Scenario
+from sim.stability.claims.detectors import Detectors
+from sim.stability.claims.spec import DetectorSpec, Findings, Tradeoff
+from sim.stability.claims.trials import Trials, run_trials
+
+DILATIONS = 11
+
+
+def examine(spec: Tradeoff, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
+    """A detector says "wanted" if its output is longer than a threshold, which is set on other trials, undilated."""
+    assert isinstance(scenario.controller, DetectorSpec) and job.world.graph is not None
+    detectors, random = Detectors(scenario.controller, job.world), np.random.default_rng(job.seed)
+    epsilons = np.linspace(0, scenario.controller.reach, DILATIONS)
+    conditions = [{"kind": "dilation", "epsilon": epsilon} for epsilon in epsilons]
+    trials = [_trials(spec, detectors.vectors, random) for _ in ("setting", "test")]
+    world = Trials(job.world.graph, np.concatenate([detectors.vectors, *trials])[None, :, :, None], DILATIONS)
+    frequencies, truth = torch.linspace(*detectors.interval, 441, dtype=torch.float64), _truth(spec)
+    found, curves, responses = {}, {}, {}
+    for design in spec.designs:
+        network = detectors.network(design)
+        outputs = run_trials(scenario, world, network, conditions, progress)[..., 0]
+        clean, lengths = outputs[:, :2], np.linalg.norm(outputs, axis=2)
+        setting, test = np.split(lengths[:, 2:], 2, axis=1)
+        answer = lengths[0, 0] or 1.0
+        curves[design] = curve = pd.DataFrame(
+            {
+                "wanted": lengths[:, 0],
+                "unwanted": lengths[:, 1],
+                "change": np.linalg.norm(clean - clean[0], axis=2).max(1) / answer,
+                "accuracy": ((test > _threshold(setting[0], truth)) == truth).mean(1),
+            },
+            pd.Index(epsilons, name="epsilon"),
+        )
+        taps = [layer.taps.detach() for layer in filters(network)]
+        responses[design] = gnn.frequency_response(taps[-1], frequencies).flatten()
+        found[design] = {
+            "C": max(float(gnn.integral_lipschitz(own, detectors.interval)) for own in taps),
+            "contrast": float((lengths[0, 0] - lengths[0, 1]) / answer),
+            "change": float(curve["change"].max()),
+            "accuracy": float(curve["accuracy"].iloc[0]),
+            "least_accuracy": float(curve["accuracy"].min()),
+        }
+    pd.concat(curves, names=["design"]).to_csv(folder / "detectors.csv")
+    pd.DataFrame(responses, frequencies.numpy()).to_csv(folder / "designs.csv", index_label="frequency")
+    energies = detectors.energies(np.concatenate([detectors.vectors, abs(detectors.vectors)]))
+    names = ["wanted", "unwanted", "wanted_rectified", "unwanted_rectified"]
+    pd.DataFrame(energies.T, detectors.spectrum, names).to_csv(folder / "energies.csv", index_label="frequency")
+    return found
+
+
+def _truth(spec: Tradeoff) -> np.ndarray:
+    """[2 · trials], whether each trial holds the wanted eigenvector."""
+    return np.repeat([True, False], spec.trials)
+
+
+def _trials(spec: Tradeoff, vectors: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    clean, shape = vectors.repeat(spec.trials, axis=0), (2 * spec.trials, 1)
+    lengths = random.choice([-1, 1], shape) * random.uniform(1 - spec.spread, 1 + spec.spread, shape)
+    return lengths * clean + random.normal(0, spec.noise / clean.shape[1] ** 0.5, clean.shape)
+
+
+def _threshold(lengths: np.ndarray, truth: np.ndarray) -> float:
+    """The one that gets most of these trials right, midway between two of them."""
+    order = np.argsort(lengths)
+    best = np.cumsum(np.where(truth[order], -1, 1))[:-1].argmax()
+    return float(lengths[order][best : best + 2].mean())

@@ -1,0 +1,70 @@
+"""Many passes of one network in a single run of an engine: a step for each condition, an episode for each signal."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agents.learned import gnn_program
+from agents.sensing import OwnSignal
+from gnn import Network
+from gnn.inbox import Fields
+from sim.draws import Rows
+from sim.engines.chunk import Chunk, stacked
+from sim.engines.selection import Selection
+from sim.graph import Graph
+from sim.runs.build import build
+from sim.runs.execute import Progress, execute
+from sim.scenario.loading import load
+from sim.scenario.schema import Scenario
+from sim.worlds.partials import Moments
+from sim.worlds.world import Trajectory, World
+
+
+class Trials(World):
+    """`signals` is [steps, episodes, nodes, features], where one step may stand for all."""
+
+    kind = "trials"
+    sensors = ("signal",)
+
+    def __init__(self, graph: Graph, signals: np.ndarray, steps: int) -> None:
+        self.graph, self.nodes, self.signals, self.steps = graph, graph.nodes, signals, steps
+
+    def start(self, rows: Rows) -> Fields:
+        return self._state(rows, 0)
+
+    def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
+        return self._state(rows, step + 1)
+
+    def measure(self, trajectory: Trajectory) -> dict[str, Any]:
+        return {"output": Moments.of(trajectory.actions)}
+
+    def series(self, partials: dict[str, Any]) -> Fields:
+        return {"output_rms": partials["output"].mean_square.sqrt()}
+
+    def _state(self, rows: Rows, step: int) -> Fields:
+        return {"signal": torch.from_numpy(self.signals[step % len(self.signals), rows.episode, rows.node])}
+
+
+def run_trials(
+    scenario: Scenario,
+    world: Trials,
+    network: Network,
+    conditions: Sequence[dict[str, Any] | None],
+    progress: Progress,
+    nodes: np.ndarray | None = None,
+) -> np.ndarray:
+    """The outputs [conditions, episodes, nodes, outputs]. A condition is a link model, or None for perfect links."""
+    links = [model | {"from": step, "until": step + 1} for step, model in enumerate(conditions) if model]
+    episodes = world.signals.shape[1]
+    scenario = load(scenario, {"links": links, "episodes": episodes, "output.record": False})
+    job = build(scenario, world, gnn_program(OwnSignal(network.inputs), network))
+    chunks: list[Chunk] = []
+    job = replace(job, states=Selection(range(world.steps), None, nodes))
+    execute(job, [chunks.append], progress, f"the claim, on the {job.engine.kind} engine")
+    states = stacked([chunk.states for chunk in chunks])
+    order = np.lexsort([states[key] for key in ("node", "episode", "step")])
+    return states["action"][order].reshape(world.steps, episodes, -1, network.outputs)

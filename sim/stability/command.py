@@ -1,0 +1,108 @@
+"""The command `stability`: a comparison on the scenario's engine, and then the analysis of what it found."""
+
+import math
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import gnn
+from agents.learned import Gnn
+from sim.engines.job import Job
+from sim.runs.build import blamed, build
+from sim.runs.execute import Progress
+from sim.runs.labels import to_cells
+from sim.runs.result import Result
+from sim.runs.running import into_folder, write_report, write_run
+from sim.runs.summary import write_summary
+from sim.scenario.schema import Scenario
+from sim.stability import limits
+from sim.stability.curve import Curve, assess
+from sim.stability.frames import Frame, first_episode, frames
+from sim.stability.spec import FOLDER, StabilitySpec
+from sim.stability.spectral import spectral
+
+KEYS = ("measured", "bound", "paper_bound", "integral_lipschitz", "relative_distance")
+OPEN_LOOP_FRAMES = 200
+
+
+def stability_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress: Progress) -> Result:
+    spec = scenario.stability or StabilitySpec()
+    scenario = scenario.model_copy(update={"dtype": "float64", "stability": spec})  # rounding must not pass a bound
+    if spec.claim:
+        with blamed(scenario, "stability.claim"):
+            spec.claim.prepare(scenario)
+    job = build(scenario)
+    curve = Curve(scenario, job, spec.sizes)
+
+    def fill(folder: Path) -> None:
+        (tables := folder / FOLDER).mkdir()
+        summary = write_run(folder, scenario, job, progress, compare=True, with_expert=True)
+        reasons: limits.Reasons = {}
+        progress("bounds", 0)
+        found = dict.fromkeys(KEYS) | _analyse(job, spec, tables, reasons)
+        found["measured"] = summary["comparison"]["deviation"]  # the engine's own, and not the analysis's
+        try:
+            curve.table(progress).to_csv(tables / "curve.csv")
+            found["varied"] = curve.varied
+        except gnn.NotApplicable as refusal:
+            reasons["curve"] = str(refusal)
+        if spec.claim:
+            with blamed(scenario, "stability.claim"):
+                found["claim"] = {"kind": spec.claim.kind, "found": spec.claim.examine(scenario, job, tables, progress)}
+        write_summary(folder, summary | {"command": "stability", "stability": found | {"reasons": reasons}})
+        if scenario.output.report and out is not None:
+            write_report(folder, progress)
+
+    return into_folder(scenario, out, overwrite, fill)
+
+
+def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reasons) -> dict[str, Any]:
+    if no_bound := limits.not_one_pass(job):
+        reasons |= {"bound": no_bound, "paper_bound": no_bound}
+    if no_filters := limits.not_filters(job):
+        reasons |= {"open_loop": no_filters, "ranking": no_filters}
+    if not isinstance(job.program, Gnn):
+        reasons |= dict.fromkeys(("integral_lipschitz", "relative_distance"), str(no_filters))
+        return {}
+    found: dict[str, Any]
+    if no_bound:
+        frame, found = _along_trajectory(job, folder, reasons)
+    else:
+        frame = next(episodes := frames(job))
+        found = assess(chain([frame], episodes), reasons)
+    if spec.top and not no_filters:
+        found["ranking"] = _rank(frame, job, spec.top, folder)
+    return found | spectral(frame, folder, reasons) | {"step": frame.step}
+
+
+def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[Frame, dict[str, Any]]:
+    """The frame of episode 0 whose actions moved most, and the open-loop bound on the frozen graph of each frame."""
+    worst, rows = None, {}
+    for frame in frames(first_episode(job), math.ceil(job.world.steps / OPEN_LOOP_FRAMES)):
+        worst = max(worst or frame, frame, key=lambda one: (one.change, np.linalg.norm(one.nominal.action)))
+        if "open_loop" not in reasons:
+            bound = limits.attempt("open_loop", reasons, partial(limits.pass_bound, frame))
+            rows[frame.step] = {"measured": limits.pass_change(frame), "bound": bound}
+    assert worst is not None
+    if "open_loop" in reasons:
+        return worst, {"open_loop": None}
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    table.to_csv(folder / "open_loop.csv", index_label="step")
+    return worst, {"open_loop": table.mean().to_dict()}
+
+
+def _rank(frame: Frame, job: Job, top: int, folder: Path) -> list[dict[str, Any]]:
+    """Writes every link to links.csv, and returns the worst."""
+    shift = gnn.Shift(frame.network.shift.kind, frame.scale)
+    network = gnn.Network([layer for _, layer in frame.network.stack], shift)
+    ends, harm, exact = gnn.rank_links(network, frame.nominal.features, frame.adjacency, top)
+    cells, labels = to_cells(job.world.labels)[ends], job.world.labels
+    table = {"sender": cells[:, 0], "receiver": cells[:, 1], "harm": harm, "exact": np.arange(len(harm)) < exact}
+    pd.DataFrame(table, np.arange(len(harm)) + 1).to_csv(folder / "links.csv", index_label="rank")
+    if frame.positions is not None:
+        np.save(folder / "positions.npy", frame.positions)
+    return [{"link": [labels[a], labels[b]], "harm": float(h)} for (a, b), h in zip(ends[:top], harm, strict=False)]

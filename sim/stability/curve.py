@@ -1,0 +1,103 @@
+"""The measured change and its bounds, for the scenario's perturbation and for multiples of it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import gnn
+from gnn import NotApplicable
+from sim.engines.job import Job
+from sim.engines.selection import Selection
+from sim.errors import InputError
+from sim.links.faults import Faults
+from sim.links.model import Distortion, LinkModel, Outage
+from sim.runs.build import prepared
+from sim.runs.comparison import Shadow, centralized
+from sim.runs.execute import Progress, execute
+from sim.scenario.loading import load
+from sim.scenario.schema import EngineSpec, Scenario
+from sim.stability import limits
+from sim.stability.frames import Frame, frames
+
+AMOUNTS = ("epsilon", "p", "p_far", "fraction", "std", "count", "rounds", "jitter")
+Row = dict[str, float | None]
+
+
+def assess(episodes: Iterable[Frame], reasons: limits.Reasons) -> Row:
+    """Means over the episodes of a run of one pass."""
+    bounds = {"bound": limits.bound, "paper_bound": limits.paper_bound}
+    rows = [
+        {"measured": frame.change}
+        | {name: limits.attempt(name, reasons, partial(f, frame)) for name, f in bounds.items()}
+        for frame in episodes
+    ]
+    return {name: limits.mean(row[name] for row in rows) for name in rows[0]}
+
+
+class Curve:
+    """A size multiplies every amount that the link models state, such as `p` or `epsilon`.
+
+    A cut or a swapped graph states none. There, for one pass, size t stands for the shift S + t (Ŝ − S).
+    """
+
+    def __init__(self, scenario: Scenario, job: Job, sizes: list[float]) -> None:
+        self.scenario, self.job, self.sizes = scenario, job, sorted(set(sizes))
+        stated = [_amounts(model) for model in scenario.links]
+        self.amounts = {f"links.{k}.{key}": value for k, own in enumerate(stated) for key, value in own.items()}
+        shift_only = not any(isinstance(model, Distortion | Outage) for model in scenario.links)
+        self.blended = not all(stated) and shift_only and not limits.not_one_pass(job)
+        self.stacks = [] if self.blended or not self.amounts else [self._stack(size) for size in self.sizes]
+
+    @property
+    def varied(self) -> dict[str, float]:
+        """The keys that a size multiplies, with their values at size 1."""
+        return {} if self.blended else self.amounts
+
+    def table(self, progress: Progress) -> pd.DataFrame:
+        if not self.sizes:
+            raise NotApplicable("stability.sizes is empty")
+        if not self.blended and not self.stacks:
+            raise NotApplicable("no link model states an amount to vary, such as p or epsilon")
+        rows = []
+        for number, size in enumerate(self.sizes):
+            progress("curve", number / len(self.sizes))
+            if self.blended:
+                rows.append(assess(_blends(frames(self.job), size), {}))
+            else:
+                rows.append(_measure(replace(self.job, faults=Faults(self.stacks[number], self.job.faults.reliable))))
+        return pd.DataFrame(rows, pd.Index(self.sizes, name="size"), dtype=float).dropna(axis=1, how="all")
+
+    def _stack(self, size: float) -> list[LinkModel]:
+        scaled: dict[str, Any] = {
+            key: max(1, round(size * value)) if isinstance(value, int) else size * value
+            for key, value in self.amounts.items()
+        }
+        try:
+            return prepared(self.scenario, self.job, load(self.scenario, scaled).links)
+        except InputError as error:
+            raise InputError(f"{error} (at the size {size:g} of stability.sizes)") from None
+
+
+def _amounts(model: LinkModel) -> dict[str, float]:
+    return {key: value for key, value in model if key in AMOUNTS and value}
+
+
+def _measure(job: Job) -> Row:
+    if not limits.not_one_pass(job):
+        return assess(frames(job), {})
+    shadow, everything = Shadow(centralized(job, perfect=True)), Selection(range(job.world.steps))
+    outcome = execute(replace(centralized(job), engine=EngineSpec(kind="local"), states=everything), [shadow])
+    return {"measured": float(np.sqrt(shadow.squares).mean()), "cost": outcome.metrics.get("cost")}
+
+
+def _blends(episodes: Iterable[Frame], size: float) -> Iterator[Frame]:
+    for frame in episodes:
+        x, view = frame.nominal.features, frame.perturbed
+        mixed = {id(shift): frame.shift + size * (shift - frame.shift) for shift in view.shifts}
+        frame = replace(frame, perturbed=replace(view, features=x, shifts=[mixed[id(shift)] for shift in view.shifts]))
+        action = gnn.forward(frame.network, x, limits.hops(frame))
+        yield replace(frame, perturbed=replace(frame.perturbed, action=action))

@@ -1,0 +1,99 @@
+"""Which bound holds for a job, and its value on a frame. Where one does not, NotApplicable says why."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from scipy import sparse
+
+import gnn
+from agents.learned import Gnn
+from gnn import NotApplicable
+from gnn.enclosure import POWER_STEPS
+from gnn.passes import filters
+from sim.engines.job import Job
+from sim.stability.frames import Frame
+
+Reasons = dict[str, str]
+
+
+def attempt(name: str, reasons: Reasons, work: Callable[[], float]) -> float | None:
+    """The value, or None with the reason entered under `name`."""
+    try:
+        value = work()
+    except NotApplicable as refusal:
+        reasons.setdefault(name, str(refusal))
+        return None
+    if not math.isfinite(value):
+        reasons.setdefault(name, "it is beyond the range of float64")
+    return value if math.isfinite(value) else None
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    """None if any is."""
+    listed = list(values)
+    return None if None in listed else float(np.mean(np.array(listed)))
+
+
+def not_filters(job: Job) -> str | None:
+    """Why the controller is not a feed-forward network of graph filters, if it is not."""
+    if not isinstance(job.program, Gnn):
+        return "the controller is not a GNN"
+    if any(layer.stateful for _, layer in job.program.network.stack):
+        return "the network is recurrent, so a change can feed back through its state"
+    try:
+        filters(job.program.network)
+    except ValueError as refusal:
+        return str(refusal)
+    return None
+
+
+def not_one_pass(job: Job) -> str | None:
+    """Why a run's outputs are not those of one pass of graph filters, if they are not."""
+    if reason := not_filters(job):
+        return reason
+    if job.program.schedule == "delayed":
+        return "the schedule 'delayed' mixes the signals of several steps, and the bound is for one pass"
+    if job.world.steps > 1:
+        return "the run has many steps, in which actions may feed back, and the bound is for one pass"
+    return None
+
+
+def hops(frame: Frame) -> sparse.csr_array | list[sparse.csr_array]:
+    return frame.perturbed.shifts[0] if frame.fixed else frame.perturbed.shifts
+
+
+def pass_bound(frame: Frame) -> float:
+    """For one pass on the frame's graphs. What the sensing makes of the faults is the error in the input."""
+    _require_shift_only(frame)
+    x, error = frame.nominal.features, float(np.linalg.norm(frame.perturbed.features - frame.nominal.features))
+    return gnn.change_bound(frame.network, x, frame.shift, hops(frame), error, POWER_STEPS)
+
+
+def pass_change(frame: Frame) -> float:
+    """What `pass_bound` bounds."""
+    nominal = gnn.forward(frame.network, frame.nominal.features, frame.shift)
+    return float(np.linalg.norm(gnn.forward(frame.network, frame.perturbed.features, hops(frame)) - nominal))
+
+
+def bound(frame: Frame) -> float:
+    """For a run of one pass, in which a node that is down gives zeros."""
+    return math.hypot(pass_bound(frame), np.linalg.norm(frame.nominal.action[frame.down]))
+
+
+def paper_bound(frame: Frame) -> float:
+    _require_shift_only(frame)
+    if frame.down.any():
+        raise NotApplicable("some nodes are down, and the theorem is for a change of the shift alone")
+    return gnn.paper_bound(frame.network, frame.nominal.features, frame.shift, fixed_shift(frame))
+
+
+def fixed_shift(frame: Frame) -> sparse.csr_array:
+    if not frame.fixed:
+        raise NotApplicable("Ŝ differs from hop to hop, and the paper's model has one Ŝ")
+    return frame.perturbed.shifts[0]
+
+
+def _require_shift_only(frame: Frame) -> None:
+    if frame.distorted:
+        raise NotApplicable("noise and quantizing change the values in the messages, and not the shift")

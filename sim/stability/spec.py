@@ -1,0 +1,50 @@
+"""The `stability` section."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field, SerializeAsAny
+
+from sim.registry import Registry
+from sim.scenario.section import Positive, Section, Whole
+
+if TYPE_CHECKING:
+    from sim.engines.job import Job
+    from sim.runs.execute import Progress
+    from sim.scenario.schema import Scenario
+
+FOLDER = "stability"  # within the run folder
+
+
+class ClaimSpec(Section):
+    """An experiment on one of the paper's claims. Its passes run on the scenario's engine."""
+
+    kind: str
+
+    plots: ClassVar[str]  # `module:function`, which draws its figures from a run folder
+
+    def prepare(self, scenario: Scenario) -> None:
+        """Refuse a scenario that it cannot examine, and fetch what it needs. Raises InputError."""
+
+    def examine(self, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> dict[str, dict[str, Any]]:
+        """Write its tables into `folder`, and return its findings as named rows of named numbers."""
+        raise NotImplementedError
+
+
+CLAIMS: Registry[ClaimSpec] = Registry(
+    "claim",
+    {
+        kind: f"sim.stability.claims.spec:{kind.capitalize()}"
+        for kind in ("equivariance", "tradeoff", "mixing", "movies")
+    },
+)
+
+
+class StabilitySpec(Section):
+    """`sizes` are the multiples of the links' perturbation on the curve. `top` links are ranked exactly."""
+
+    sizes: Annotated[list[Positive], Field(max_length=100)] = [1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0]
+    top: Annotated[Whole, Field(le=1000)] = 10
+    claim: Annotated[SerializeAsAny[ClaimSpec], BeforeValidator(CLAIMS.validate)] | None = None

@@ -1,0 +1,68 @@
+"""What is said of one frame in the frequency domain: constants, responses, spectra and the relative distance."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+
+import gnn
+from gnn import NotApplicable
+from gnn.enclosure import is_symmetric, norm_limit
+from gnn.fourier import EIGEN_NODES
+from gnn.perturbation import Perturbation
+from gnn.response import Interval, gains
+from sim.stability.frames import Frame
+from sim.stability.limits import Reasons, fixed_shift
+
+DIRECTED_NODES, RESPONSE_POINTS = 1_000, 241
+
+
+def spectral(frame: Frame, folder: Path, reasons: Reasons) -> dict[str, Any]:
+    """Writes response.csv, and spectra.csv and error_matrix.npy where they can be had."""
+    shifts = {"nominal": frame.shift, "perturbed": frame.perturbed.shifts[0]}
+    spectra = {name: _eigenvalues(shift) for name, shift in shifts.items()}
+    intervals = {name: _interval(shift, spectra[name]) for name, shift in shifts.items()}
+    if all(values is not None for values in spectra.values()):
+        pd.DataFrame(spectra).to_csv(folder / "spectra.csv", index_label="number")
+    taps = [layer.taps.detach() if isinstance(layer, gnn.Filter) else None for _, layer in frame.network.stack]
+    ends = np.ravel(list(intervals.values()))
+    frequencies = torch.linspace(ends.min(), ends.max(), RESPONSE_POINTS, dtype=torch.float64)
+    curves = {f"layer {k}": gains(own, frequencies) for k, own in enumerate(taps) if own is not None and len(own) > 1}
+    if curves:
+        pd.DataFrame(curves, frequencies.numpy()).to_csv(folder / "response.csv", index_label="frequency")
+    constants = {
+        name: [None if own is None else float(constant(own, intervals["nominal"])) for own in taps]
+        for name, constant in (("integral_lipschitz", gnn.integral_lipschitz), ("gain", gnn.largest_gain))
+    }
+    try:
+        upper, lower = _distance(frame, folder)
+    except NotApplicable as refusal:
+        upper, lower, reasons["relative_distance"] = None, None, str(refusal)
+    return constants | {"relative_distance": upper, "relative_distance_lower": lower, "spectrum": intervals}
+
+
+def _eigenvalues(shift: sparse.csr_array) -> np.ndarray | None:
+    """Their real parts, in ascending order."""
+    if is_symmetric(shift):
+        return np.linalg.eigvalsh(shift.toarray()) if shift.shape[0] <= EIGEN_NODES else None
+    return np.sort(np.linalg.eigvals(shift.toarray()).real) if shift.shape[0] <= DIRECTED_NODES else None
+
+
+def _interval(shift: sparse.csr_array, eigenvalues: np.ndarray | None) -> Interval:
+    if eigenvalues is not None:
+        return float(eigenvalues[0]), float(eigenvalues[-1])
+    return gnn.spectrum_interval(shift) if is_symmetric(shift) else (-(norm := norm_limit(shift)), norm)
+
+
+def _distance(frame: Frame, folder: Path) -> tuple[float, float]:
+    change = Perturbation(frame.shift, fixed_shift(frame))
+    if change.dilation is not None and (frame.shift.shape[0] > EIGEN_NODES or not change.symmetric):
+        return (abs(change.dilation) / 2,) * 2  # E = (ε/2) I, and ‖E‖ ≥ ‖Δ‖ / 2‖S‖ leaves no smaller one
+    upper, lower, error = gnn.relative_distance(change.nominal, change.perturbed)
+    if error is None:
+        raise NotApplicable("infinite: the change acts within the null space of S, where no E can make it")
+    np.save(folder / "error_matrix.npy", error)
+    return upper, lower

@@ -1,0 +1,79 @@
+"""MovieLens-100k, by GroupLens (Harper and Konstan, 2015). Its licence forbids shipping it, so it is fetched."""
+
+import hashlib
+import io
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from http.client import HTTPException
+from urllib.request import urlopen
+
+import numpy as np
+
+from sim.errors import InputError
+from sim.readers.files import error, read_utf8
+from sim.readers.table import Table
+from sim.worlds.ratings.spec import RATINGS, RatingsSpec
+
+MEMBER = f"ml-100k/{RATINGS}"
+SHA256 = "06416e597f82b7342361e41163890c81036900f418ad91315590814211dca490"  # of that member
+DOWNLOAD_BYTES, TIMEOUT_S = 50_000_000, 30
+MOST_MOVIES, MOST_CELLS = 5_000, 50_000_000  # the similarities are a dense matrix
+
+
+@dataclass(frozen=True)
+class RatingTable:
+    """`stars` is [users, movies], with 0 where there is no rating. Both are in the order of their ids."""
+
+    stars: np.ndarray
+    movies: list[str]
+
+
+def read_ratings(spec: RatingsSpec) -> RatingTable:
+    """A row for each rating: user id, movie id, stars. Further columns are ignored."""
+    if not spec.at_hand():
+        raise InputError(f"MovieLens-100k is not here yet; `gnn-sim stability movies` downloads it, or {_advice(spec)}")
+    table = Table(spec.file, read_utf8(spec.file))
+    if table.width < 3:
+        raise error(spec.file, table.first_line, "a row needs a user, a movie and a rating")
+    if all(cell[:1].isalpha() for cell in table.head[0][:3]):
+        table.take_header()
+    *ids, stars = table.read((), (0, 1, 2)).numbers.T
+    for column, values in enumerate(ids):
+        for row in np.flatnonzero(values % 1)[:1]:
+            raise table.error(row, column, f"an id is a whole number, not {values[row]:g}")
+    for row in np.flatnonzero((stars <= 0) | (stars > 100))[:1]:
+        raise table.error(row, 2, f"a rating is above 0, which stands for none, and at most 100, not {stars[row]:g}")
+    (users, user), (movies, movie) = (np.unique(values, return_inverse=True) for values in ids)
+    if len(movies) > MOST_MOVIES or len(users) * len(movies) > MOST_CELLS:
+        limits = f"the limits are {MOST_MOVIES:,} movies and {MOST_CELLS:,} pairs of a user and a movie"
+        raise error(spec.file, None, f"{len(users):,} users and {len(movies):,} movies; {limits}")
+    dense = np.zeros((len(users), len(movies)))
+    dense[user, movie] = stars
+    for row in np.flatnonzero(dense[user, movie] != stars)[:1]:
+        raise table.error(row, 2, "a later row gives this user another rating of this movie")
+    return RatingTable(dense, [f"{movie:.0f}" for movie in movies])
+
+
+def fetch(spec: RatingsSpec) -> None:
+    """Download the ratings, unless they are at hand. Nothing is kept that fails the checksum."""
+    if spec.at_hand():
+        return
+    try:
+        with urlopen(spec.url, timeout=TIMEOUT_S) as reply:
+            archive = zipfile.ZipFile(io.BytesIO(reply.read(DOWNLOAD_BYTES)))
+        with archive.open(MEMBER) as member:
+            data = member.read(DOWNLOAD_BYTES)
+        if hashlib.sha256(data).hexdigest() != SHA256:
+            raise ValueError(f"its {RATINGS} has the wrong checksum")
+        spec.file.parent.mkdir(parents=True, exist_ok=True)
+        partial = spec.file.with_suffix(f".{os.getpid()}.partial")
+        partial.write_bytes(data)
+        partial.replace(spec.file)
+    except (OSError, HTTPException, zipfile.BadZipFile, zlib.error, KeyError, ValueError) as cause:
+        raise InputError(f"MovieLens-100k could not be downloaded ({cause}); {_advice(spec)}") from None
+
+
+def _advice(spec: RatingsSpec) -> str:
+    return f"fetch {spec.url}, unpack it, and add --set world.folder=PATH/TO/ml-100k"

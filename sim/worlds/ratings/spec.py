@@ -1,0 +1,85 @@
+"""The scenario's sections for movie ratings."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+from pydantic import AfterValidator, Field, ValidationInfo
+
+from sim.controllers.spec import ControllerSpec
+from sim.scenario.section import Count, Label, NonNegative, Positive, Section, locate
+from sim.worlds.spec import WorldSpec
+
+if TYPE_CHECKING:
+    from agents.program import Program
+    from sim.scenario.schema import Scenario
+    from sim.worlds.world import World
+
+RATINGS = "u.data"
+URL = "https://files.grouplens.org/datasets/movielens/ml-100k.zip"
+
+Model = Literal["linear", "gnn", "penalised"]
+
+
+def _holds_ratings(folder: Path, info: ValidationInfo) -> Path:
+    found: Path = (info.context or {}).get("find", Path.resolve)(folder.expanduser())
+    if found.is_file():
+        raise ValueError(f"{found} is a file; name the unpacked folder that holds {RATINGS}")
+    return locate(found / RATINGS, info).parent
+
+
+class RatingsSpec(WorldSpec):
+    """Predicts users' ratings of one movie from their other ratings, on a graph of similar movies.
+
+    The seed splits the users who rated the `target`, and episode e is the e-th test user.
+    """
+
+    folder: Annotated[Path, AfterValidator(_holds_ratings)] | None = None
+    url: Annotated[str, Field(pattern="^https?://")] = URL
+    target: Label = "50"
+    neighbours: Count = 10
+    overlap: Annotated[Count, Field(ge=3)] = 20
+
+    controllers: ClassVar = {"recommender": "sim.worlds.ratings.spec:RecommenderSpec"}
+
+    @property
+    def file(self) -> Path:
+        """The ratings: in the user's folder, or where the download is kept."""
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return (self.folder or cache / "gnn-sim" / "ml-100k") / RATINGS
+
+    def at_hand(self) -> bool:
+        return self.file.is_file()
+
+    def build(self, scenario: Scenario) -> World:
+        from sim.worlds.ratings.data import read_ratings
+        from sim.worlds.ratings.world import Ratings
+
+        return Ratings(self, read_ratings(self), scenario.seed)
+
+
+class Recipe(Section):
+    """One layer of `features` filters and a readout. `penalty` is μ in the penalised model's μ C ‖readout‖."""
+
+    features: Annotated[Count, Field(le=1024)] = 64
+    taps: Annotated[Count, Field(ge=2, le=16)] = 5
+    penalty: NonNegative = 0.003
+    epochs: Annotated[Count, Field(le=10_000)] = 40
+    batch: Count = 5
+    learning_rate: Annotated[Positive, Field(le=1)] = 0.005
+
+
+class RecommenderSpec(Recipe, ControllerSpec):
+    """A linear filter, a GNN or a penalised GNN, fitted to the training users before the run."""
+
+    model: Model = "penalised"
+
+    def build(self, world: World) -> Program:
+        from agents.learned import gnn_program
+        from sim.worlds.ratings.fitting import fit
+        from sim.worlds.ratings.world import Ratings
+
+        assert isinstance(world, Ratings)
+        return gnn_program(world.sensing(None), fit(self, [(self.model, world)])[0])

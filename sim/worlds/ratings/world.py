@@ -1,0 +1,77 @@
+"""One split of the users who rated the target movie."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from agents.sensing import OwnSignal
+from gnn.inbox import Fields
+from sim.draws import Rows
+from sim.errors import InputError
+from sim.graph import Graph
+from sim.worlds.partials import Moments
+from sim.worlds.ratings.data import RatingTable
+from sim.worlds.ratings.similarity import similarity_graph
+from sim.worlds.ratings.spec import RatingsSpec
+from sim.worlds.world import Trajectory, World
+
+FEWEST_USERS = 20
+
+
+class Ratings(World):
+    """A node is a movie, and reads one user's rating of it: 0 if there is none, and always 0 at the target.
+
+    A tenth of the users are for the test, and a tenth of the rest for validation. The graph comes from the others.
+    The prediction is the target's output, and the cost is its squared error.
+    """
+
+    kind = "ratings"
+    steps = 1
+    actions = 1
+    sensors = ("signal",)
+    schedule = "rounds"
+    reports_outputs = True
+    graph: Graph
+
+    def __init__(self, spec: RatingsSpec, table: RatingTable, seed: int) -> None:
+        if spec.target not in table.movies:
+            raise InputError(f"target: {spec.file} has no movie with the id '{spec.target}'")
+        self.spec, self.seed, self.target = spec, seed, table.movies.index(spec.target)
+        stars = np.random.default_rng(seed).permutation(table.stars[table.stars[:, self.target] > 0])
+        if len(stars) < FEWEST_USERS:
+            raise InputError(f"target: {len(stars)} users rated '{spec.target}', and a split needs {FEWEST_USERS}")
+        test = round(len(stars) / 10)
+        self.test, self.validation, self.training = np.split(stars, [test, test + round((len(stars) - test) / 10)])
+        self.graph, self.nodes = Graph(table.movies, self.estimate(1.0)), len(table.movies)
+        self.sensings = {"signal": OwnSignal(1)}
+
+    def estimate(self, share: float) -> sparse.csr_array:
+        """The graph from this share of the training ratings. A smaller share takes a subset of a larger one's."""
+        kept = np.random.default_rng([self.seed, 1]).random(self.training.shape) < share
+        overlap = max(3, round(self.spec.overlap * share**2))  # a user counts only if both ratings are kept
+        return similarity_graph(self.training * kept, self.spec.neighbours, overlap)
+
+    def signals(self, stars: np.ndarray) -> np.ndarray:
+        """[users, movies], what the nodes read of these users."""
+        return stars * (np.arange(self.nodes) != self.target)
+
+    def heard(self, stars: np.ndarray, shift: sparse.csr_array, taps: int) -> np.ndarray:
+        """[users, taps], the target's entries of x, Sx, S²x, ...: all that one layer's prediction depends on."""
+        rows = [np.eye(1, self.nodes, self.target)[0]]
+        for _ in range(taps - 1):
+            rows.append(rows[-1] @ shift)
+        return self.signals(stars) @ np.transpose(rows)
+
+    def start(self, rows: Rows) -> Fields:
+        stars = self.test[rows.episode % len(self.test), rows.node][:, None]
+        hidden = rows.node[:, None] == self.target
+        return {"signal": torch.from_numpy(stars * ~hidden), "rating": torch.from_numpy(stars * hidden)}
+
+    def measure(self, trajectory: Trajectory) -> dict[str, Any]:
+        rating = trajectory.states["rating"]
+        return {"error": Moments.of((trajectory.actions - rating) * (rating > 0))}
+
+    def series(self, partials: dict[str, Any]) -> Fields:
+        return {"cost": partials["error"].mean_square * self.nodes}
