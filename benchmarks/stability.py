@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 
 import gnn
 import sim
-from gnn.ranking import Cuts
+from gnn.cuts import Cuts
 
 
 def geometric(random: np.random.Generator, nodes: int, degree: float = 8.0) -> sparse.csr_array:
@@ -116,9 +116,10 @@ def speed() -> None:
 
 
 def ranking() -> None:
-    random = np.random.default_rng(0)
-    print("| Shift | Widths | Links | Of the true top ten | Ranking, s | Every link, s | Times faster |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    random, spare = np.random.default_rng(0), np.random.default_rng(1)
+    gnn.rank_links(network(spare, (1, 1), [2]), np.ones(20), geometric(spare, 20))  # torch's first gradient is slow
+    print("| Shift | Widths | Links | Cut | Of the true top ten | Ranking, s | Every link, s | Times faster |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
     for kind in ("adjacency", "normalized", "laplacian", "mean"):
         for widths in ((1, 1), (1, 8, 1), (4, 16, 16, 2)):
             adjacency, x = geometric(random, 1000), random.normal(size=(1000, widths[0]))
@@ -131,7 +132,8 @@ def ranking() -> None:
             slow = time.process_time() - started - quick
             shared = set(map(tuple, ends[np.argsort(harm)[-10:]])) & set(map(tuple, ranked.ends[:10]))
             timing = f"{quick:.2f} | {slow:.1f} | {slow / quick:.0f}"
-            print(f"| {kind} | {', '.join(map(str, widths))} | {len(ends):,} | {len(shared)} | {timing} |", flush=True)
+            counts = f"{len(ends):,} | {ranked.exact} | {len(shared)}"
+            print(f"| {kind} | {', '.join(map(str, widths))} | {counts} | {timing} |", flush=True)
 
 
 def detectors() -> None:

@@ -1,8 +1,6 @@
 """The links whose loss moves a network's output most."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +8,16 @@ import torch
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from gnn.cuts import Cuts
 from gnn.network import Network
 from gnn.passes import Matrix, as_shift, as_signal, diffused, filters, forward
-from gnn.shifts import ShiftKind, reciprocal, shift_matrix
+from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
 
-PROBES, SHORTLIST, FEW_LINKS, BLOCK_LINKS = 16, 4, 250, 8192
+PROBES, BLOCK_LINKS = 16, 8192
+LEAST_CUTS, MOST_CUTS = 4, 50  # as multiples of the links asked for
+SHORTFALL = 1.6  # by the probes' chance alone, about one estimate in a hundred is short by more
+FEW_LINKS, LOCAL_NODES = 250, 10_000
 
 
 class Ranking(NamedTuple):
@@ -26,59 +28,44 @@ class Ranking(NamedTuple):
     exact: int
 
 
-@dataclass(frozen=True)
-class Cuts:
-    """The shift of an adjacency matrix, whole or without a link. Its scale and degrees stay those of the whole."""
-
-    adjacency: sparse.csr_array
-    kind: ShiftKind
-    scale: float
-
-    @cached_property
-    def entries(self) -> sparse.coo_array:
-        return self.adjacency.tocoo()
-
-    @cached_property
-    def links(self) -> tuple[np.ndarray, np.ndarray]:
-        """The pairs [links, 2], and for each entry the number of its pair; a self-loop's is −1."""
-        low, high = np.sort(np.array(self.entries.coords, np.int64), axis=0)
-        number, between, nodes = np.full(len(low), -1), low != high, self.adjacency.shape[0]
-        codes, number[between] = np.unique((low * nodes + high)[between], return_inverse=True)
-        return np.stack(np.divmod(codes, nodes), 1), number
-
-    def shift(self, without: int | None = None) -> sparse.csr_array:
-        whole = self.adjacency
-        left = sparse.csr_array((whole.data * (self.links[1] != without), whole.indices, whole.indptr), whole.shape)
-        return shift_matrix(left, self.kind, whole.sum(axis=1)) / self.scale
-
-    def terms(self, shift: sparse.csr_array) -> dict[str, np.ndarray]:
-        """Losing the entry (i, j) adds theirs · Z_j + own · Z_i + heard · (SZ)_i to (SZ)_i. Each is [entries]."""
-        receiver, sender = self.entries.coords
-        entry = shift[receiver, sender]
-        if self.kind != "mean":
-            return {"theirs": -entry} | ({"own": entry} if self.kind == "laplacian" else {})
-        rest = 1 - entry * self.scale  # the share of the weights that still arrives
-        others = reciprocal(np.where(abs(rest) > 1e-12, rest, 0))
-        return {"theirs": -entry * others, "heard": others - 1}
-
-
 def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int = 10) -> Ranking:
     """A link's harm is ‖Φ(X; S without it, either way) − Φ(X; S)‖_F, with S the network's own kind of shift.
 
-    A few backward passes estimate all links' harm to first order. The SHORTLIST · `top` worst are then really cut,
-    or every link if there are few.
+    A few backward passes estimate every link's harm to first order. Links are then really cut, in that order, until
+    the next could not reach the `top` even if its estimate were as far short as any seems to be. Few links are all cut.
     """
     matrix, kind, scale = as_shift(adjacency), network.shift.kind, network.shift.scale
     cuts = Cuts(matrix, kind, spectral_radius(shift_matrix(matrix, kind)) or 1.0 if scale == "spectral" else scale)
     x, (ends, _) = as_signal(signal, network, matrix.shape[0]), cuts.links
     if not len(ends):
         return Ranking(ends, np.zeros(0), 0)
-    harm, nominal = _estimates(network, x, cuts), forward(network, x, cuts.shift())
-    order = np.argsort(-harm, kind="stable")
-    shortlist = order[: SHORTLIST * top if len(ends) > FEW_LINKS else None]
-    harm[shortlist] = [np.linalg.norm(forward(network, x, cuts.shift(link)) - nominal) for link in shortlist]
-    shortlist[:] = shortlist[np.argsort(-harm[shortlist], kind="stable")]
-    return Ranking(ends[order], harm[order], len(shortlist))
+    estimates, harm_of = _estimates(network, x, cuts), _harm(network, x, cuts)
+    order = np.argsort(-estimates, kind="stable")
+    harm, shortfall, exact = estimates[order], SHORTFALL, 0
+    least, most = (len(ends),) * 2 if len(ends) <= FEW_LINKS else (LEAST_CUTS * top, MOST_CUTS * top)
+    for link in order[:most]:
+        if exact >= least and shortfall * estimates[link] <= np.sort(harm[:exact])[-top]:
+            break
+        harm[exact] = harm_of(link)
+        shortfall, exact = max(shortfall, harm[exact] / (estimates[link] or np.inf)), exact + 1
+    ranks = np.r_[np.argsort(-harm[:exact], kind="stable"), exact : len(ends)]
+    return Ranking(ends[order[ranks]], harm[ranks], exact)
+
+
+def _harm(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[int], float]:
+    """Exact. A cut shows only within the network's hops of it, and those outputs depend on nothing beyond twice that."""
+    nominal, local = forward(network, x, cuts.shift()), len(x) > LOCAL_NODES
+
+    def harm(link: int) -> float:
+        nonlocal local
+        if not local:
+            return float(np.linalg.norm(forward(network, x, cuts.shift(link)) - nominal))
+        nodes, part, link = cuts.around(link, 2 * network.hops)
+        local = len(nodes) < len(x) / 4  # in a small world, finding the part costs more than it saves
+        before, after = (forward(network, x[nodes], part.shift(without)) for without in (None, link))
+        return float(np.linalg.norm(after - before))
+
+    return harm
 
 
 def _estimates(network: Network, x: np.ndarray, cuts: Cuts) -> np.ndarray:

@@ -158,7 +158,20 @@ def test_the_ranking_agrees_with_dropping_every_link(kind, symmetric, random, mo
             harm[i, j] = np.linalg.norm(dense_network(layers, x, [dense_shift(cut, kind, graph) / scale] * 3) - whole)
         ends, found, exact = gnn.rank_links(network_of(layers, gnn.Shift(kind, "spectral")), x, graph, top=3)
         expected = np.array([harm[i, j] for i, j in ends])
-        assert (len(ends), exact) == (len(harm), 12)
+        assert len(ends) == len(harm) and exact >= 12
         np.testing.assert_allclose(found[:exact], expected[:exact])
         np.testing.assert_allclose(found[:3], sorted(harm.values(), reverse=True)[:3])
     np.testing.assert_allclose(found, expected, rtol=0.6, atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", SHIFTS)
+def test_a_large_graphs_cuts_are_worked_out_nearby_with_the_same_result(kind, random, monkeypatch):
+    graph, x = geometric(random, 1500, degree=5), random.normal(size=(1500, 2))
+    graph.data *= random.uniform(0.5, 1.5, graph.nnz)
+    network = network_of(random_layers(random), gnn.Shift(kind, 3.0))
+    whole = gnn.rank_links(network, x, graph, top=1)
+    monkeypatch.setattr("gnn.ranking.LOCAL_NODES", 0)
+    nearby = gnn.rank_links(network, x, graph, top=1)
+    assert whole.exact <= 50 < len(whole.ends)
+    np.testing.assert_array_equal(nearby.ends, whole.ends)
+    np.testing.assert_allclose(nearby.harm, whole.harm)

@@ -51,7 +51,7 @@ def test_the_bound_holds_for_what_the_engine_does(model, random):
 
 
 def test_the_bound_holds_on_a_measured_trace(random, tmp_path):
-    (trace := tmp_path / "trace.csv").write_text("sender,receiver,delivery\n0,1,0.2\n1,0,0.5\n1,2,0\n2,1,1\n")
+    (trace := tmp_path / "trace.csv").write_text("time,sender,receiver,delivery\n0,0,1,0.2\n0,1,0,0.5\n0,2,1,1\n")
     path = {"generator": "path_graph", "args": {"n": 3}}
     stability = found(signal_scenario(path, random_layers(random), [{"kind": "trace", "file": trace}]))
     assert 0 < stability["measured"] <= stability["bound"]
