@@ -116,7 +116,7 @@ def speed() -> None:
 
 
 def ranking() -> None:
-    random, spare = np.random.default_rng(0), np.random.default_rng(1)
+    random, spare = np.random.default_rng(2), np.random.default_rng(1)
     gnn.rank_links(network(spare, (1, 1), [2]), np.ones(20), geometric(spare, 20))  # torch's first gradient is slow
     print("| Shift | Widths | Links | Cut | Of the true top ten | Ranking, s | Every link, s | Times faster |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")

@@ -1,5 +1,6 @@
 """The links whose loss moves a network's output most."""
 
+import heapq
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -14,8 +15,8 @@ from gnn.passes import Matrix, as_shift, as_signal, diffused, filters, forward
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
 
-PROBES, BLOCK_LINKS = 16, 8192
-LEAST_CUTS, MOST_CUTS = 4, 50  # as multiples of the links asked for
+PROBES, BLOCK_LINKS = 16, 2048
+SUSPECTS, MOST_CUTS = 10, 50  # as multiples of the links asked for
 SHORTFALL = 1.6  # by the probes' chance alone, about one estimate in a hundred is short by more
 FEW_LINKS, LOCAL_NODES = 250, 10_000
 
@@ -31,29 +32,31 @@ class Ranking(NamedTuple):
 def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int = 10) -> Ranking:
     """A link's harm is ‖Φ(X; S without it, either way) − Φ(X; S)‖_F, with S the network's own kind of shift.
 
-    A few backward passes estimate every link's harm to first order. Links are then really cut, in that order, until
-    the next could not reach the `top` even if its estimate were as far short as any seems to be. Few links are all cut.
+    A few backward passes estimate every link's harm to first order. Links are then really cut: those whose loss
+    changes what a node hears most, where the first order is least to be trusted; and then others by their estimates,
+    until the next could not reach the `top` even if it were as far short as any seems to be. Few links are all cut.
     """
     matrix, kind, scale = as_shift(adjacency), network.shift.kind, network.shift.scale
     cuts = Cuts(matrix, kind, spectral_radius(shift_matrix(matrix, kind)) or 1.0 if scale == "spectral" else scale)
     x, (ends, _) = as_signal(signal, network, matrix.shape[0]), cuts.links
     if not len(ends):
         return Ranking(ends, np.zeros(0), 0)
-    estimates, harm_of = _estimates(network, x, cuts), _harm(network, x, cuts)
-    order = np.argsort(-estimates, kind="stable")
-    harm, shortfall, exact = estimates[order], SHORTFALL, 0
-    least, most = (len(ends),) * 2 if len(ends) <= FEW_LINKS else (LEAST_CUTS * top, MOST_CUTS * top)
-    for link in order[:most]:
-        if exact >= least and shortfall * estimates[link] <= np.sort(harm[:exact])[-top]:
+    (estimates, pushes), harm_of = _estimates(network, x, cuts), _harm(network, x, cuts)
+    suspects = np.argsort(-pushes, kind="stable")[: SUSPECTS * top if len(ends) > FEW_LINKS else None]
+    exact, shortfall = {link: harm_of(link) for link in suspects}, SHORTFALL
+    for link in np.argsort(-estimates, kind="stable")[: MOST_CUTS * top]:
+        if shortfall * estimates[link] <= min(heapq.nlargest(top, exact.values())):
             break
-        harm[exact] = harm_of(link)
-        shortfall, exact = max(shortfall, harm[exact] / (estimates[link] or np.inf)), exact + 1
-    ranks = np.r_[np.argsort(-harm[:exact], kind="stable"), exact : len(ends)]
-    return Ranking(ends[order[ranks]], harm[ranks], exact)
+        exact[link] = exact[link] if link in exact else harm_of(link)
+        shortfall = max(shortfall, exact[link] / estimates[link])
+    harm, estimated = estimates, ~np.isin(np.arange(len(ends)), list(exact))
+    harm[list(exact)] = list(exact.values())
+    order = np.lexsort((-harm, estimated))
+    return Ranking(ends[order], harm[order], len(exact))
 
 
 def _harm(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[int], float]:
-    """Exact. A cut shows only within the network's hops of it, and those outputs depend on nothing beyond twice that."""
+    """Exact. A cut shows only within the network's hops, and those outputs depend on nothing beyond twice that."""
     nominal, local = forward(network, x, cuts.shift()), len(x) > LOCAL_NODES
 
     def harm(link: int) -> float:
@@ -68,21 +71,28 @@ def _harm(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[int], float]
     return harm
 
 
-def _estimates(network: Network, x: np.ndarray, cuts: Cuts) -> np.ndarray:
-    """[links]. For random signs g, the mean of ⟨g, change⟩² is ‖change‖², and one pass gives ⟨g, change⟩ for all."""
+def _estimates(network: Network, x: np.ndarray, cuts: Cuts) -> tuple[np.ndarray, np.ndarray]:
+    """[links] each: the harm to first order, and the share of the squared signals by which a cut changes the hops.
+
+    For random signs g, the mean of ⟨g, change⟩² is ‖change‖², and one backward pass gives ⟨g, change⟩ for every link.
+    """
     shift, (ends, number), (receiver, sender) = cuts.shift(), cuts.links, cuts.entries.coords
     backward, terms, squares = _linearised(network, x, shift), cuts.terms(shift), np.zeros(len(ends))
-    blocks = [slice(first, first + BLOCK_LINKS) for first in range(0, len(number), BLOCK_LINKS)]
-    for signs in np.random.default_rng(0).choice([-1.0, 1.0], (PROBES, len(x), network.outputs)):
+    blocks, pushes = np.array_split(np.arange(len(number)), len(number) // BLOCK_LINKS + 1), np.zeros(len(number))
+    for probe, signs in enumerate(np.random.default_rng(0).choice([-1.0, 1.0], (PROBES, len(x), network.outputs))):
         effect = np.zeros(len(number))
         for adjoint, before, after in backward(signs):
-            theirs = [np.einsum("ij,ij->i", adjoint.take(receiver[b], 0), before.take(sender[b], 0)) for b in blocks]
-            effect += terms["theirs"] * np.concatenate(theirs)
-            for name, values in (("own", before), ("heard", after)):
-                if name in terms:
-                    effect += terms[name] * np.einsum("ij,ij->i", adjoint, values)[receiver]
+            sources = {"theirs": (before, sender), "own": (before, receiver), "heard": (after, receiver)}
+            size = 0 if probe else np.square(after).sum()
+            for b in blocks:
+                lost = sum(
+                    terms[name][b, None] * z.take(end[b], 0) for name, (z, end) in sources.items() if name in terms
+                )
+                effect[b] += np.einsum("ij,ij->i", adjoint.take(receiver[b], 0), lost)
+                if size:
+                    pushes[b] += np.square(lost).sum(1) / size
         squares += np.square(np.bincount(number + 1, effect, len(ends) + 1)[1:])
-    return np.sqrt(squares / PROBES)
+    return np.sqrt(squares / PROBES), np.bincount(number + 1, pushes, len(ends) + 1)[1:]
 
 
 Backward = Callable[[np.ndarray], Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]]

@@ -147,6 +147,7 @@ def test_a_large_graph_needs_nothing_dense(random):
 def test_the_ranking_agrees_with_dropping_every_link(kind, symmetric, random, monkeypatch):
     """With two taps and no nonlinearity the first order is exact, so there the estimates must be close too."""
     monkeypatch.setattr("gnn.ranking.FEW_LINKS", 0)
+    monkeypatch.setattr("gnn.ranking.SUSPECTS", 2)
     graph, x = random_graph(random, 16, 0.3, symmetric), random.normal(size=(16, 2))
     scale = abs(np.linalg.eigvals(dense_shift(graph, kind))).max()
     for widths, taps, activation in (((2, 4, 3), (3, 2), "tanh"), ((2, 5), (2,), "none")):
@@ -158,7 +159,7 @@ def test_the_ranking_agrees_with_dropping_every_link(kind, symmetric, random, mo
             harm[i, j] = np.linalg.norm(dense_network(layers, x, [dense_shift(cut, kind, graph) / scale] * 3) - whole)
         ends, found, exact = gnn.rank_links(network_of(layers, gnn.Shift(kind, "spectral")), x, graph, top=3)
         expected = np.array([harm[i, j] for i, j in ends])
-        assert len(ends) == len(harm) and exact >= 12
+        assert len(ends) == len(harm) and exact >= 3
         np.testing.assert_allclose(found[:exact], expected[:exact])
         np.testing.assert_allclose(found[:3], sorted(harm.values(), reverse=True)[:3])
     np.testing.assert_allclose(found, expected, rtol=0.6, atol=1e-12)
@@ -172,6 +173,6 @@ def test_a_large_graphs_cuts_are_worked_out_nearby_with_the_same_result(kind, ra
     whole = gnn.rank_links(network, x, graph, top=1)
     monkeypatch.setattr("gnn.ranking.LOCAL_NODES", 0)
     nearby = gnn.rank_links(network, x, graph, top=1)
-    assert whole.exact <= 50 < len(whole.ends)
+    assert whole.exact <= 60 < len(whole.ends)
     np.testing.assert_array_equal(nearby.ends, whole.ends)
     np.testing.assert_allclose(nearby.harm, whole.harm)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -67,3 +69,9 @@ def test_a_design_finds_a_polynomial_that_fits_and_refuses_what_float64_cannot_h
     np.testing.assert_allclose(found, [0.5, -1, 0.25, 0], atol=1e-7)
     with pytest.raises(ValueError, match="use fewer"):
         gnn.design_filter(frequencies + 1, frequencies > 0.5, 30, (0, 2), gain=1)
+
+
+def test_the_manuals_example_runs():
+    page, names = Path(__file__).parents[2] / "docs" / "stability.md", {}
+    exec(page.read_text("utf-8").split("```python")[1].split("```")[0], names)
+    assert names["upper"] == pytest.approx(0.05) and names["constant"] <= 1
