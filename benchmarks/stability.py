@@ -152,7 +152,7 @@ def detectors() -> None:
 def main() -> None:
     parts: dict[str, Callable[[], None]] = {
         "tightness": partial(tightness, random_ratios, 100),
-        "trained": partial(tightness, trained_ratios, 8),
+        "trained": partial(tightness, trained_ratios, 5),
         "speed": speed,
         "ranking": ranking,
         "detectors": detectors,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from itertools import islice
-from typing import cast
+from typing import TypeAlias, cast
 
 import numpy as np
 import torch
@@ -13,8 +13,8 @@ from scipy import sparse
 from gnn.layers import Filter
 from gnn.network import Network
 
-Matrix = sparse.sparray | np.ndarray
-Shifts = Matrix | Sequence[Matrix]
+Matrix: TypeAlias = sparse.sparray | np.ndarray
+Shifts: TypeAlias = Matrix | Sequence[Matrix]
 """One shift for the whole pass, or one for each hop."""
 
 

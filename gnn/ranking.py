@@ -36,6 +36,8 @@ def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int 
     changes what a node hears most, where the first order is least to be trusted; and then others by their estimates,
     until the next could not reach the `top` even if it were as far short as any seems to be. Few links are all cut.
     """
+    if top < 1:
+        raise ValueError("a ranking needs a `top` of at least 1")
     matrix, kind, scale = as_shift(adjacency), network.shift.kind, network.shift.scale
     cuts = Cuts(matrix, kind, spectral_radius(shift_matrix(matrix, kind)) or 1.0 if scale == "spectral" else scale)
     x, (ends, _) = as_signal(signal, network, matrix.shape[0]), cuts.links

@@ -73,7 +73,7 @@ def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reason
         frame, found = _along_trajectory(job, folder, reasons)
     else:
         frame = next(episodes := frames(job))
-        found = assess(chain([frame], episodes), reasons)
+        found = {**assess(chain([frame], episodes), reasons)}
     if spec.top and not no_filters:
         found["ranking"] = _rank(frame, job, spec.top, folder)
     return found | spectral(frame, folder, reasons) | {"step": frame.step}

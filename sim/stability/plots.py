@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def table(result: Result, name: str) -> pd.DataFrame:
 def draw_spectra(axes: Axes, nominal: Sequence[float], perturbed: Sequence[float]) -> None:
     """Two rows of ticks along the foot of the axes."""
     for values, height, colour, name in ((nominal, 0.075, "black", "S"), (perturbed, 0.025, ORANGE, "Ŝ")):
-        where = {"transform": axes.get_xaxis_transform(), "label": f"eigenvalues of {name}"}
+        where: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "label": f"eigenvalues of {name}"}
         axes.plot(values, np.full(len(values), height), "|", color=colour, markersize=8, **where)
     low, high = axes.get_ylim()
     axes.set_ylim(low - 0.12 * (high - low), high)
@@ -109,14 +110,14 @@ def _links(result: Result, links: pd.DataFrame) -> Plot:
     lines, harm = positions[ends], links["harm"].to_numpy()
     draw_lines(axes, lines[top:DRAWN_LINKS], len(positions), color="#bbbbbb")
     draw_nodes(axes, positions, GREY)
-    style = {"cmap": "viridis_r", "linewidths": 3.5, "capstyle": "round", "zorder": 3.5}
+    style: dict[str, Any] = {"cmap": "viridis_r", "linewidths": 3.5, "capstyle": "round", "zorder": 3.5}
     worst = LineCollection(list(lines[:top][::-1]), array=harm[:top][::-1], **style)
     figure.colorbar(axes.add_collection(worst), ax=axes, shrink=0.7, label=CHANGE)
     draw_labels(axes, positions, list(labels[linked]))
     box = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "linewidth": 0.5}
     for rank, middle in enumerate(lines[: min(top, NUMBERED_LINKS)].mean(1), start=1):
         lift = (0, 9 * (len(positions) > 200))  # or it would hide a short link
-        place = {"xytext": lift, "textcoords": "offset points", "ha": "center", "va": "center"}
+        place: dict[str, Any] = {"xytext": lift, "textcoords": "offset points", "ha": "center", "va": "center"}
         axes.annotate(str(rank), middle, fontsize=7, bbox=box, zorder=20 - rank, **place)
     axes.set_aspect("equal")
     axes.set_axis_off()

@@ -67,7 +67,7 @@ def findings(results: pd.DataFrame) -> Findings:
     parts = results[results["share"] == 1], results[results["share"] < 1]
     whole, estimated = (part.groupby(["model", "split"], sort=False).mean() for part in parts)
     table = whole[["rmse"]].assign(rmse_on_estimates=estimated["rmse"], moved=estimated["moved"], C=whole["C"])
-    found = {str(model): rows.mean().to_dict() for model, rows in table.groupby("model", sort=False)}
+    found: Findings = {str(model): dict(rows.mean()) for model, rows in table.groupby("model", sort=False)}
     gaps = pd.Series(table["rmse"]["penalised"] - table["rmse"]["gnn"])
     against = {
         "moved_ratio": found["penalised"]["moved"] / plain if (plain := found["gnn"]["moved"]) else None,

@@ -44,7 +44,8 @@ def tradeoff(result: Result) -> Plots:
         middle.plot(own["wanted"], "o-", color=colour, markersize=4, label=f"{design}: wanted")
         middle.plot(own["unwanted"], "x:", color=colour, markersize=5, label=f"{design}: unwanted")
     for name in ("wanted", "unwanted"):
-        left.axvline(energies[name].idxmax(), color=GREY, linewidth=0.8, linestyle="-" if name == "wanted" else ":")
+        frequency = energies.index[int(energies[name].argmax())]
+        left.axvline(frequency, color=GREY, linewidth=0.8, linestyle="-" if name == "wanted" else ":")
     draw_spectra(left, list(energies.index), list(energies.index * (1 + curves["epsilon"].max())))
     left.set(xlabel=FREQUENCY, ylabel="response h(λ)")
     middle.set(xlabel=DILATION, ylabel="length of the output")

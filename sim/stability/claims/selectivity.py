@@ -27,7 +27,8 @@ def examine(spec: Tradeoff, scenario: Scenario, job: Job, folder: Path, progress
     trials = [_trials(spec, detectors.vectors, random) for _ in ("setting", "test")]
     world = Trials(job.world.graph, np.concatenate([detectors.vectors, *trials])[None, :, :, None], DILATIONS)
     frequencies, truth = torch.linspace(*detectors.interval, 441, dtype=torch.float64), _truth(spec)
-    found, curves, responses = {}, {}, {}
+    found: Findings = {}
+    curves, responses = {}, {}
     for design in spec.designs:
         network = detectors.network(design)
         outputs = run_trials(scenario, world, network, conditions, progress)[..., 0]
