@@ -1,6 +1,6 @@
 """Decentralized GNN control over links that fail: `sim.run(sim.load("flocking"))`."""
 
-from sim.api import check, compare, open_run, run, stability, train
+from sim.api import animate, check, compare, open_run, report, run, stability, sweep, train
 from sim.errors import InputError, RunError, SimError
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
@@ -10,11 +10,14 @@ __all__ = [
     "RunError",
     "Scenario",
     "SimError",
+    "animate",
     "check",
     "compare",
     "load",
     "open_run",
+    "report",
     "run",
     "stability",
+    "sweep",
     "train",
 ]

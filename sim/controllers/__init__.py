@@ -4,5 +4,7 @@ from sim.controllers.spec import ControllerSpec
 from sim.registry import Registry
 
 CONTROLLERS: Registry[ControllerSpec] = Registry(
-    "controller", {"gnn": "sim.controllers.learned:GnnSpec", "detector": "sim.stability.claims.spec:DetectorSpec"}
+    "controller",
+    {"gnn": "sim.controllers.learned:GnnSpec", "detector": "sim.stability.claims.spec:DetectorSpec"},
+    ControllerSpec,
 )
