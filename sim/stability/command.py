@@ -14,9 +14,10 @@ from agents.learned import Gnn
 from sim.engines.job import Job
 from sim.runs.build import blamed, build
 from sim.runs.execute import Progress
+from sim.runs.fingerprint import fingerprint
 from sim.runs.labels import to_cells
 from sim.runs.result import Result
-from sim.runs.running import into_folder, write_report, write_run
+from sim.runs.running import checkpoint_in, into_folder, write_report, write_run
 from sim.runs.summary import write_summary
 from sim.scenario.schema import Scenario
 from sim.stability import limits
@@ -39,8 +40,9 @@ def stability_scenario(scenario: Scenario, out: Path | None, overwrite: bool, pr
     curve = Curve(scenario, job, spec.sizes)
 
     def fill(folder: Path) -> None:
-        (tables := folder / FOLDER).mkdir()
-        summary = write_run(folder, scenario, job, progress, compare=True, with_expert=True)
+        checkpoint = checkpoint_in(folder, f"stability {fingerprint(scenario)}", overwrite)
+        (tables := folder / FOLDER).mkdir(exist_ok=True)
+        summary = write_run(folder, scenario, job, progress, compare=True, with_expert=True, checkpoint=checkpoint)
         reasons: limits.Reasons = {}
         progress("bounds", 0)
         found = dict.fromkeys(KEYS) | _analyse(job, spec, tables, reasons)

@@ -18,6 +18,7 @@ from sim.links.model import Distortion, LinkModel, Outage
 from sim.runs.build import prepared
 from sim.runs.comparison import Shadow, centralized
 from sim.runs.execute import Progress, execute
+from sim.runs.sinks import Sink
 from sim.scenario.loading import load
 from sim.scenario.schema import EngineSpec, Scenario
 from sim.stability import limits
@@ -86,10 +87,14 @@ def _amounts(model: LinkModel) -> dict[str, float]:
     return {key: value for key, value in model if key in AMOUNTS and value}
 
 
+class _Deviation(Shadow, Sink):
+    """A shadow as a sink of its own."""
+
+
 def _measure(job: Job) -> Row:
     if not limits.not_one_pass(job):
         return assess(frames(job), {})
-    shadow, everything = Shadow(centralized(job, perfect=True)), Selection(range(job.world.steps))
+    shadow, everything = _Deviation(centralized(job, perfect=True)), Selection(range(job.world.steps))
     outcome = execute(replace(centralized(job), engine=EngineSpec(kind="local"), states=everything), [shadow])
     return {"measured": float(np.sqrt(shadow.squares).mean()), "cost": outcome.metrics.get("cost")}
 

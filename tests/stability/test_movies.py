@@ -119,6 +119,13 @@ def test_a_failed_download_keeps_nothing_and_says_what_to_fetch(folder, serve, n
     assert not (folder / "cache").exists()
 
 
+def test_a_named_folder_serves_in_place_of_the_download(folder):
+    scenario = sim.load("movies", SMALL | {"world.folder": folder, "stability.claim": None})
+    assert list(scenario.files()) == [folder / "u.data"]
+    stability = sim.stability(scenario).summary["stability"]
+    assert 0 < stability["measured"] <= stability["bound"]
+
+
 def test_only_stability_downloads(monkeypatch):
     monkeypatch.setattr(data, "urlopen", pytest.fail)
     sim.check("movies")

@@ -18,6 +18,7 @@ from sim.engines.selection import Selection
 from sim.graph import Graph
 from sim.runs.build import build
 from sim.runs.execute import Progress, execute
+from sim.runs.sinks import Sink
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
 from sim.worlds.partials import Moments
@@ -49,6 +50,11 @@ class Trials(World):
         return {"signal": torch.from_numpy(self.signals[step % len(self.signals), rows.episode, rows.node])}
 
 
+class _Kept(list[Chunk], Sink):
+    def __call__(self, chunk: Chunk) -> None:
+        self.append(chunk)
+
+
 def run_trials(
     scenario: Scenario,
     world: Trials,
@@ -62,9 +68,9 @@ def run_trials(
     episodes = world.signals.shape[1]
     scenario = load(scenario, {"links": links, "episodes": episodes, "output.record": False})
     job = build(scenario, world, gnn_program(OwnSignal(network.inputs), network))
-    chunks: list[Chunk] = []
+    chunks = _Kept()
     job = replace(job, states=Selection(range(world.steps), None, nodes))
-    execute(job, [chunks.append], progress, f"the claim, on the {job.engine.kind} engine")
+    execute(job, [chunks], progress, f"the claim, on the {job.engine.kind} engine")
     states = stacked([chunk.states for chunk in chunks])
     order = np.lexsort([states[key] for key in ("node", "episode", "step")])
     return states["action"][order].reshape(world.steps, episodes, -1, network.outputs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
@@ -49,6 +50,10 @@ class RatingsSpec(WorldSpec):
         """The ratings: in the user's folder, or where the download is kept."""
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         return (self.folder or cache / "gnn-sim" / "ml-100k") / RATINGS
+
+    def files(self) -> Iterator[Path]:
+        if self.folder:
+            yield self.file
 
     def at_hand(self) -> bool:
         return self.file.is_file()
