@@ -1,6 +1,7 @@
 """The command `stability`: a comparison on the scenario's engine, and then the analysis of what it found."""
 
 import math
+import pkgutil
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -54,7 +55,8 @@ def stability_scenario(scenario: Scenario, out: Path | None, overwrite: bool, pr
             reasons["curve"] = str(refusal)
         if spec.claim:
             with blamed(scenario, "stability.claim"):
-                found["claim"] = {"kind": spec.claim.kind, "found": spec.claim.examine(scenario, job, tables, progress)}
+                findings = pkgutil.resolve_name(spec.claim.examine)(spec.claim, scenario, job, tables, progress)
+            found["claim"] = {"kind": spec.claim.kind, "found": findings}
         write_summary(folder, summary | {"command": "stability", "stability": found | {"reasons": reasons}})
         if scenario.output.report and out is not None:
             write_report(folder, progress)

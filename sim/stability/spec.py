@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
+from sim.errors import InputError
 from sim.registry import Registry
 from sim.scenario.section import Positive, Section, Whole
 
 if TYPE_CHECKING:
-    from sim.engines.job import Job
-    from sim.runs.execute import Progress
     from sim.scenario.schema import Scenario
 
 FOLDER = "stability"  # within the run folder
@@ -23,14 +21,16 @@ class ClaimSpec(Section):
 
     kind: str
 
-    plots: ClassVar[str]  # `module:function`, which draws its figures from a run folder
+    needs: ClassVar[tuple[str, str]]  # the kinds of world and controller
+    # Each is `module:function`. examine(claim, scenario, job, folder, progress) writes tables into the folder, and
+    # returns its findings as named rows of named numbers. plots(result) draws them.
+    examine: ClassVar[str]
+    plots: ClassVar[str]
 
     def prepare(self, scenario: Scenario) -> None:
         """Refuse a scenario that it cannot examine, and fetch what it needs. Raises InputError."""
-
-    def examine(self, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> dict[str, dict[str, Any]]:
-        """Write its tables into `folder`, and return its findings as named rows of named numbers."""
-        raise NotImplementedError
+        if (scenario.world.kind, scenario.controller.kind) != self.needs:
+            raise InputError("this claim needs the world '{}' and the controller '{}'".format(*self.needs))
 
 
 CLAIMS: Registry[ClaimSpec] = Registry(

@@ -9,8 +9,9 @@ from sim.stability.claims.spec import Design, DetectorSpec
 from sim.worlds.world import World
 
 GAIN = 1.05  # a gain of 1, with room for its certificate
-# The second layer passes the frequencies below LOW at which the wanted signal has CONTRAST times the other's energy.
-LOW, CONTRAST = 0.5, 2.0
+# The second layer passes the frequencies below LOW at which the wanted signal has some multiple of the other's energy.
+LOW, LEADS = 0.5, (2.0, 1.5, 1.2, 1.0)
+FAINT = 0.05  # an answer this short drowns in noise, whatever its contrast
 
 
 class Detectors:
@@ -41,16 +42,24 @@ class Detectors:
         first = self._design(*goals, None if design == "sharp" else self.spec.limit, GAIN)
         if design != "gnn":
             return gnn.Network([gnn.Filter.from_taps(first)], self.shift)
-        wanted, unwanted = self.energies(abs(polyval(self.pair, first)[:, None] * self.vectors))
-        low, high = self.spectrum < LOW, others[others >= LOW]
-        lead = (wanted - CONTRAST * unwanted)[low]
-        goals = np.r_[self.spectrum[low], high], np.r_[lead > 0, 0 * high], np.r_[abs(lead), np.full(len(high), 0.01)]
-        second = self._design(*goals, self.spec.limit, 1.0)
+        energies = self.energies(abs(polyval(self.pair, first)[:, None] * self.vectors))
+
+        def contrast(taps: np.ndarray) -> float:
+            wanted, unwanted = np.sqrt(energies @ polyval(self.spectrum, taps) ** 2)
+            return (wanted - unwanted) / (wanted + unwanted + FAINT)
+
+        second = max((self._low_pass(energies[0] - lead * energies[1], others) for lead in LEADS), key=contrast)
         return gnn.Network([gnn.Filter.from_taps(first, None, "abs"), gnn.Filter.from_taps(second)], self.shift)
 
     def energies(self, signals: np.ndarray) -> np.ndarray:
         """[signals, frequencies], from [signals, nodes]."""
         return np.square(self.fourier.transform(signals.T)).T
+
+    def _low_pass(self, surplus: np.ndarray, others: np.ndarray) -> np.ndarray:
+        low, high = self.spectrum < LOW, others[others >= LOW]
+        weights = np.r_[abs(surplus[low]), np.full(len(high), 0.01)]
+        goals = np.r_[self.spectrum[low], high], np.r_[surplus[low] > 0, 0 * high], weights
+        return self._design(*goals, self.spec.limit, 1.0)
 
     def _design(
         self, at: np.ndarray, wanted: np.ndarray, weights: np.ndarray, limit: float | None, gain: float

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from sim.controllers.spec import ControllerSpec
-from sim.errors import InputError
 from sim.scenario.section import Count, NonNegative, Positive, Whole
 from sim.stability.spec import ClaimSpec
 from sim.worlds.ratings.spec import RatingsSpec
 
 if TYPE_CHECKING:
     from agents.program import Program
-    from sim.engines.job import Job
-    from sim.runs.execute import Progress
     from sim.scenario.schema import Scenario
     from sim.worlds.world import World
 
@@ -53,15 +49,9 @@ class Equivariance(ClaimSpec):
 
     permutations: Annotated[Count, Field(le=1000)] = 10
 
+    needs: ClassVar = ("signal", "gnn")
+    examine: ClassVar = "sim.stability.claims.equivariance:examine"
     plots: ClassVar = "sim.stability.claims.plots:equivariance"
-
-    def prepare(self, scenario: Scenario) -> None:
-        _require(scenario, "signal", "gnn")
-
-    def examine(self, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
-        from sim.stability.claims.equivariance import examine
-
-        return examine(self, scenario, job, folder, progress)
 
 
 class Tradeoff(ClaimSpec):
@@ -75,15 +65,9 @@ class Tradeoff(ClaimSpec):
     noise: NonNegative = 0.05
 
     designs: ClassVar[tuple[Design, ...]] = ("sharp", "smooth")
+    needs: ClassVar = ("signal", "detector")
+    examine: ClassVar = "sim.stability.claims.selectivity:examine"
     plots: ClassVar = "sim.stability.claims.plots:tradeoff"
-
-    def prepare(self, scenario: Scenario) -> None:
-        _require(scenario, "signal", "detector")
-
-    def examine(self, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
-        from sim.stability.claims.selectivity import examine
-
-        return examine(self, scenario, job, folder, progress)
 
 
 class Mixing(Tradeoff):
@@ -105,21 +89,13 @@ class Movies(ClaimSpec):
     ]
     distributed: Whole = 1
 
+    needs: ClassVar = ("ratings", "recommender")
+    examine: ClassVar = "sim.stability.claims.movies:examine"
     plots: ClassVar = "sim.stability.claims.plots:movies"
 
     def prepare(self, scenario: Scenario) -> None:
         from sim.worlds.ratings.data import fetch
 
-        _require(scenario, "ratings", "recommender")
+        super().prepare(scenario)
         assert isinstance(scenario.world, RatingsSpec)
         fetch(scenario.world)
-
-    def examine(self, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
-        from sim.stability.claims.movies import examine
-
-        return examine(self, scenario, job, folder, progress)
-
-
-def _require(scenario: Scenario, world: str, controller: str) -> None:
-    if (scenario.world.kind, scenario.controller.kind) != (world, controller):
-        raise InputError(f"this claim needs the world '{world}' and the controller '{controller}'")
