@@ -1,6 +1,6 @@
 """Decentralized GNN control over links that fail: `sim.run(sim.load("flocking"))`."""
 
-from sim.api import animate, check, compare, open_run, report, run, sweep, train
+from sim.api import animate, check, compare, open_run, report, run, stability, sweep, train
 from sim.errors import InputError, RunError, SimError
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
@@ -17,6 +17,7 @@ __all__ = [
     "open_run",
     "report",
     "run",
+    "stability",
     "sweep",
     "train",
 ]

@@ -21,6 +21,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": running.run,
     "compare": running.compare,
     "train": running.train,
+    "stability": running.stability,
     "sweep": running.sweep,
     "report": saved.report,
     "animate": saved.animate,

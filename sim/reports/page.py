@@ -13,6 +13,7 @@ from sim.reports.canvas import Plots
 from sim.reports.headlines import headlines
 from sim.reports.replay import replay_data
 from sim.runs.result import Result
+from sim.stability.plots import figures as stability_figures
 from sim.worlds import WORLDS
 
 TABLE_ROWS = 200
@@ -23,7 +24,7 @@ def plots(result: Result) -> Plots:
         return sweep.figures(result)
     world = result.summary["world"]
     own = WORLDS[world].plots if world in WORLDS.kinds else None  # a folder never makes us run the user's code
-    return chain(pkgutil.resolve_name(own)(result) if own else (), series.figures(result))
+    return chain(stability_figures(result), pkgutil.resolve_name(own)(result) if own else (), series.figures(result))
 
 
 def write_page(result: Result) -> None:

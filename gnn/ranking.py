@@ -1,0 +1,122 @@
+"""The links whose loss moves a network's output most."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from gnn.cuts import Cuts
+from gnn.network import Network
+from gnn.passes import Matrix, as_shift, as_signal, diffused, filters, forward
+from gnn.shifts import shift_matrix
+from gnn.spectrum import spectral_radius
+
+PROBES, BLOCK_LINKS = 16, 2048
+SUSPECTS, MOST_CUTS = 10, 50  # as multiples of the links asked for
+SHORTFALL = 1.6  # by the probes' chance alone, about one estimate in a hundred is short by more
+FEW_LINKS, LOCAL_NODES = 250, 10_000
+
+
+class Ranking(NamedTuple):
+    """Every link, worst first. `harm` is exact for the first `exact` of them, and an estimate for the rest."""
+
+    ends: np.ndarray  # [links, 2], the smaller node number first
+    harm: np.ndarray
+    exact: int
+
+
+def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int = 10) -> Ranking:
+    """A link's harm is ‖Φ(X; S without it, either way) − Φ(X; S)‖_F, with S the network's own kind of shift.
+
+    A few backward passes estimate every link's harm to first order. Links are then really cut: those whose loss
+    changes what a node hears most, where the first order is least to be trusted; and then others by their estimates,
+    until the next could not reach the `top` even if it were as far short as any seems to be. Few links are all cut.
+    """
+    if top < 1:
+        raise ValueError("a ranking needs a `top` of at least 1")
+    matrix, kind, scale = as_shift(adjacency), network.shift.kind, network.shift.scale
+    cuts = Cuts(matrix, kind, spectral_radius(shift_matrix(matrix, kind)) or 1.0 if scale == "spectral" else scale)
+    x, (ends, _) = as_signal(signal, network, matrix.shape[0]), cuts.links
+    if not len(ends):
+        return Ranking(ends, np.zeros(0), 0)
+    (estimates, pushes), harm_of = _estimates(network, x, cuts), _harm(network, x, cuts)
+    suspects = np.argsort(-pushes, kind="stable")[: SUSPECTS * top if len(ends) > FEW_LINKS else None]
+    exact, shortfall = {link: harm_of(link) for link in suspects}, SHORTFALL
+    for link in np.argsort(-estimates, kind="stable")[: MOST_CUTS * top]:
+        if shortfall * estimates[link] <= min(heapq.nlargest(top, exact.values())):
+            break
+        exact[link] = exact[link] if link in exact else harm_of(link)
+        shortfall = max(shortfall, exact[link] / estimates[link])
+    harm, estimated = estimates, ~np.isin(np.arange(len(ends)), list(exact))
+    harm[list(exact)] = list(exact.values())
+    order = np.lexsort((-harm, estimated))
+    return Ranking(ends[order], harm[order], len(exact))
+
+
+def _harm(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[int], float]:
+    """Exact. A cut shows only within the network's hops, and those outputs depend on nothing beyond twice that."""
+    nominal, local = forward(network, x, cuts.shift()), len(x) > LOCAL_NODES
+
+    def harm(link: int) -> float:
+        nonlocal local
+        if not local:
+            return float(np.linalg.norm(forward(network, x, cuts.shift(link)) - nominal))
+        nodes, part, link = cuts.around(link, 2 * network.hops)
+        local = len(nodes) < len(x) / 4  # in a small world, finding the part costs more than it saves
+        before, after = (forward(network, x[nodes], part.shift(without)) for without in (None, link))
+        return float(np.linalg.norm(after - before))
+
+    return harm
+
+
+def _estimates(network: Network, x: np.ndarray, cuts: Cuts) -> tuple[np.ndarray, np.ndarray]:
+    """[links] each: the harm to first order, and the share of the squared signals by which a cut changes the hops.
+
+    For random signs g, the mean of ⟨g, change⟩² is ‖change‖², and one backward pass gives ⟨g, change⟩ for every link.
+    """
+    shift, (ends, number), (receiver, sender) = cuts.shift(), cuts.links, cuts.entries.coords
+    backward, terms, squares = _linearised(network, x, shift), cuts.terms(shift), np.zeros(len(ends))
+    blocks, pushes = np.array_split(np.arange(len(number)), len(number) // BLOCK_LINKS + 1), np.zeros(len(number))
+    for probe, signs in enumerate(np.random.default_rng(0).choice([-1.0, 1.0], (PROBES, len(x), network.outputs))):
+        effect = np.zeros(len(number))
+        for adjoint, before, after in backward(signs):
+            sources = {"theirs": (before, sender), "own": (before, receiver), "heard": (after, receiver)}
+            size = 0 if probe else np.square(after).sum()
+            for b in blocks:
+                lost = sum(
+                    terms[name][b, None] * z.take(end[b], 0) for name, (z, end) in sources.items() if name in terms
+                )
+                effect[b] += np.einsum("ij,ij->i", adjoint.take(receiver[b], 0), lost)
+                if size:
+                    pushes[b] += np.square(lost).sum(1) / size
+        squares += np.square(np.bincount(number + 1, effect, len(ends) + 1)[1:])
+    return np.sqrt(squares / PROBES), np.bincount(number + 1, pushes, len(ends) + 1)[1:]
+
+
+Backward = Callable[[np.ndarray], Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]]
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def _linearised(network: Network, x: np.ndarray, shift: sparse.csr_array) -> Backward:
+    """From g to (the gradient of ⟨g, Φ⟩ in Z_k, Z_{k−1}, Z_k) for each hop, last first."""
+    tape = []
+    for layer in filters(network):
+        sequence = diffused(x, [shift] * layer.hops)
+        collected = torch.from_numpy(np.hstack(sequence)).requires_grad_()
+        tape.append((sequence, collected, output := layer.combine(collected)))
+        x = output.detach().numpy()
+
+    def backward(adjoint: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        for sequence, collected, output in reversed(tape):
+            (gradient,) = torch.autograd.grad(output, collected, torch.from_numpy(adjoint), retain_graph=True)
+            *direct, adjoint = map(np.ascontiguousarray, np.hsplit(gradient.numpy(), len(sequence)))
+            for hop in reversed(range(len(direct))):
+                yield adjoint, sequence[hop], sequence[hop + 1]
+                adjoint = direct[hop] + shift.T @ adjoint
+
+    return backward
