@@ -12,8 +12,8 @@ from pathlib import Path
 
 import sim
 from sim.runs.execute import quiet
-from sim.stability.claims.movies import experiment, findings
-from sim.stability.claims.spec import Movies
+from sim.studies.claims.movies import experiment, findings
+from sim.studies.claims.spec import Movies
 
 OVERLAPS, PENALTIES = (10, 20, 30), (0.001, 0.002, 0.003, 0.005, 0.01)
 

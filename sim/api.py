@@ -50,7 +50,7 @@ def stability(
     scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None
 ) -> Result:
     """As `compare`, in float64, and bound how far the links move the outputs: see `result.summary["stability"]`."""
-    from sim.stability.command import stability_scenario
+    from sim.studies.command import stability_scenario
 
     return stability_scenario(*_arguments(scenario, out, overwrite, progress))
 

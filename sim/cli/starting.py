@@ -77,7 +77,9 @@ def check(
 ) -> None:
     """Check a scenario, and every file and node that it names, without running it."""
     scenario = scenario_of(name, settings)
-    if deep or _refers_to_much(scenario):
+    if not scenario.world.at_hand():
+        print(f"{name}: its keys and values are fine. Its data has yet to be downloaded.")
+    elif deep or _refers_to_much(scenario):
         api.check(scenario)
         print(f"{name}: fine. It was built, with all that it names.")
     else:

@@ -5,6 +5,6 @@ from sim.registry import Registry
 
 CONTROLLERS: Registry[ControllerSpec] = Registry(
     "controller",
-    {"gnn": "sim.controllers.learned:GnnSpec", "detector": "sim.stability.claims.spec:DetectorSpec"},
+    {"gnn": "sim.controllers.learned:GnnSpec", "detector": "sim.studies.claims.spec:DetectorSpec"},
     ControllerSpec,
 )

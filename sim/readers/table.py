@@ -16,6 +16,7 @@ from sim.readers.files import error, quoted
 from sim.readers.layout import Row, find_separator, find_start, split_rows
 
 SAMPLE_LINES = 100
+_SPREADSHEET_ERROR = re.compile(rb"\s*(#N/A|#[A-Z/0]+[!?])[\s,;|]")
 _COMMENT = re.compile(rb"(?m)^[ \t]*[#%][^\r\n]*")
 _PREAMBLE = re.compile(rb"(?:[ \t]*(?:[#%][^\n]*)?\r?\n)*+")
 _QUOTE_OR_REMARK = re.compile(rb'("[^"\r\n]*")|(?<=[ \t])#[ \t][^\r\n]*')
@@ -39,6 +40,9 @@ class Table:
         if b"#" in self._data or b"%" in self._data:
             self.comments += _COMMENT.findall(self._data)
             self._data = _COMMENT.sub(b"", self._data)
+        for cell in filter(None, map(_SPREADSHEET_ERROR.match, self.comments)):  # its row would pass for a comment
+            line = data.count(b"\n", 0, data.index(cell.string)) + 1
+            raise error(path, line, f"the row starts with the spreadsheet error {quoted(cell[1].decode())}")
         self.separator = separator or find_separator(list(islice(filter(str.strip, self._lines()), SAMPLE_LINES)))
         if self.separator == " " and b"#" in self._data:
             self._data = _QUOTE_OR_REMARK.sub(rb"\1", self._data)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sim.stability.headlines import stability_headlines
+from sim.studies.headlines import stability_headlines
 
 COSTS = {"central": "cost, central on the same links", "central_perfect": "cost, central on perfect links"}
 

@@ -13,7 +13,7 @@ from sim.reports.canvas import Plots
 from sim.reports.headlines import headlines
 from sim.reports.replay import replay_data
 from sim.runs.result import Result
-from sim.stability.plots import figures as stability_figures
+from sim.studies.plots import figures as stability_figures
 from sim.worlds import WORLDS
 
 TABLE_ROWS = 200

@@ -31,6 +31,7 @@ CONTENTS = (
     "figures",
     "record",
     "inputs",
+    "stability",
 )
 
 

@@ -8,7 +8,7 @@ from sim.controllers import CONTROLLERS
 from sim.links import LINK_MODELS
 from sim.registry import Registry
 from sim.scenario.schema import Scenario
-from sim.stability.spec import CLAIMS
+from sim.studies.spec import CLAIMS
 from sim.training.layers import LAYER_KINDS
 from sim.worlds import WORLDS
 

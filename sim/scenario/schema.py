@@ -10,7 +10,7 @@ from sim.controllers.spec import ControllerSpec
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
 from sim.scenario.section import Count, Label, Positive, Section, Whole, either
-from sim.stability.spec import StabilitySpec
+from sim.studies.spec import StabilitySpec
 from sim.sweeps.spec import Axes
 from sim.training.spec import TrainSpec
 from sim.worlds import WORLDS

@@ -40,6 +40,9 @@ def test_the_examples_conform_train_and_repeat(name, tmp_path):
     assert trained.metrics["cost"] < before.metrics["cost"]
     assert sim.run(tmp_path / "scenario.yaml").metrics == trained.metrics
     assert (tmp_path / "report.html").exists()
+    assert (
+        sim.stability(sim.load(scenario, {"episodes": 1, "stability.sizes": [1]})).summary["stability"]["measured"] > 0
+    )
 
 
 @pytest.mark.parametrize(("name", "limit"), [("my_controller.py", 30), ("my_link.py", 20)])

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import re
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -13,14 +12,13 @@ from urllib.request import urlopen
 import numpy as np
 
 from sim.errors import InputError
-from sim.readers.files import error, quoted, read_utf8
+from sim.readers.files import error, read_utf8
 from sim.readers.table import Table
 from sim.worlds.ratings.spec import RATINGS, RatingsSpec
 
 MEMBER = f"ml-100k/{RATINGS}"
 SHA256 = "06416e597f82b7342361e41163890c81036900f418ad91315590814211dca490"  # of that member
 DOWNLOAD_BYTES, TIMEOUT_S = 50_000_000, 30
-SPREADSHEET_ERROR = re.compile(rb"#(N/A|[A-Z/0]+[!?])")
 MOST_MOVIES, MOST_CELLS = 5_000, 50_000_000  # the similarities are a dense matrix
 
 
@@ -39,8 +37,6 @@ def read_ratings(spec: RatingsSpec) -> RatingTable:
     table = Table(spec.file, read_utf8(spec.file))
     if table.width < 3:
         raise error(spec.file, table.first_line, "a row needs a user, a movie and a rating")
-    for comment in filter(SPREADSHEET_ERROR.match, table.comments):  # it would pass for a remark, and lose its row
-        raise error(spec.file, None, f"a row has {quoted(comment.split()[0].decode())} in place of a user's id")
     if all(cell[:1].isalpha() for cell in table.head[0][:3]):
         table.take_header()
     *ids, stars = table.read((), (0, 1, 2)).numbers.T

@@ -13,8 +13,8 @@ from sim.engines.job import Job
 from sim.graph import Graph
 from sim.runs.execute import Progress
 from sim.scenario.schema import Scenario
-from sim.stability.claims.spec import Findings, Movies
-from sim.stability.claims.trials import Trials, run_trials
+from sim.studies.claims.spec import Findings, Movies
+from sim.studies.claims.trials import Trials, run_trials
 from sim.worlds.ratings.data import read_ratings
 from sim.worlds.ratings.fitting import SPECTRUM, fit, predict
 from sim.worlds.ratings.spec import Model, RatingsSpec, Recipe

@@ -11,7 +11,7 @@ import torch
 
 import sim
 from sim.runs.build import build_world
-from sim.stability.plots import figures
+from sim.studies.plots import figures
 from sim.worlds.ratings import data
 from sim.worlds.ratings.fitting import fit
 from sim.worlds.ratings.similarity import similarity_graph
@@ -140,7 +140,7 @@ def test_only_stability_downloads(monkeypatch):
         ("1\t1\t4\n2\t1\t0\n", "line 2, column 3: a rating is above 0"),
         ("1\t1\t4\n1\t1\t3\n", "line 1, column 3: a later row"),
         ("1\t1\t4\n2\t1\tgood\n", "line 2, column 3"),
-        ("#N/A\t1\t4\n2\t1\t3\n", "'#N/A' in place of a user's id"),
+        ("#N/A\t1\t4\n2\t1\t3\n", "line 1: the row starts with the spreadsheet error '#N/A'"),
         ("1\t2\t4\n2\t2\t3\n", "no movie with the id '1'"),
         ("1\t1\t4\n2\t1\t3\n", "2 users rated '1', and a split needs 20"),
         ("".join(f"1\t{movie}\t3\n" for movie in range(5001)), "the limits are 5,000 movies"),

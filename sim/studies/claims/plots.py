@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from sim.reports.canvas import BLUE, GREEN, GREY, ORANGE, VERMILION, Plot, Plots, canvas
 from sim.runs.result import Result
-from sim.stability.plots import draw_spectra, table
+from sim.studies.plots import draw_spectra, table
 
 DESIGNS = {
     "sharp": ("sharp filter", VERMILION, "s--"),

@@ -9,8 +9,8 @@ from agents.learned import gnn_program
 from agents.sensing import OwnSignal
 from sim.graph import Graph
 from sim.runs.build import build
-from sim.stability.claims.trials import Trials
-from sim.stability.plots import figures
+from sim.studies.claims.trials import Trials
+from sim.studies.plots import figures
 from tests.support import on_threads, random_graph, watched
 
 LOCAL = {"engine": "local", "stability.sizes": [], "stability.top": 0}

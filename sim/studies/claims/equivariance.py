@@ -12,8 +12,8 @@ from sim.errors import InputError
 from sim.graph import Graph
 from sim.runs.execute import Progress
 from sim.scenario.schema import Scenario
-from sim.stability.claims.spec import Equivariance, Findings
-from sim.stability.claims.trials import Trials, run_trials
+from sim.studies.claims.spec import Equivariance, Findings
+from sim.studies.claims.trials import Trials, run_trials
 
 
 def examine(spec: Equivariance, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:

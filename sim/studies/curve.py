@@ -21,8 +21,8 @@ from sim.runs.execute import Progress, execute
 from sim.runs.sinks import Sink
 from sim.scenario.loading import load
 from sim.scenario.schema import EngineSpec, Scenario
-from sim.stability import limits
-from sim.stability.frames import Frame, frames
+from sim.studies import limits
+from sim.studies.frames import Frame, frames
 
 AMOUNTS = ("epsilon", "p", "p_far", "fraction", "std", "count", "rounds", "jitter")
 Row = dict[str, float | None]

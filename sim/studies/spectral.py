@@ -14,8 +14,8 @@ from gnn.enclosure import is_symmetric, norm_limit
 from gnn.fourier import EIGEN_NODES
 from gnn.perturbation import Perturbation
 from gnn.response import Interval, gains
-from sim.stability.frames import Frame
-from sim.stability.limits import Reasons, fixed_shift
+from sim.studies.frames import Frame
+from sim.studies.limits import Reasons, fixed_shift
 
 DIRECTED_NODES, RESPONSE_POINTS = 1_000, 241
 

@@ -5,7 +5,7 @@ from numpy.polynomial.polynomial import polyval
 
 import gnn
 from sim.errors import InputError
-from sim.stability.claims.spec import Design, DetectorSpec
+from sim.studies.claims.spec import Design, DetectorSpec
 from sim.worlds.world import World
 
 GAIN = 1.05  # a gain of 1, with room for its certificate

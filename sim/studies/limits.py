@@ -12,7 +12,7 @@ from gnn import NotApplicable
 from gnn.enclosure import POWER_STEPS
 from gnn.passes import filters
 from sim.engines.job import Job
-from sim.stability.frames import Frame
+from sim.studies.frames import Frame
 
 Reasons = dict[str, str]
 

@@ -13,7 +13,7 @@ from sim.reports.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, Plo
 from sim.reports.graph import DRAWN_LINKS, draw_labels
 from sim.reports.layout import layout
 from sim.runs.result import Result
-from sim.stability.spec import CLAIMS, FOLDER
+from sim.studies.spec import CLAIMS, FOLDER
 
 CURVES = {
     "bound": ("bound", VERMILION, "s--"),

@@ -21,11 +21,11 @@ from sim.runs.result import Result
 from sim.runs.running import checkpoint_in, into_folder, write_report, write_run
 from sim.runs.summary import write_summary
 from sim.scenario.schema import Scenario
-from sim.stability import limits
-from sim.stability.curve import Curve, assess
-from sim.stability.frames import Frame, first_episode, frames
-from sim.stability.spec import FOLDER, StabilitySpec
-from sim.stability.spectral import spectral
+from sim.studies import limits
+from sim.studies.curve import Curve, assess
+from sim.studies.frames import Frame, first_episode, frames
+from sim.studies.spec import FOLDER, StabilitySpec
+from sim.studies.spectral import spectral
 
 KEYS = ("measured", "bound", "paper_bound", "integral_lipschitz", "relative_distance")
 OPEN_LOOP_FRAMES = 200

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sim.controllers.spec import ControllerSpec
 from sim.scenario.section import Count, NonNegative, Positive, Whole
-from sim.stability.spec import ClaimSpec
+from sim.studies.spec import ClaimSpec
 from sim.worlds.ratings.spec import RatingsSpec
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class DetectorSpec(ControllerSpec):
 
     def build(self, world: World) -> Program:
         from agents.learned import gnn_program
-        from sim.stability.claims.detectors import Detectors
+        from sim.studies.claims.detectors import Detectors
 
         return gnn_program(world.sensing(None), Detectors(self, world).network(self.design))
 
@@ -50,8 +50,8 @@ class Equivariance(ClaimSpec):
     permutations: Annotated[Count, Field(le=1000)] = 10
 
     needs: ClassVar = ("signal", "gnn")
-    examine: ClassVar = "sim.stability.claims.equivariance:examine"
-    plots: ClassVar = "sim.stability.claims.plots:equivariance"
+    examine: ClassVar = "sim.studies.claims.equivariance:examine"
+    plots: ClassVar = "sim.studies.claims.plots:equivariance"
 
 
 class Tradeoff(ClaimSpec):
@@ -66,15 +66,15 @@ class Tradeoff(ClaimSpec):
 
     designs: ClassVar[tuple[Design, ...]] = ("sharp", "smooth")
     needs: ClassVar = ("signal", "detector")
-    examine: ClassVar = "sim.stability.claims.selectivity:examine"
-    plots: ClassVar = "sim.stability.claims.plots:tradeoff"
+    examine: ClassVar = "sim.studies.claims.selectivity:examine"
+    plots: ClassVar = "sim.studies.claims.plots:tradeoff"
 
 
 class Mixing(Tradeoff):
     """A nonlinearity moves energy to low frequencies, where a stable filter can be selective."""
 
     designs: ClassVar = ("sharp", "smooth", "gnn")
-    plots: ClassVar = "sim.stability.claims.plots:mixing"
+    plots: ClassVar = "sim.studies.claims.plots:mixing"
 
 
 class Movies(ClaimSpec):
@@ -90,8 +90,8 @@ class Movies(ClaimSpec):
     distributed: Whole = 1
 
     needs: ClassVar = ("ratings", "recommender")
-    examine: ClassVar = "sim.stability.claims.movies:examine"
-    plots: ClassVar = "sim.stability.claims.plots:movies"
+    examine: ClassVar = "sim.studies.claims.movies:examine"
+    plots: ClassVar = "sim.studies.claims.plots:movies"
 
     def prepare(self, scenario: Scenario) -> None:
         from sim.worlds.ratings.data import fetch

@@ -35,10 +35,7 @@ class ClaimSpec(Section):
 
 CLAIMS: Registry[ClaimSpec] = Registry(
     "claim",
-    {
-        kind: f"sim.stability.claims.spec:{kind.capitalize()}"
-        for kind in ("equivariance", "tradeoff", "mixing", "movies")
-    },
+    {kind: f"sim.studies.claims.spec:{kind.capitalize()}" for kind in ("equivariance", "tradeoff", "mixing", "movies")},
 )
 
 

@@ -11,9 +11,9 @@ from gnn.passes import filters
 from sim.engines.job import Job
 from sim.runs.execute import Progress
 from sim.scenario.schema import Scenario
-from sim.stability.claims.detectors import Detectors
-from sim.stability.claims.spec import DetectorSpec, Findings, Tradeoff
-from sim.stability.claims.trials import Trials, run_trials
+from sim.studies.claims.detectors import Detectors
+from sim.studies.claims.spec import DetectorSpec, Findings, Tradeoff
+from sim.studies.claims.trials import Trials, run_trials
 
 DILATIONS = 11
 
