@@ -25,6 +25,7 @@ class Program(nn.Module):
     shift = Shift()
     global_information: tuple[str, ...] = ()  # naming it here unlocks the inbox's `all_sum` and `gather`
     centralized = False  # a centralized controller is a yardstick: link faults do not reach its messages
+    at_centre: tuple[str, ...] = ()  # its memory fields that have a row for each episode, and that no crash freezes
 
     def start(self, readings: Readings) -> Fields:
         """The memory before the first step."""

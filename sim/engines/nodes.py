@@ -41,7 +41,8 @@ class Nodes:
     def _frozen(self, step: int, before: Fields, memory: Fields, action: Tensor) -> tuple[Fields, Tensor]:
         """Undo the step for the rows that are down."""
         down, idle = (torch.from_numpy(mask[:, None]) for mask in self.job.faults.down(self.rows, step))
-        memory = {name: torch.where(down, before[name], values) for name, values in memory.items()}
+        own = (name for name in memory if name not in self.job.program.at_centre)
+        memory = memory | {name: torch.where(down, before[name], memory[name]) for name in own}
         last = torch.zeros_like(action) if self.action is None else self.action
         return memory, torch.where(down, last if self.job.world.keeps_actions else last.masked_fill(idle, 0), action)
 
