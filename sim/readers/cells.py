@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sim.errors import InputError
-from sim.readers.columns import as_number, is_number
+from sim.readers.columns import as_number, is_number, is_word
 from sim.readers.files import quoted
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -55,8 +55,13 @@ def index_bytes(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes, texts.astype(cells.dtype)
 
 
-def parse_numbers(cells: np.ndarray, separator: str, fail: Callable[[int, int, str], InputError]) -> np.ndarray:
-    """Text [rows, columns] as finite float64, with either decimal mark. `fail(row, column, reason)` makes the error."""
+def parse_numbers(
+    cells: np.ndarray, separator: str, fail: Callable[[int, int, str], InputError], gaps: bool = False
+) -> np.ndarray:
+    """Text [rows, columns] as finite float64, with either decimal mark. `fail(row, column, reason)` makes the error.
+
+    With `gaps`, a mark such as NA is NaN. So is an empty cell, except between spaces, where its column is unknown.
+    """
     codes, texts = index_labels(cells)
 
     def refuse(text: str, reason: str) -> InputError:
@@ -64,6 +69,8 @@ def parse_numbers(cells: np.ndarray, separator: str, fail: Callable[[int, int, s
         return fail(int(row), int(column), reason)
 
     for text in texts:
+        if gaps and not is_number(text) and not is_word(text) and (text or separator != " "):
+            continue
         if not text:
             raise refuse(text, "the value is missing")
         if not is_number(text):
@@ -75,7 +82,7 @@ def parse_numbers(cells: np.ndarray, separator: str, fail: Callable[[int, int, s
         raise refuse(commas[0], f"{reason}; use one decimal mark, and no thousands separators")
     if commas and separator != ";" and all(map(_GROUPED.fullmatch, commas)):
         raise refuse(commas[0], f"the comma in {quoted(commas[0])} may mark decimals or thousands; write it without")
-    values = np.array([as_number(text) for text in texts])
-    for index in np.flatnonzero(~np.isfinite(values)):
+    values = np.array([as_number(text) if not gaps or is_number(text) else np.nan for text in texts])
+    for index in np.flatnonzero(np.isinf(values)):
         raise refuse(texts[index], f"{quoted(texts[index])} is too large")
     return values[codes]

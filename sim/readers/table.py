@@ -79,18 +79,21 @@ class Table:
             reason = f"node {quoted(labels[nodes[row]])} already has a row, on line {self.line(nodes[row])}"
             raise self.error(row, column, reason)
 
-    def read(self, labels: Sequence[int], numbers: Sequence[int] = ()) -> Columns:
-        """Parse the body. The `labels` columns share one list of labels, in their order of first appearance."""
+    def read(self, labels: Sequence[int], numbers: Sequence[int] = (), gaps: bool = False) -> Columns:
+        """Parse the body. The `labels` columns share one list of labels, in their order of first appearance.
+
+        With `gaps`, a number that is missing is NaN, and no error.
+        """
         body = self._body(max(row.written for row in self._sample))
         longest = max((len(row[c].encode()) for row in self.head for c in labels if c < len(row)), default=0)
         comma = self.separator == ";" and any("," in row[c] for row in self.head for c in numbers if c < len(row))
         try:
             columns = body.columns(labels, numbers, longest, "," if comma else ".")
         except ValueError:
-            columns = self._read_as_text(body, labels, numbers)
+            columns = self._read_as_text(body, labels, numbers, gaps)
         return self._checked(columns, labels)
 
-    def _read_as_text(self, body: Body, labels: Sequence[int], numbers: Sequence[int]) -> Columns:
+    def _read_as_text(self, body: Body, labels: Sequence[int], numbers: Sequence[int], gaps: bool) -> Columns:
         """The slow way, which skips rows of empty cells, reads either decimal mark, and finds the cell at fault."""
         try:
             cells = body.text()
@@ -101,7 +104,7 @@ class Table:
             row, column = np.argwhere(nodes == names.index(""))[0]
             raise self.error(row, labels[column], "the value is missing")
         values = parse_numbers(
-            cells[:, list(numbers)], self.separator, lambda r, c, why: self.error(r, numbers[c], why)
+            cells[:, list(numbers)], self.separator, lambda r, c, why: self.error(r, numbers[c], why), gaps
         )
         return Columns(nodes, names, values)
 

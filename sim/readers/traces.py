@@ -60,7 +60,7 @@ def _parse(path: Path, data: bytes, channel: int | None) -> Trace:
     for row in np.flatnonzero((numbers < 0) | (numbers > 1)):
         raise table.error(int(row), delivery, f"{numbers[row, 0]:g} is not a probability, from 0 to 1")
     rows = pd.DataFrame(
-        {"sender": nodes[:, 0], "receiver": nodes[:, 1], "time": _seconds(table, time), "delivery": numbers[:, 0]}
+        {"sender": nodes[:, 0], "receiver": nodes[:, 1], "time": read_seconds(table, time), "delivery": numbers[:, 0]}
     )
     if settings is not None:
         rows = k7.fill_in(table, settings, rows, channel)
@@ -89,7 +89,7 @@ def _columns(table: Table) -> list[int]:
     raise error(table.path, table.first_line, reason)
 
 
-def _seconds(table: Table, column: int) -> np.ndarray:
+def read_seconds(table: Table, column: int) -> np.ndarray:
     """[rows], from the earliest. A date-time without an offset is taken as UTC."""
     if table.names and _OTHER_UNIT.search(table.names[column]):
         raise error(table.path, table.first_line, f"{quoted(table.names[column])} is not in seconds; convert it")
