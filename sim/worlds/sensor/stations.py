@@ -1,0 +1,31 @@
+"""Where the stations stand, and how much each link is worth."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from sim.draws import WORLD, Rows
+from sim.graph import Graph
+from sim.worlds.sensor.source import Source
+
+SPACING_KM, NEIGHBOURS = 20.0, 6
+HALF_WEIGHT = 0.2  # the variogram at which a link weighs a half
+
+
+def scattered(nodes: int, seed: int) -> Graph:
+    """Stations at random in a square that grows with their number, each linked both ways to its nearest."""
+    positions = Rows.grid(seed, range(1), np.arange(nodes)).uniform(WORLD - 4, 2) * SPACING_KM * nodes**0.5
+    nearest = KDTree(positions).query(positions, k=range(1, min(nodes, NEIGHBOURS + 1) + 1))[1]
+    ends = np.repeat(np.arange(nodes), nearest.shape[1]), nearest.ravel()
+    chosen = sparse.csr_array((np.ones(nearest.size), ends), shape=(nodes, nodes))
+    return Graph([str(node) for node in range(nodes)], chosen + chosen.T, positions)
+
+
+def weighed(graph: Graph, source: Source) -> Graph:
+    """The same links, without self-loops, each of weight 1/(1 + γ/HALF_WEIGHT), where γ is its ends' variogram."""
+    receiver, sender = graph.matrix.nonzero()
+    receiver, sender = receiver[receiver != sender], sender[receiver != sender]
+    weights = 1 / (1 + source.variogram(receiver, sender) / HALF_WEIGHT)
+    return replace(graph, matrix=sparse.csr_array((weights, (receiver, sender)), shape=graph.matrix.shape))
