@@ -53,7 +53,7 @@ def draw_graph(graph: Graph, title: str) -> Figure:
         draw_lines(axes, np.stack([sender, receiver], 1), graph.nodes, color=GREY)
     draw_nodes(axes, positions, BLUE, size=3)
     draw_labels(axes, positions, graph.labels)
-    axes.set_title(_drawable(title), parse_math=False)
+    axes.set_title(drawable(title), parse_math=False)
     axes.set_aspect("equal")
     axes.set_axis_off()
     return figure
@@ -62,11 +62,11 @@ def draw_graph(graph: Graph, title: str) -> Figure:
 def draw_labels(axes: Axes, positions: np.ndarray, labels: Sequence[str]) -> None:
     if len(labels) <= LABELLED_NODES:
         for position, label in zip(positions, labels, strict=True):
-            text = _drawable(label[:20])
+            text = drawable(label[:20])
             axes.annotate(text, position, (4, 4), textcoords="offset points", fontsize=8, parse_math=False, zorder=4)
 
 
-def _drawable(text: str) -> str:
+def drawable(text: str) -> str:
     """With a question mark for each character that the font lacks."""
     font = get_font(findfont(FontProperties()))
     return "".join(character if font.get_char_index(ord(character)) else "?" for character in text)
