@@ -1,1 +1,81 @@
-def figures(result): return iter(())
+"""The field and its estimate on the map, and some stations over time."""
+
+import numpy as np
+import yaml
+
+from sim.engines.chunk import Table, taken
+from sim.reports import canvas
+from sim.reports.graph import drawable
+from sim.reports.layout import layout
+from sim.runs.result import Result
+
+SHOWN_STEPS = 200
+
+
+def figures(result: Result) -> canvas.Plots:
+    episode, states, fates = canvas.first_recorded(result)
+    if not states:
+        return
+    world = yaml.safe_load((result.folder / "scenario.yaml").read_text(encoding="utf-8"))["world"]
+    unit, steps = drawable(world["unit"] or "the readings' unit").replace("$", r"\$"), np.unique(states["step"])
+    grid = {name: column.reshape(len(steps), -1) for name, column in states.items() if name != "units"}
+    level, scale = states["units"].astype(np.float64).T.reshape(2, len(steps), -1)
+    grid |= {name: np.where(grid["known"], level + scale * grid[name], np.nan) for name in ("target", "reading")}
+    grid["action"] = level + scale * grid["action"]
+    if not grid["known"].any():
+        return
+    yield _maps(result, episode, grid, fates, unit)
+    yield _stations(result, episode, grid, unit)
+
+
+def _maps(result: Result, episode: int, grid: Table, fates: Table, unit: str) -> canvas.Plot:
+    """At the last of the steps with the fewest gaps."""
+    now = {name: column[::-1][grid["known"][::-1].sum(1).argmax()] for name, column in grid.items()}
+    nodes, step, seen = now["node"], now["step"][0], now["seen"] > 0
+    first_round = np.isin(fates["round"], fates["round"][fates["step"] == step][:1])
+    fates = taken(fates, first_round & np.isin(fates["sender"], nodes))
+    fates |= {end: np.searchsorted(nodes, fates[end]) for end in ("sender", "receiver")}
+    known = result.positions
+    positions = layout(len(nodes), fates["sender"], fates["receiver"]) if known is None else known[nodes]
+    shown = {"truth": now["target"], "readings": np.where(seen, now["reading"], np.nan), "estimates": now["action"]}
+    figure, panels = canvas.canvas(3, size=(12, 4.6), sharex=True, sharey=True)
+    legend = canvas.draw_messages(panels[2], positions, fates, len(nodes))
+    extremes = np.nanmin([now["target"], now["action"]]), np.nanmax([now["target"], now["action"]])
+    for axes, (title, values) in zip(panels, shown.items(), strict=True):
+        dots = canvas.draw_nodes(axes, positions, values, size=4)
+        dots.set_clim(*extremes)
+        if np.isnan(values).any():
+            size = dots.get_sizes()[0] ** 0.5 / 2
+            (legend["no reading"],) = axes.plot(*positions[np.isnan(values)].T, "x", color=canvas.GREY, markersize=size)
+        axes.set(title=title, aspect="equal", xlabel="x (km, or as given)")
+        if known is None:
+            axes.set_axis_off()
+    panels[0].set_ylabel("y (km, or as given)")
+    figure.colorbar(dots, ax=panels, shrink=0.8, extend="both", label=f"field ({unit})")
+    canvas.legend_below(figure, legend)
+    caption = f"{len(nodes):,} stations at step {step} of episode {episode}."
+    return canvas.Plot("field", f"{caption} A message is the half of its link at the receiver.", figure)
+
+
+def _stations(result: Result, episode: int, grid: Table, unit: str) -> canvas.Plot:
+    counted = grid["scored"] if grid["scored"].any() else grid["known"]
+    candidates = np.flatnonzero(counted.any(0))
+    squares = (counted * np.nan_to_num(grid["action"] - grid["target"]) ** 2).sum(0)[candidates]
+    errors = np.sqrt(squares / counted.sum(0)[candidates])
+    order = errors.argsort()
+    figure, panels = canvas.canvas(2, size=(12, 3.8), sharey=True)
+    for axes, rank, which in zip(panels, ("median", "largest"), (order[len(order) // 2], order[-1]), strict=True):
+        own = {name: column[-SHOWN_STEPS:, candidates[which]] for name, column in grid.items()}
+        step, seen = own["step"], own["seen"] > 0
+        legend = {
+            "truth": axes.plot(step, own["target"], "--", color="black", linewidth=1)[0],
+            "estimate": axes.plot(step, own["action"], color=canvas.BLUE)[0],
+            "reading": axes.plot(step[seen], own["reading"][seen], ".", color=canvas.GREY)[0],
+            "reading held out": axes.plot(step[~seen], own["reading"][~seen], "x", color=canvas.ORANGE)[0],
+        }
+        name = drawable(result.labels[own["node"][0]][:30])
+        axes.set_title(f"station {name}: the {rank} RMSE, {errors[which]:.3g}", parse_math=False)
+        axes.set_xlabel(f"step (of {result.summary['dt']:g} s)")
+    panels[0].set_ylabel(f"field ({unit})")
+    canvas.legend_below(figure, legend)
+    return canvas.Plot("stations", f"Two stations of episode {episode}, over the last of its recorded steps.", figure)
