@@ -133,6 +133,6 @@ def assert_same_run(found, expected, tolerance=1e-9):
     for name, column in expected_states.items():
         np.testing.assert_allclose(states[name], column, rtol=0, atol=tolerance, err_msg=name)
     rows, expected_rows = (
-        np.unique(np.column_stack(list(table.values())), axis=0) for table in (fates, expected_fates)
+        np.unique(np.column_stack([*table.values()] or [[]]), axis=0) for table in (fates, expected_fates)
     )
     np.testing.assert_array_equal(rows, expected_rows)
