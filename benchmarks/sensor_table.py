@@ -21,38 +21,45 @@ from sim.draws import VALIDATION
 from sim.runs.build import build, build_world
 from sim.runs.execute import execute
 from sim.scenario.schema import Scenario
+from sim.worlds.sensor.recorded import WARM_UP, Recorded
 from sim.worlds.world import World
 
 LINKS: dict[str, list[dict[str, Any]]] = {"perfect links": [], "30% loss": [{"kind": "loss", "p": 0.3}]}
 SHARES = ("persistence", "feedback")  # these lie between 0 and 1, and the other settings are positive
 STARTS = {
     "own": {"persistence": 0.95, "change": 0.35},
-    "tikhonov": {"persistence": 0.97, "change": 0.35, "smoothing": 10.0, "sharpness": 2.0, "feedback": 0.5},
+    "tikhonov": {"persistence": 0.98, "change": 1.0, "smoothing": 2.5, "sharpness": 1.5, "feedback": 0.4},
 }
-EXPERTS = [{"order": p, "shrinkage": s} for p, s in itertools.product((1, 2, 3), (1e-6, 1e-3, 3e-3, 0.01, 0.03, 0.1))]
-FURTHER = {"train.layers": None, "train.iterations": 400, "train.learning_rate": 0.003, "train.steps": 48}
+EXPERTS = [{"order": p, "shrinkage": s} for p, s in itertools.product((1, 2, 3, 4), (1e-6, 0.003, 0.01, 0.03))]
+FURTHER = {
+    "train.layers": None,
+    "train.iterations": 400,
+    "train.learning_rate": 0.004,
+    "train.steps": 32,
+    "train.validation": {"episodes": 6, "every": 100},
+}
 FIRST_TEST_SEED = 1000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--molene", type=Path, metavar="FOLDER")
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
-    scenario = sim.load("sensor", {"episodes": 3, "output.record": False})
+    scenario = sim.load("sensor", {"episodes": 6, "output.record": False})
     if options.molene:
         graph = {"file": str(options.molene / "stations.csv"), "neighbours": 6}
         series = str(options.molene / "temperatures.csv")
         world = {"kind": "sensor", "graph": graph, "series": series, "noise": 2, "missing": 0.3}
         scenario = sim.load(scenario, {"world": world, "episodes": 1})
-    validation = range(VALIDATION, VALIDATION + (4 if options.molene else 24))
+    validation = range(VALIDATION, VALIDATION + 16)
 
     rows = {kind: [tuned(scenario, kind, links, validation) for links in LINKS.values()] for kind in STARTS}
     rows["gnn, bundled"] = [{"kind": "gnn"}] * 2
     if options.molene:
-        trained = sim.train(sim.load(scenario, FURTHER | {"train.validation.episodes": len(validation)}))
+        trained = sim.train(sim.load(scenario, FURTHER))
         rows["gnn, trained further"] = [{"kind": "gnn", "weights": str(trained.weights)}] * 2
-    expert = best_expert(scenario, validation[:8])
+    expert = best_expert(scenario, validation[:4])
 
     costs: dict[str, list[list[float]]] = {name: [] for name in (*rows, "expert")}
     for seed in range(FIRST_TEST_SEED, FIRST_TEST_SEED + options.seeds):
@@ -69,9 +76,17 @@ def cost(scenario: Scenario, world: World, controller: dict[str, Any], links: li
     return execute(replace(job, episodes=episodes)).metrics["cost"]
 
 
+def validation_world(scenario: Scenario) -> World:
+    """The world, without the steps after the end of a series' validation period, which would only take time."""
+    world = build_world(scenario)
+    if isinstance(source := getattr(world, "source", None), Recorded):
+        world.steps = int(WARM_UP + source.bounds[2] - source.bounds[1])
+    return world
+
+
 def tuned(scenario: Scenario, kind: str, links: list[Any], episodes: range) -> dict[str, Any]:
     """The best settings that a trust-region search finds, and for `tikhonov` the best `hold` with them."""
-    world, start = build_world(scenario), STARTS[kind]
+    world, start = validation_world(scenario), STARTS[kind]
     share = np.isin(list(start), SHARES)
 
     def controller(point: np.ndarray, hold: int) -> dict[str, Any]:
@@ -95,7 +110,7 @@ def tuned(scenario: Scenario, kind: str, links: list[Any], episodes: range) -> d
 
 
 def best_expert(scenario: Scenario, episodes: range) -> dict[str, Any]:
-    world = build_world(scenario)
+    world = validation_world(scenario)
     costs = [cost(scenario, world, {"kind": "expert"} | settings, [], episodes) for settings in EXPERTS]
     best = EXPERTS[int(np.argmin(costs))]
     print(f"expert: {best}; validation {min(costs):.4f}", flush=True)

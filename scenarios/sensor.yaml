@@ -14,16 +14,18 @@ links:
 
 # The recipe of the bundled weights. Only `gnn-sim train` reads it.
 train:
-  method: simulate
+  method: simulate           # the cost leaves out a series' gaps, so this recipe serves your own data too
+  sensing: slopes
   shift: mean
   layers:
-    - {kind: recurrent, features: 24, message: 8, context: 5, bias: false}
-    - {bias: false}
-  iterations: 400
+    - {kind: recurrent, features: 32, message: 16}
+    - {}                     # the readout
+  iterations: 2400
   batch: 8
-  steps: 30
+  steps: [24, 32, 48]
   learning_rate: 0.02
-  validation: {episodes: 16, every: 100}
-  links:                     # the episodes take turns at these two
+  validation: {episodes: 24, every: 300}
+  links:                     # the episodes take turns at these three
     - []
-    - [{kind: loss, p: {between: [0, 0.6]}}]
+    - [{kind: loss, p: {between: [0.2, 0.4]}}]
+    - [{kind: loss, p: {between: [0.1, 0.6]}}]

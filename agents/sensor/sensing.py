@@ -1,4 +1,4 @@
-"""The input that a station gives its GNN."""
+"""The inputs that a station can give its GNN."""
 
 import torch
 from torch import Tensor
@@ -7,26 +7,70 @@ from agents.program import Readings
 from agents.sensing import Sensing
 from gnn.inbox import Heard, Inbox
 
+LEAST_WEIGHT = 1e-3
+FARTHEST = 5.0  # in typical links: beyond this, a slope says nothing
+SLOPE_GAIN = 3.0  # brings the slope of a typical field to the size of the other features
+
 
 class Nearby(Sensing):
-    """Its own reading, and the weighted means of the readings heard, each with the weight that stands behind it.
+    """Its own reading, and two weighted means of the readings heard, with the weight that stands behind each.
 
-    The means weigh a link by w and by w³, so the second is that of the most alike. The first five features say how
-    far the last three can be trusted.
+    The means weigh a link by w and by w³, so the second is that of the most alike.
     """
 
-    features = 8
-    shared = ("value", "seen")
+    features = 7
+    shared: tuple[str, ...] = ("value", "seen")
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         assert inbox is not None
-        totals, weights, heard, age = inbox.sum(_weighed).split([2, 2, 1, 1], 1)
-        trust = [weights / (1 + weights), heard / (1 + heard), age / (1 + heard + age)]
-        return torch.cat([readings["seen"], *trust, readings["value"], totals / (weights + 1e-3)], 1)
+        totals, weights, heard = inbox.sum(_weighed).split([2, 2, 1], 1)
+        trust = [readings["seen"], weights / (1 + weights), heard / (1 + heard)]
+        return torch.cat([*trust, readings["value"], totals / (weights + LEAST_WEIGHT)], 1)
+
+
+class Slopes(Nearby):
+    """`Nearby`, and six features from the offset d at which each neighbour stands.
+
+    Neighbours seldom stand evenly around a station, and those that it hears even less so, which biases their mean on
+    a slope. So the first three numbers that the network's first layer sends are taken for a level x and a slope g,
+    and training makes them so. The features are the weighted covariance of d with x, and with the readings, which
+    measure the slope; and the mean of d · g over those heard, and over those with a reading, which is the bias.
+    """
+
+    features = 13
+    shared = ("value", "seen", "place")
+
+    def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
+        assert inbox is not None
+        heard, read = inbox.sum(_moments, readings["place"]).chunk(2, 1)
+        (slope, bias), (read_slope, read_bias) = _slope_and_bias(heard), _slope_and_bias(read)
+        return torch.cat([super().__call__(readings, inbox), SLOPE_GAIN * slope, read_slope, bias, read_bias], 1)
+
+
+def _seen(heard: Heard) -> Tensor:
+    return heard["seen"].clamp(0, 1)  # noise on the link must not make a weight negative
 
 
 def _weighed(heard: Heard) -> Tensor:
     weight = heard.weight
     both = torch.cat([weight, weight**3], 1)
-    # Noise or coarse rounding on the link must not make a weight negative.
-    return torch.cat([both * heard["value"], both * heard["seen"].clamp(0, 1), weight, weight * heard.age], 1)
+    return torch.cat([both * heard["value"], both * _seen(heard), weight], 1)
+
+
+def _moments(heard: Heard, place: Tensor) -> Tensor:
+    """w · [1, d, x, d x, d · g], and then the same with the reading for x, from the senders that have one."""
+    offset, value, weight = (heard["place"] - place).clamp(-FARTHEST, FARTHEST), heard["value"], heard.weight
+    try:
+        state = heard["layer0"]
+    except KeyError:  # a first layer that sends nothing, or not in this round
+        state = value[:, :0]
+    level, east, north = (state[:, k : k + 1] if k < state.shape[1] else 0 * value for k in range(3))
+    along = weight * (offset[:, :1] * east + offset[:, 1:] * north)
+    basis, seen = torch.cat([weight, weight * offset], 1), _seen(heard)
+    return torch.cat([basis, basis * level, along, basis * seen, basis * value, along * seen], 1)
+
+
+def _slope_and_bias(moments: Tensor) -> tuple[Tensor, Tensor]:
+    weight, offset, level, product, along = moments.split([1, 2, 1, 2, 1], 1)
+    weight = weight.detach() + LEAST_WEIGHT
+    return (product - offset.detach() / weight * level) / (1 + weight), along / weight

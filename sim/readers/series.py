@@ -1,5 +1,6 @@
 """Time series with gaps: a column for each station, or a row for each reading."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,8 @@ from sim.readers.traces import read_seconds
 
 MAX_CELLS = 100_000_000
 LARGEST = 1e30
-JITTER = 1e-3  # of a step: decimals such as 0.333 still find their place
+JITTER = 0.01  # of a step: decimals such as 0.333 still find their place
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}")
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,14 @@ def read_series(path: Path, stations: Sequence[str], variable: str | None = None
         if variable is not None:
             raise error(path, table.first_line, f"variable is {quoted(variable)}, but no column is called 'station'")
         columns = [column for column in range(table.width) if column != time and (column or names[0])]
-        labels = [names[column] for column in columns]
-        which, numbers = np.arange(len(labels))[None], table.read([time], columns, gaps=True).numbers
+        nodes = _matched(table, [names[column] for column in columns], index)[None]
+        numbers = table.read([time], columns, gaps=True).numbers
     else:
         columns = [_variable(table, (time, station), variable)]
         which, labels, numbers = table.read([station], columns, gaps=True)
+        nodes = _matched(table, labels, index)[which]
     for row, column in np.argwhere(abs(numbers) > LARGEST)[:1]:
         raise table.error(row, columns[column], f"{numbers[row, column]:g} is too large")
-    nodes = _matched(table, labels, index)[which]
     steps, origin, dt = _steps(table, time, len(stations))
     places = steps * len(stations) + nodes[:, 0]
     for row in np.flatnonzero(pd.Index(places).duplicated())[:1]:
@@ -90,17 +92,19 @@ def _matched(table: Table, labels: list[str], index: dict[str, int]) -> np.ndarr
 
 def _steps(table: Table, column: int, stations: int) -> tuple[np.ndarray, str, float]:
     """Each row's step, the earliest time, and the seconds in a step, which are the commonest interval."""
-    seconds = read_seconds(table, column)
-    intervals = np.diff(np.unique(seconds))
-    if not len(intervals):
+    seconds, (codes, texts, _) = read_seconds(table, column), table.read([column])
+    if all(map(_PACKED_DATE.fullmatch, texts)):
+        raise table.error(0, column, f"{quoted(texts[0])} may be a date or seconds; write a date as 2024-03-01T12:00")
+    times, first_row, which = np.unique(seconds, return_index=True, return_inverse=True)
+    if len(times) == 1:
         raise error(table.path, None, "a series needs more than one time")
-    dt = float(pd.Series(intervals).round(9).mode()[0]) or float(intervals.min())
-    steps = np.rint(seconds / dt)
-    if (steps.max() + 1) * stations > MAX_CELLS:
-        size = f"{steps.max() + 1:,.0f} steps of {dt:g} s for {stations:,} stations"
-        raise table.error(int(steps.argmax()), column, f"this makes {size}, and the limit is {MAX_CELLS:,} in all")
-    for row in np.flatnonzero(abs(seconds / dt - steps) > JITTER)[:1]:
-        reason = f"this is not a whole number of steps of {dt:g} s after the first time; resample the series"
+    usual = pd.Series(np.diff(times)).mode()[0]
+    intervals = np.diff(times, prepend=0) / usual
+    steps = np.rint(intervals).cumsum()
+    if (steps[-1] + 1) * stations > MAX_CELLS:
+        size = f"{steps[-1] + 1:,.0f} steps of {usual:g} s for {stations:,} stations"
+        raise table.error(first_row[-1], column, f"this makes {size}, and the limit is {MAX_CELLS:,} in all")
+    for row in first_row[abs(intervals - np.rint(intervals)) > JITTER][:1]:
+        reason = f"this is not a whole number of steps of {usual:g} s after the time before; resample the series"
         raise table.error(row, column, reason)
-    codes, texts, _ = table.read([column])
-    return steps.astype(np.int64), texts[codes[seconds.argmin(), 0]], dt
+    return steps.astype(np.int64)[which], texts[codes[first_row[0], 0]], float(times[-1] / steps[-1])

@@ -140,7 +140,7 @@ def test_the_bundled_gnn_lies_between_the_baselines_and_the_expert(links):
 
 def test_a_series_is_scored_on_its_test_period_and_written_out(tmp_path, values):
     result = sim.run(recorded(tmp_path, values, noise=0.5, missing=0.3))
-    table = result.outputs
+    table = pd.read_csv(result.folder / "outputs.csv", index_col="time")
     assert table.index[4] == "2024-03-01T00:10:00"
     assert table["node"].tolist() == list("abcd") * 80
     np.testing.assert_allclose(table["truth"], values.ravel(), atol=1e-5)
@@ -148,7 +148,9 @@ def test_a_series_is_scored_on_its_test_period_and_written_out(tmp_path, values)
     assert table["scored"].sum() == test["scored"].sum() == len(test)
     held_out = test[test["held_out"] == 1]
     assert result.metrics["cost"] == pytest.approx(((test.estimate - test.truth) ** 2).mean() ** 0.5, abs=1e-5)
-    assert result.metrics["held_out"] == pytest.approx(np.mean((held_out.estimate - held_out.reading) ** 2) ** 0.5, 1e-4)
+    assert result.metrics["held_out"] == pytest.approx(
+        np.mean((held_out.estimate - held_out.reading) ** 2) ** 0.5, 1e-4
+    )
     assert result.metrics["cost"] < 1  # in kelvin, and so with each station's own level put back
 
 
@@ -179,7 +181,14 @@ def test_a_station_with_no_readings_follows_its_neighbours(tmp_path, values, con
 
 
 def test_training_on_a_series_with_gaps_lowers_the_cost(tmp_path, values):
-    train = {"layers": [{}], "iterations": 30, "batch": 4, "steps": 6, "learning_rate": 0.1, "validation": {"episodes": 2}}
+    train = {
+        "layers": [{}],
+        "iterations": 30,
+        "batch": 4,
+        "steps": 6,
+        "learning_rate": 0.1,
+        "validation": {"episodes": 2},
+    }
     history = sim.train(recorded(tmp_path, values, "gnn", noise=0.5) | {"train": train}).table("training")
     assert history["validation"].iloc[-1] < history["validation"].iloc[0] / 2
 
@@ -213,6 +222,7 @@ def test_the_shapes_of_a_series(tmp_path, text):
         ("time,a,b\n0,1,2\n1,broken,2\n", "line 3, column 'a'"),
         ("time a b\n0 1 2\n1 2\n2 1 2\n", "line 3.*missing"),
         ("time,a,b\n01/02/2024,1,2\n02/02/2024,1,2\n", "ISO date-time"),
+        ("time,a,b\n20240131,1,2\n20240201,1,2\n", "may be a date or seconds"),
         ("time,a,b\n0,1,2\n", "more than one time"),
         ("time,station,wind,rain\n0,a,1,2\n1,b,1,2\n", "name one as variable"),
     ],

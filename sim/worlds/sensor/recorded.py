@@ -10,15 +10,15 @@ from sim.errors import InputError
 from sim.readers.series import read_series
 from sim.worlds.sensor.spec import SensorSpec
 
-LEAST_TRAINING = 8
+LEAST_TRAINING, WARM_UP = 8, 24
 UNRELATED = 2.0  # the variogram of two independent stations
 
 
 class Recorded:
     """A run goes through the whole series, and is scored on the test period.
 
-    A validation episode is scored on the validation period, and a training episode starts anywhere in the training
-    period. Beyond the end of its own period, each finds nothing but gaps.
+    A validation episode starts a little before the validation period, and a training episode anywhere in the training
+    period. Each is scored on its own period, and beyond the end of that finds nothing but gaps.
     """
 
     shrinkage = 0.01
@@ -32,7 +32,9 @@ class Recorded:
         shares = np.cumsum([0, spec.split.training, spec.split.validation])
         self.bounds = np.append(np.rint(shares * self.steps).astype(int), self.steps)
         periods = np.split(self.known.any(1), self.bounds[1:3])
-        for name, period, least in zip(("training", "validation", "test"), periods, (LEAST_TRAINING, 1, 1), strict=True):
+        for name, period, least in zip(
+            ("training", "validation", "test"), periods, (LEAST_TRAINING, 1, 1), strict=True
+        ):
             if period.sum() < least:
                 found = f"the {name} period has readings at {period.sum()} of the {self.steps:,} times"
                 raise InputError(f"{spec.series}: {found}, and needs {least}; give more rows, or change split")
@@ -49,7 +51,7 @@ class Recorded:
     def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         period = 0 if rows.episode[0] >= TRAINING else 1 if rows.episode[0] >= VALIDATION else 2
         first, end = self.bounds[period : period + 2]
-        time = np.full(len(rows), step)
+        time = np.full(len(rows), step + (max(0, first - WARM_UP) if period == 1 else 0))
         if period == 0:
             time += (rows.per_episode().uniform(WORLD)[:, 0] * (end - LEAST_TRAINING)).astype(int)
         cells = np.minimum(time, end - 1), rows.node

@@ -93,7 +93,7 @@ class SensorSpec(WorldSpec):
 class ExpertSpec(ControllerSpec):
     """Centralized: a Kalman filter of all stations, whose model of `order` steps is fitted to the training period."""
 
-    order: Annotated[Count, Field(le=4)] = 2
+    order: Annotated[Count, Field(le=4)] = 3
     shrinkage: Annotated[float, Field(ge=1e-6, le=1)] | None = None
 
     def build(self, world: World) -> Program:
@@ -105,8 +105,8 @@ class ExpertSpec(ControllerSpec):
 class OwnSpec(ControllerSpec):
     """Smooths the station's own readings in time, and sends nothing."""
 
-    persistence: Probability = 0.95
-    change: Moderate = 0.35
+    persistence: Probability = 0.92
+    change: Moderate = 0.39
 
     def build(self, world: World) -> Own:
         from agents.sensor.classical import Own
@@ -117,11 +117,11 @@ class OwnSpec(ControllerSpec):
 class TikhonovSpec(OwnSpec):
     """Smooths in time as `own` does, and over the graph for so many `rounds` a step."""
 
-    persistence: Probability = 0.95
-    change: Moderate = 0.35
-    smoothing: Annotated[NonNegative, Field(le=1e6)] = 10.0
-    sharpness: Annotated[NonNegative, Field(le=20)] = 1.0
-    feedback: Probability = 0.5
+    persistence: Probability = 0.99
+    change: Moderate = 1.0
+    smoothing: Annotated[NonNegative, Field(le=1e6)] = 2.6
+    sharpness: Annotated[NonNegative, Field(le=20)] = 1.6
+    feedback: Probability = 0.45
     rounds: Annotated[Count, Field(le=1000)] = 1
 
     def build(self, world: World) -> Own:

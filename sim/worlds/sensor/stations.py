@@ -29,3 +29,11 @@ def weighed(graph: Graph, source: Source) -> Graph:
     receiver, sender = receiver[receiver != sender], sender[receiver != sender]
     weights = 1 / (1 + source.variogram(receiver, sender) / HALF_WEIGHT)
     return replace(graph, matrix=sparse.csr_array((weights, (receiver, sender)), shape=graph.matrix.shape))
+
+
+def places(graph: Graph) -> np.ndarray:
+    """[nodes, 2], the positions from their centre, in lengths of the median link. Zeros if there are none."""
+    if graph.positions is None:
+        return np.zeros((graph.nodes, 2))
+    lengths = np.linalg.norm(np.subtract(*graph.positions[np.array(graph.matrix.nonzero())]), axis=1)
+    return (graph.positions - graph.positions.mean(0)) / (np.median(lengths[lengths > 0]) if lengths.any() else 1)

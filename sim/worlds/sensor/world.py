@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agents.sensor.sensing import Nearby
+from agents.sensor.sensing import Nearby, Slopes
 from gnn.inbox import Fields
 from sim.draws import WORLD, Rows
 from sim.errors import InputError
@@ -17,7 +17,7 @@ from sim.worlds.sensor.generated import Generated
 from sim.worlds.sensor.recorded import Recorded
 from sim.worlds.sensor.source import Source
 from sim.worlds.sensor.spec import SensorSpec
-from sim.worlds.sensor.stations import scattered, weighed
+from sim.worlds.sensor.stations import places, scattered, weighed
 from sim.worlds.world import Trajectory, World
 
 OUTPUT_ROWS = 1_000_000  # beyond this, nobody wants a generated field as text
@@ -33,10 +33,11 @@ class Sensor(World):
     seen      1 if it is known and not held out
     scored    1 if it is known and in the period that is scored
     units     the level and the scale, which turn an anomaly into the field's own unit
+    place     where it stands
     """
 
     kind = "sensor"
-    sensors = ("value", "seen")
+    sensors = ("value", "seen", "place")
     actions = 1
     keeps_actions = True
     source: Source
@@ -50,19 +51,21 @@ class Sensor(World):
         else:
             self.source = Generated(spec.field, graph.positions, spec.steps or 0, seed)
         self.graph, self.nodes = weighed(graph, self.source), graph.nodes
+        self.places = places(self.graph)
         self.steps, self.dt, self.missing = self.source.steps, self.source.dt, spec.missing
         self.noise = spec.noise / self.source.scale
         if self.noise > 1e6:
             raise InputError(f"noise: {spec.noise:g} is over a million times the field's own {self.source.scale:g}")
         self.reports_outputs = spec.series is not None or self.nodes * self.steps <= OUTPUT_ROWS
-        self.sensings = {"nearby": Nearby()}
+        self.sensings = {"nearby": Nearby(), "slopes": Slopes()}
 
     def start(self, rows: Rows) -> Fields:
         units = np.column_stack([self.source.level[rows.node], np.full(len(rows), self.source.scale)])
-        return self._state(rows, 0, torch.float64) | {"units": torch.from_numpy(units)}
+        fixed = {"units": torch.from_numpy(units), "place": torch.from_numpy(self.places[rows.node])}
+        return self._state(rows, 0, torch.float64) | fixed
 
     def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
-        return {"value": state["reading"] * state["seen"], "seen": state["seen"]}
+        return {"value": state["reading"] * state["seen"], "seen": state["seen"], "place": state["place"]}
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
         return state | self._state(rows, step + 1, action.dtype)
@@ -78,7 +81,9 @@ class Sensor(World):
         squares, counts, scored = (partials["errors"].mean * self.nodes).split(2, 2)
         errors = self.source.scale * _root(squares, counts)
         series = {"cost": errors[..., 0], "scored": scored[..., 0].round()}
-        return series | ({"held_out": errors[..., 1], "scored_held_out": scored[..., 1].round()} if self.missing else {})
+        return series | (
+            {"held_out": errors[..., 1], "scored_held_out": scored[..., 1].round()} if self.missing else {}
+        )
 
     def score(self, series: Fields) -> Fields:
         counts = {"cost": series["scored"].detach()} | ({"held_out": series["scored_held_out"]} if self.missing else {})
