@@ -14,13 +14,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special, stats
+import pandas as pd
+from scipy import optimize, special
 
 import sim
 from sim.draws import VALIDATION
 from sim.runs.build import build, build_world
 from sim.runs.execute import execute
 from sim.scenario.schema import Scenario
+from sim.sweeps.statistics import mean_and_margin
 from sim.worlds.sensor.recorded import WARM_UP, Recorded
 from sim.worlds.world import World
 
@@ -38,7 +40,7 @@ FURTHER = {
     "train.steps": 32,
     "train.validation": {"episodes": 6, "every": 100},
 }
-FIRST_TEST_SEED = 1000
+FIRST_TEST_SEED = 2000
 
 
 def main() -> None:
@@ -59,7 +61,7 @@ def main() -> None:
     if options.molene:
         trained = sim.train(sim.load(scenario, FURTHER))
         rows["gnn, trained further"] = [{"kind": "gnn", "weights": str(trained.weights)}] * 2
-    expert = best_expert(scenario, validation[:4])
+    expert = best_expert(scenario, validation[:8])
 
     costs: dict[str, list[list[float]]] = {name: [] for name in (*rows, "expert")}
     for seed in range(FIRST_TEST_SEED, FIRST_TEST_SEED + options.seeds):
@@ -133,7 +135,7 @@ def print_table(costs: dict[str, np.ndarray]) -> None:
 
 
 def margin(values: np.ndarray) -> float:
-    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+    return mean_and_margin(pd.Series(values))[1]
 
 
 if __name__ == "__main__":

@@ -140,7 +140,7 @@ def test_the_bundled_gnn_lies_between_the_baselines_and_the_expert(links):
 
 def test_a_series_is_scored_on_its_test_period_and_written_out(tmp_path, values):
     result = sim.run(recorded(tmp_path, values, noise=0.5, missing=0.3))
-    table = pd.read_csv(result.folder / "outputs.csv", index_col="time")
+    table = result.outputs
     assert table.index[4] == "2024-03-01T00:10:00"
     assert table["node"].tolist() == list("abcd") * 80
     np.testing.assert_allclose(table["truth"], values.ravel(), atol=1e-5)

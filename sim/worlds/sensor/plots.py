@@ -1,7 +1,6 @@
 """The field and its estimate on the map, and some stations over time."""
 
 import numpy as np
-import yaml
 
 from sim.engines.chunk import Table, taken
 from sim.reports import canvas
@@ -10,16 +9,16 @@ from sim.reports.layout import layout
 from sim.runs.result import Result
 
 SHOWN_STEPS = 200
+COLUMNS = ("step", "node", "target", "reading", "known", "seen", "scored", "action")
 
 
 def figures(result: Result) -> canvas.Plots:
     episode, states, fates = canvas.first_recorded(result)
     if not states:
         return
-    world = yaml.safe_load((result.folder / "scenario.yaml").read_text(encoding="utf-8"))["world"]
-    unit, steps = drawable(world["unit"] or "the readings' unit").replace("$", r"\$"), np.unique(states["step"])
-    grid = {name: column.reshape(len(steps), -1) for name, column in states.items() if name != "units"}
-    level, scale = states["units"].astype(np.float64).T.reshape(2, len(steps), -1)
+    unit, steps = drawable(result.summary["units"].get("cost", "the readings' unit")), np.unique(states["step"])
+    grid = {name: states[name].reshape(len(steps), -1) for name in COLUMNS}
+    level, scale = states["climate"].astype(np.float64).T.reshape(2, len(steps), -1)
     grid |= {name: np.where(grid["known"], level + scale * grid[name], np.nan) for name in ("target", "reading")}
     grid["action"] = level + scale * grid["action"]
     if not grid["known"].any():
@@ -74,7 +73,7 @@ def _stations(result: Result, episode: int, grid: Table, unit: str) -> canvas.Pl
             "reading held out": axes.plot(step[~seen], own["reading"][~seen], "x", color=canvas.ORANGE)[0],
         }
         name = drawable(result.labels[own["node"][0]][:30])
-        axes.set_title(f"station {name}: the {rank} RMSE, {errors[which]:.3g}", parse_math=False)
+        axes.set_title(f"station {name}: the {rank} RMSE, {errors[which]:.3g}")
         axes.set_xlabel(f"step (of {result.summary['dt']:g} s)")
     panels[0].set_ylabel(f"field ({unit})")
     canvas.legend_below(figure, legend)

@@ -32,7 +32,7 @@ class Sensor(World):
     known     1 unless the series has a gap here
     seen      1 if it is known and not held out
     scored    1 if it is known and in the period that is scored
-    units     the level and the scale, which turn an anomaly into the field's own unit
+    climate   the level and the scale, which turn an anomaly into the field's own unit
     place     where it stands
     """
 
@@ -40,6 +40,7 @@ class Sensor(World):
     sensors = ("value", "seen", "place")
     actions = 1
     keeps_actions = True
+    shown = ("action", 0, "estimate (standard deviations from the station's mean)")
     source: Source
 
     def __init__(self, spec: SensorSpec, seed: int) -> None:
@@ -57,11 +58,12 @@ class Sensor(World):
         if self.noise > 1e6:
             raise InputError(f"noise: {spec.noise:g} is over a million times the field's own {self.source.scale:g}")
         self.reports_outputs = spec.series is not None or self.nodes * self.steps <= OUTPUT_ROWS
+        self.units = dict.fromkeys(("cost", "held_out"), spec.unit) if spec.unit else {}
         self.sensings = {"nearby": Nearby(), "slopes": Slopes()}
 
     def start(self, rows: Rows) -> Fields:
-        units = np.column_stack([self.source.level[rows.node], np.full(len(rows), self.source.scale)])
-        fixed = {"units": torch.from_numpy(units), "place": torch.from_numpy(self.places[rows.node])}
+        climate = np.column_stack([self.source.level[rows.node], np.full(len(rows), self.source.scale)])
+        fixed = {"climate": torch.from_numpy(climate), "place": torch.from_numpy(self.places[rows.node])}
         return self._state(rows, 0, torch.float64) | fixed
 
     def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
