@@ -46,7 +46,7 @@ FIRST_TEST_SEED = 2000
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--molene", type=Path, metavar="FOLDER")
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=20)
     options = parser.parse_args()
     scenario = sim.load("sensor", {"episodes": 6, "output.record": False})
     if options.molene:
