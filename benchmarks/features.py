@@ -17,6 +17,7 @@ from gnn import Filter, Network, Shift, Weights
 from gnn.layers import LAYERS
 
 BIG_GRAPH = {"generator": "grid_2d_graph", "args": {"m": 300, "n": 300}}
+BIG_CITY = {"rows": 50, "columns": 50}
 NO_REPORT = {"output.report": False, "engine": "local"}
 CASES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "`run flocking`, on Ray, with its report": ("run", "flocking", {}),
@@ -26,6 +27,14 @@ CASES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "The same, with its report": ("run", "flocking", {"engine": "local", "world.nodes": 10_000, "episodes": 1}),
     "`signal`, 34 nodes": ("run", "signal", NO_REPORT),
     "`signal`, 90,000 nodes": ("run", "signal", NO_REPORT | {"world.graph": BIG_GRAPH}),
+    "`sensor`, 64 stations": ("run", "sensor", NO_REPORT),
+    "`sensor`, 10,000 stations": ("run", "sensor", NO_REPORT | {"world.nodes": 10_000, "episodes": 1}),
+    "`grid`, 39 buses": ("run", "grid", NO_REPORT),
+    "`grid`, 300 buses": ("run", "grid", NO_REPORT | {"world.case": "case300", "episodes": 5}),
+    "`traffic`, 25 intersections": ("run", "traffic", NO_REPORT),
+    "`traffic`, 2,500 intersections": ("run", "traffic", NO_REPORT | {"world.grid": BIG_CITY, "episodes": 1}),
+    "`stability dilation`, with its report": ("stability", "dilation", {}),
+    "`train flocking`, 20 iterations": ("train", "flocking", NO_REPORT | {"train.iterations": 20}),
     "`sweep loss_sweep`, 24 runs, with its report": ("sweep", "loss_sweep", {}),
 }
 ARCHITECTURES: dict[str, dict[str, Any]] = {

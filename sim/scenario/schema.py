@@ -55,7 +55,9 @@ class OutputSpec(Section):
     """What the run folder holds beside the metrics."""
 
     report: bool = True
-    record: Annotated[RecordSpec, BeforeValidator(_switch)] = Field(default_factory=RecordSpec)
+    record: Annotated[RecordSpec, BeforeValidator(_switch, json_schema_input_type=RecordSpec | bool)] = Field(
+        default_factory=RecordSpec
+    )
     messages: bool = False
     components: bool = False
 
@@ -92,7 +94,7 @@ class Scenario(Section):
         world = info.data["world"]
         return (CONTROLLERS | world.controllers).validate(values, info).within(world)
 
-    @field_validator("engine", mode="before")
+    @field_validator("engine", mode="before", json_schema_input_type=EngineSpec | EngineKind)
     @classmethod
     def _engine_by_name(cls, values: Any) -> Any:
         if isinstance(values, dict) and (values.get("actors") or values.get("address")) is not None:

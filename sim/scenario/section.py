@@ -110,9 +110,9 @@ def either(*choices: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
-Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0, lt=2**63)]
-Count = Annotated[int, BeforeValidator(_whole), Field(ge=1, lt=2**31)]
-Steps = Annotated[int, BeforeValidator(_whole), Field(ge=0, le=10**6)]
+Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_whole)]
+Count = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(_whole)]
+Steps = Annotated[int, Field(ge=0, le=10**6), BeforeValidator(_whole)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Probability = Annotated[float, Field(ge=0, le=1)]

@@ -30,6 +30,9 @@ Stack = list[
         Ranged, PlainValidator(Ranged.validate, json_schema_input_type=dict[str, Any]), PlainSerializer(Ranged.dump)
     ]
 ]
+Lengths = Annotated[
+    list[Count], Field(min_length=1), BeforeValidator(_several, json_schema_input_type=Count | list[Count])
+]
 Layers = Annotated[list[Annotated[SerializeAsAny[LayerSpec], BeforeValidator(_layer)]], Field(min_length=1)]
 
 
@@ -59,10 +62,10 @@ class TrainSpec(Wiring):
     layers: Layers | None = None
     iterations: Count = 500
     batch: Count = 16
-    steps: Annotated[list[Count], BeforeValidator(_several), Field(min_length=1)] | None = None
+    steps: Lengths | None = None
     learning_rate: Positive = 5e-3
     clip: Positive = 1.0
-    links: Annotated[list[Stack], BeforeValidator(_stacks)] | None = None
+    links: Annotated[list[Stack], BeforeValidator(_stacks, json_schema_input_type=list[Any])] | None = None
     penalties: dict[str, NonNegative] = {}
     lipschitz: NonNegative = 0.0
     interval: tuple[float, float] | None = None
