@@ -18,7 +18,7 @@ from sim.engines.actors.runtime import local_ray
 from sim.engines.actors.spawning import parcel, spawn
 from sim.engines.blocks.block import hosted, rehearse
 from sim.engines.blocks.placement import partition
-from sim.engines.blocks.wire import Frame, Keys, Wire
+from sim.engines.blocks.wire import Frame, Wire
 from sim.engines.bookmark import Bookmark
 from sim.engines.chunk import COUNTS
 from sim.runs.build import build
@@ -28,7 +28,7 @@ class Relayed(Wire):
     """Hands each swap's frames to the driver, and waits for those that the driver brings."""
 
     def __init__(self, block: int, blocks: int) -> None:
-        super().__init__(block, blocks, Keys.fresh(curve=False))
+        super().__init__(block, blocks)
         self.out: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.into: queue.SimpleQueue[dict[int, Frame]] = queue.SimpleQueue()
 
@@ -84,7 +84,7 @@ def main() -> None:
     torch.set_num_threads(1)
     with local_ray():
         print_row("Run", "Against", "ms a round", "Against", "Result", header=True)
-        for nodes, steps in ((100_000, 100), (50, 2000)):
+        for nodes, steps in ((100_000, 200), (50, 2000)):
             one, two = best_seconds(flock(nodes, steps), flock(nodes, steps, {"engine.actors": 2}), repeats=2)
             result = f"{one / two:.2f}x as fast" if one > two else f"{1000 * (two - one) / steps:.2f} ms more"
             print_row(

@@ -13,7 +13,7 @@ from gnn.shifts import Shift
 
 Schedule = Literal["rounds", "delayed"]
 
-BLOCK_ROWS = 2048  # the hidden features of this many rows stay in the processor's cache
+BLOCK_ROWS = 8192  # the hidden features of this many rows stay in the processor's last cache
 
 
 class Network(nn.Module):

@@ -59,7 +59,7 @@ class Chunk:
             {name: reduce(lambda a, b: a.merge(b), [part[name] for part in measured]) for name in measured[0]},
             sum(part.counts for part in parts),
             _ordered(stacked([part.states for part in parts]), "step", "episode", "node"),
-            _ordered(stacked([part.fates for part in parts]), "round", "episode", "receiver", "sender"),
+            _ordered(stacked([part.fates for part in parts]), "round", "episode", "receiver"),
             max(part.rounds for part in parts),
             max(part.seconds for part in parts),
             sum((part.traffic for part in parts), Counter()),
@@ -77,7 +77,11 @@ def taken(table: Table, rows: np.ndarray) -> Table:
 
 
 def _ordered(table: Table, *keys: str) -> Table:
-    return table and taken(table, np.lexsort([table[key] for key in reversed(keys)]))
+    """The blocks' rows are each in order already, which a stable sort on one number makes use of."""
+    if not table or not len(table[keys[0]]):
+        return table
+    offsets = [table[key] - table[key].min() for key in keys]
+    return taken(table, np.argsort(np.ravel_multi_index(offsets, [o.max() + 1 for o in offsets]), kind="stable"))
 
 
 def _joined(parts: Sequence[Snapshot]) -> Snapshot:

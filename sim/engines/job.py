@@ -29,6 +29,7 @@ class Job:
     hold: int = 0
     wait: int = 0
     blocks: int = 1
+    batch: int | None = None  # the episodes that run side by side, if not what suits the blocks
     states: Selection = NOTHING
     fates: Selection = NOTHING  # by receiver
 
@@ -39,7 +40,7 @@ class Job:
 
     @property
     def batch_size(self) -> int:
-        return min(len(self.episodes), max(1, BATCH_ROWS * min(self.blocks, 4) // self.world.nodes))
+        return self.batch or min(len(self.episodes), max(1, BATCH_ROWS * min(self.blocks, 4) // self.world.nodes))
 
     def batches(self) -> Iterator[range]:
         size = self.batch_size
@@ -58,9 +59,10 @@ class Job:
 
     def spans(self) -> Iterator[range]:
         """The steps of each of a batch's chunks."""
+        # Each chunk costs a round trip to the driver, so a large world takes several steps even so.
+        logs_all = self.fates.nodes is None and len(self.fates.steps) == self.world.steps
+        room = CHUNK_ROW_STEPS * (1 if logs_all or self.world.nodes < CHUNK_ROW_STEPS // 20 else 8)
         size = min(
-            self.engine.checkpoint or CHUNK_STEPS,
-            CHUNK_STEPS,
-            max(1, CHUNK_ROW_STEPS // (self.batch_size * self.world.nodes)),
+            self.engine.checkpoint or CHUNK_STEPS, CHUNK_STEPS, max(1, room // (self.batch_size * self.world.nodes))
         )
         return (range(first, min(first + size, self.world.steps)) for first in range(0, self.world.steps, size))

@@ -32,7 +32,7 @@ def run_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress
     job = build(scenario)
 
     def fill(folder: Path) -> None:
-        checkpoint = checkpoint_in(folder, f"{compare} {fingerprint(scenario)}", overwrite)
+        checkpoint = checkpoint_in(folder, f"{compare} {job.blocks} {fingerprint(scenario)}", overwrite)
         write_summary(folder, write_run(folder, scenario, job, progress, compare, compare or report, checkpoint))
         if report:
             write_report(folder, progress)

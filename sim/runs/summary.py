@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections import Counter
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -26,6 +27,7 @@ LIBRARIES = ("gnn-sim", "numpy", "scipy", "torch", "numba", "ray")
 
 def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> dict[str, Any]:
     on_ray = job.engine.kind == "ray"
+    traffic = outcome.traffic if on_ray else Counter()
     return {
         "format": FORMAT,
         "command": command,
@@ -45,8 +47,8 @@ def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> d
         "messages": {name: int(outcome.steps[name].sum()) for name in COUNTS},
         "rounds": outcome.rounds,
         "actors": job.blocks if on_ray else 0,
-        "crossing_share": outcome.traffic["crossings"] / max(1, int(outcome.steps["sent"].sum())),
-        "bytes_between_actors": {purpose: outcome.traffic[purpose] for purpose in PURPOSES if outcome.traffic[purpose]},
+        "crossing_share": traffic["crossings"] / max(1, int(outcome.steps["sent"].sum())),
+        "bytes_between_actors": {purpose: traffic[purpose] for purpose in PURPOSES if traffic[purpose]},
         "restarts": outcome.restarts,
         "timing": {"startup_s": outcome.startup_s, "simulate_s": outcome.simulate_s},
         "global_information": job.global_information,

@@ -1,17 +1,14 @@
 """Runs a job so that every state and every fate comes back."""
 
-import threading
 from collections.abc import Iterable
-from copy import deepcopy
 from dataclasses import replace
-from queue import SimpleQueue
+from functools import partial
 
 import numpy as np
 
 from sim import engines
-from sim.engines.blocks.block import hosted, processes
-from sim.engines.blocks.placement import partition
-from sim.engines.blocks.wire import Keys, Wire
+from sim.engines.blocks.supervisor import supervised
+from sim.engines.blocks.threads import ThreadCrew, ThreadWire
 from sim.engines.bookmark import Bookmark
 from sim.engines.chunk import Chunk, Table, stacked
 from sim.engines.job import Job
@@ -31,31 +28,10 @@ def on_engine(job: Job, kind: str, actors: int = 1) -> Run:
         return _tables(chunks)
 
 
-def on_threads(job: Job, blocks: int, wire_class: type[Wire] = Wire) -> Run:
-    """The actors' own code and wires, each with its own copy of the program, on threads: they start at once."""
-    job, keys = replace(job, blocks=blocks), Keys.fresh(curve=False)
-    owner, wires = partition(job), [wire_class(block, blocks, keys) for block in range(processes(job))]
-    parts: dict[int, list[Chunk]] = {}
-    endings: SimpleQueue[Exception | None] = SimpleQueue()
-
-    def host(wire: Wire) -> None:
-        try:
-            parts[wire.block] = list(hosted(replace(job, program=deepcopy(job.program)), owner, wire, Bookmark()))
-        except Exception as error:
-            endings.put(error)
-        else:
-            endings.put(None)
-
-    threads = [threading.Thread(target=host, args=(wire,), daemon=True) for wire in wires]
-    for wire, thread in zip(wires, threads, strict=True):
-        wire.addresses = [peer.address for peer in wires]
-        thread.start()
-    for _ in threads:
-        if failure := endings.get(timeout=job.engine.timeout):
-            raise failure  # its neighbours wait on, and end with the process
-    for wire in wires:
-        wire.close()
-    return _tables(map(Chunk.merged, zip(*(parts[wire.block] for wire in wires), strict=True)))
+def on_threads(job: Job, blocks: int, wire_class: type[ThreadWire] = ThreadWire) -> Run:
+    """The actors' own code, each with its own copy of the program, on threads: they start at once."""
+    with supervised(replace(job, blocks=blocks), Bookmark(), partial(ThreadCrew, wire_class=wire_class)) as chunks:
+        return _tables(chunks)
 
 
 def assert_same_run(found: Run, expected: Run, tolerance: float = 1e-9, what: str = "the runs differ") -> None:

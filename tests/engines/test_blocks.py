@@ -1,5 +1,6 @@
 """The actors' code against the centralized computation, over many random cases."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,9 @@ import sim
 from agents.robot.neighbours import Features, Repulsion, Threat
 from sim.draws import Rows
 from sim.engines.blocks.inbox import BlockInbox
-from sim.engines.blocks.wire import Wire
+from sim.engines.blocks.threads import ThreadWire
 from sim.engines.medium import Round
+from sim.links.faults import Faults
 from sim.links.linkset import LinkSet
 from sim.runs.build import build
 from tests.engines.heat import Heat, Survey
@@ -60,6 +62,30 @@ def test_robots_that_fly_through_each_other_are_always_found(seed):
         )
 
 
+def test_local_splits_a_large_flock_over_threads_and_stops_them_all_on_an_error(monkeypatch):
+    scenario = flock_scenario("gnn", LOSS, nodes=60, episodes=2, engine={"checkpoint": 10})
+    whole, before = sim.run(scenario), threading.active_count()
+    monkeypatch.setattr("sim.engines.in_process.THREAD_NODES", 30)
+    monkeypatch.setattr("sim.engines.blocks.halo.LARGE", 30)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
+    counts = []
+    split = sim.run(scenario, progress=lambda task, done: counts.append(threading.active_count()))
+    assert max(counts) == before + 2
+    np.testing.assert_allclose(split.steps, whole.steps, rtol=0, atol=1e-9)
+
+    def fail_in_one_block(self, links, step, *_):
+        if step == 20 and 0 in links.receivers.node:
+            raise sim.RunError("on purpose")
+        return decide(self, links, step, *_)
+
+    decide = Faults.decide
+    monkeypatch.setattr(Faults, "decide", fail_in_one_block)
+    with pytest.raises(sim.RunError, match="on purpose"):
+        sim.run(scenario)
+    assert threading.active_count() == before
+
+
 def test_a_spectral_scale_at_each_step_is_global_and_says_so(random):
     controller = {"kind": "gnn", "layers": random_layers(random, (6, 2), (3,)), "scale": "spectral"}
     job = job_of(flock_scenario(controller, LOSS, episodes=2))
@@ -72,7 +98,7 @@ def test_no_message_crosses_a_non_link(random, world):
     """With a block a node, the frames on the wire are exactly the messages on the links."""
     frames = set()
 
-    class Tapped(Wire):
+    class Tapped(ThreadWire):
         def send(self, peer, purpose, tag, arrays):
             if purpose == "messages":
                 frames.add((tag, peer, self.block))

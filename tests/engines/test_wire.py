@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import zmq
 
-from sim.engines.blocks.wire import Keys, Wire
+from sim.engines.actors.sockets import Keys, SocketWire
 
 ARRAYS = [np.arange(6, dtype=np.float32).reshape(3, 2), np.arange(3, dtype=np.int32), np.zeros((0, 4))]
 
@@ -13,7 +13,7 @@ def test_frames_come_only_from_a_peer_with_the_runs_keys(curve):
     # On a cluster, not even the right stamp helps without the encryption keys.
     wrong = Keys(keys.stamp, Keys.fresh(True).curve) if curve else Keys.fresh(False)
     wires = ours, peer, stranger, plain = [
-        Wire(min(k, 1), 2, own) for k, own in enumerate([keys, keys, wrong, Keys(wrong.stamp, None)])
+        SocketWire(min(k, 1), 2, own) for k, own in enumerate([keys, keys, wrong, Keys(wrong.stamp, None)])
     ]
     for wire in wires:
         wire.addresses = [ours.address]

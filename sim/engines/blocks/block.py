@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from sim.draws import Rows
+from sim.engines.blocks import kernels
 from sim.engines.blocks.coupled import RemotePlant, SharedPlant
 from sim.engines.blocks.placement import NOBODY, Placement
 from sim.engines.blocks.router import Router
@@ -53,6 +54,8 @@ def rehearse(job: Job) -> None:
     owner = np.zeros(job.world.nodes, np.int32)
     if not job.world.coupled:
         owner[REHEARSAL_NODES:] = NOBODY
+    if job.world.motion and job.blocks > 1:
+        kernels.across(owner[:0], owner[:0], 0, np.zeros(0, np.int64), 0)  # one block alone never calls it
     steps = range(min(REHEARSAL_STEPS, job.world.steps))
     with torch.inference_mode(), suppress(RunError):  # the run itself will say what is wrong
         block = make_block(job, job.episodes[:1], Placement(owner))

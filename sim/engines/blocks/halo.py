@@ -5,11 +5,14 @@ import math
 import numpy as np
 
 from sim.draws import Rows
-from sim.engines.blocks.routes import Routes, by_peer
+from sim.engines.blocks import kernels
+from sim.engines.blocks.routes import Routes
 from sim.engines.blocks.wire import Wire
 from sim.engines.job import Job
+from sim.links.linkset import LinkSet
 
-MARGIN = 0.5  # of the radius
+MARGINS = (0.5, 3.0)  # of the radius: a larger block has less edge for its size, and can afford a wider one
+LARGE = 2_000  # nodes in a block
 
 
 class Halo:
@@ -23,45 +26,56 @@ class Halo:
         assert job.world.motion is not None
         self.motion, self.dt, self.rows, self.wire = job.world.motion, job.world.dt, rows, wire
         self.episodes = int(rows.episode[-1] - rows.episode[0]) + 1
-        self.due = 0
+        self.due, size = 0, job.world.nodes / job.blocks
+        self.margin, self.large = self.motion.radius * float(np.clip(size**0.5 / 75, *MARGINS)), size >= LARGE
 
     def refresh(self, step: int, kinematics: np.ndarray, pinned: Routes) -> None:
         """Choose the peers and the ghosts. The rows that `pinned` exports are ghosts there at any distance."""
-        own = kinematics.reshape(self.episodes, -1, 4).astype(np.float64)
-        boxes = np.stack(self.wire.share("world", step, np.stack([own.min(1), own.max(1)])))
-        low, high = boxes[:, 0], boxes[:, 1]  # [blocks, episodes, 4]
-        self.due = step + self._safe_steps(np.hypot(*(high.max(0) - low.min(0))[:, 2:].T).max())
-        reach, me = self.motion.radius * (1 + MARGIN), self.wire.block
-        near = _apart(low, high, low[me], high[me]).min(1) <= reach
+        own = kinematics.reshape(self.episodes, -1, 4).transpose(2, 0, 1).astype(np.float64, order="C")
+        boxes = np.stack(self.wire.share("world", step, np.stack([own.min(2), own.max(2)], 1)), 2)
+        low, high = boxes[:, 0], boxes[:, 1]  # [4, blocks, episodes]
+        self.due = step + self._safe_steps(np.hypot(*(high.max(1) - low.min(1))[2:]).max())
+        reach, me = self.motion.radius + self.margin, self.wire.block
+        near = _apart(low, high, low[:, me, None], high[:, me, None]).min(1) <= reach
         near[list(pinned.exports)], near[me] = True, False
         exports = {}
         for peer in np.flatnonzero(near).tolist():
-            close = (_apart(own, own, low[peer, :, None], high[peer, :, None]) <= reach).ravel()
+            close = (_apart(own, own, low[:, peer, :, None], high[:, peer, :, None]) <= reach).ravel()
             close[pinned.exports.get(peer, [])] = True
             exports[peer] = np.flatnonzero(close)
         names = {peer: [self.rows.episode[rows], self.rows.node[rows]] for peer, rows in exports.items()}
         frames = self.wire.swap("world", step, names, exports)
         self.senders = Rows.joined([self.rows, *(Rows.of(self.rows.seed, *frame) for frame in frames)])
-        self.peer = np.repeat(np.array(list(exports), np.int64), [len(frame[0]) for frame in frames])
-        self.routes = Routes(exports, list(exports), len(self.peer))
+        self.slot = np.repeat(np.arange(len(exports)), [len(frame[0]) for frame in frames])  # of each ghost's peer
+        self.routes = Routes(exports, list(exports), len(self.slot))
 
     def swap(self, step: int, kinematics: np.ndarray) -> np.ndarray:
         """The kinematics of the own rows and the ghosts."""
         return self.routes.carry(self.wire, "world", step, [kinematics])[0]
 
-    def routes_over(self, receiver: np.ndarray, ghost: np.ndarray) -> Routes:
-        """The routes of the messages, given the links from ghosts. Range is mutual, so both ends find the same."""
-        exports = by_peer(self.peer[ghost], receiver)
-        return Routes(exports, list(exports), len(self.peer), np.unique(ghost))
+    def together(self, step: int, wish: bool) -> bool:
+        """Whether this block or, among large ones, a peer wishes for some slow work. All would wait for it anyway."""
+        if not self.large:
+            return wish
+        peers = self.routes.sources
+        told = self.wire.swap("world", step, dict.fromkeys(peers, (np.array([wish], np.int32),)), peers)
+        return wish or any(frame[0][0] for frame in told)
+
+    def routes_over(self, links: LinkSet) -> Routes:
+        """The routes of the messages, given the links. Range is mutual, so both ends find the same."""
+        peers = self.routes.sources
+        talks, linked, heard = kernels.across(links.receiver, links.sender, len(self.rows), self.slot, len(peers))
+        exports = {peers[k]: talks[k].nonzero()[0] for k in linked.nonzero()[0].tolist()}
+        return Routes(exports, list(exports), len(self.slot), heard.nonzero()[0])
 
     def _safe_steps(self, closing_speed: float) -> int:
         """The steps before speed · t + acceleration · t², with two nodes at full thrust, can exceed the margin."""
-        margin, push = 0.99 * MARGIN * self.motion.radius, self.motion.acceleration
+        margin, push = 0.99 * self.margin, self.motion.acceleration
         seconds = 2 * margin / (closing_speed + math.sqrt(closing_speed**2 + 4 * push * margin))
         return 1 + int(seconds / self.dt)
 
 
 def _apart(low: np.ndarray, high: np.ndarray, other_low: np.ndarray, other_high: np.ndarray) -> np.ndarray:
     """The distance between boxes in the plane."""
-    gap = np.maximum(low - other_high, other_low - high)[..., :2].clip(min=0)
-    return np.hypot(gap[..., 0], gap[..., 1])
+    x, y = np.maximum(low[:2] - other_high[:2], other_low[:2] - high[:2]).clip(min=0)
+    return np.sqrt(x * x + y * y)

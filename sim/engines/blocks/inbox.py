@@ -13,6 +13,7 @@ from sim.engines.inbox import Reductions
 from sim.links.kernels import gather
 from sim.links.model import DEGREE
 
+KERNEL_ROWS = 300  # up to here a plain loop is done before torch has begun
 ZEROS = {dtype: torch.zeros(1, dtype=dtype).numpy() for dtype in (torch.float32, torch.float64)}
 
 
@@ -29,11 +30,12 @@ class BlockInbox(Reductions):
         round, links = self._round, self._links
         kind, scale = round.job.program.shift.kind, round.job.scale
         unweighted = links.weight is None and round.nominal.loops is None and not round.job.faults.reweighs(round.step)
-        if unweighted and scale and kind == "adjacency":
-            return self._bag(field) / scale
-        if unweighted and scale and kind == "mean":
+        if unweighted and scale and kind in ("adjacency", "mean"):
+            if len(links.starts) <= KERNEL_ROWS and not torch.is_grad_enabled():
+                table = self._table[field].numpy()
+                return torch.from_numpy(_shifted(links.starts, links.sender, table, scale, kind == "mean"))
             sums = self._bag(field)
-            return sums.mul_(torch.from_numpy(_shares(links.starts, scale, ZEROS[sums.dtype])))
+            return sums.mul_(torch.from_numpy(_shares(links.starts, scale, kind == "mean", ZEROS[sums.dtype])))
         entries, diagonal = self._entries
         return torch.addcmul(self._bag(field, entries), diagonal, round.own[field])
 
@@ -65,9 +67,21 @@ class BlockInbox(Reductions):
 
 
 @kernel
-def _shares(starts: np.ndarray, scale: float, like: np.ndarray) -> np.ndarray:
-    """[rows, 1], one over `scale` times the number heard."""
+def _shares(starts: np.ndarray, scale: float, mean: bool, like: np.ndarray) -> np.ndarray:
+    """[rows, 1], one over `scale`, and for a `mean` over the number heard."""
     shares = np.empty((len(starts) - 1, 1), like.dtype)
     for row in range(len(shares)):
-        shares[row, 0] = 1 / (scale * max(1, starts[row + 1] - starts[row]))
+        shares[row, 0] = 1 / (scale * max(1, (starts[row + 1] - starts[row]) * mean))
     return shares
+
+
+@kernel
+def _shifted(starts: np.ndarray, sender: np.ndarray, table: np.ndarray, scale: float, mean: bool) -> np.ndarray:
+    shares, sums = _shares(starts, scale, mean, table), np.zeros((len(starts) - 1, table.shape[1]), table.dtype)
+    for row in range(len(sums)):
+        for link in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
+            for column in range(table.shape[1]):
+                sums[row, column] += table[np.uint32(sender[link]), column]
+        for column in range(table.shape[1]):
+            sums[row, column] *= shares[row, 0]
+    return sums

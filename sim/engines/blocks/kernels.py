@@ -112,3 +112,14 @@ def within(
     for row in range(len(ends) - 1):
         ends[row + 1] = max(ends[row], ends[row + 1])
     return ends, kept_receiver[:kept], kept_sender[:kept], gaps
+
+
+@kernel
+def across(receiver: np.ndarray, sender: np.ndarray, own: int, slot: np.ndarray, peers: int) -> tuple[np.ndarray, ...]:
+    """Over the links from ghosts: which own rows have one with each peer, which peers have any, and which ghosts."""
+    talks, linked, heard = np.zeros((peers, own), np.bool_), np.zeros(peers, np.bool_), np.zeros(len(slot), np.bool_)
+    for link in range(len(sender)):
+        if sender[link] >= own:
+            peer = slot[sender[link] - own]
+            talks[peer, receiver[link]], linked[peer], heard[sender[link] - own] = True, True, True
+    return talks, linked, heard

@@ -39,15 +39,13 @@ class MovingNeighbourhood:
                 self.halo.refresh(step, kinematics, pinned_routes)
                 self._seat(self.halo.senders)
             kinematics = self.halo.swap(step, kinematics)
-        if pinned is not self.pinned or self.anchor is None or self._strayed(kinematics, self.anchor):
+        stale = pinned is not self.pinned or self.anchor is None or self._strayed(kinematics, self.anchor)
+        if stale if self.halo is None else self.halo.together(step, stale):
             self.pinned, self.anchor = pinned, kinematics
             self._list_candidates(kinematics)
         starts, receiver, sender, gaps = kernels.within(kinematics, self.near, self.always, self.radius, self.episodes)
         links = LinkSet(self.rows, self.senders, starts, receiver, sender, None, None, kinematics, gaps)
-        if self.halo is None:
-            return links, ALONE
-        crossing = np.flatnonzero(links.sender >= len(self.rows))
-        return links, self.halo.routes_over(links.receiver[crossing], links.sender[crossing] - len(self.rows))
+        return links, ALONE if self.halo is None else self.halo.routes_over(links)
 
     def _seat(self, senders: Rows) -> None:
         self.senders, self.episode = senders, senders.episode - self.rows.episode[0]

@@ -28,9 +28,13 @@ class Routes:
         frames = wire.swap(purpose, tag, outgoing, self.sources)
         if self.filled is None:
             return [np.concatenate(parts) for parts in zip(arrays, *frames, strict=True)]
-        tables = [np.concatenate([array, np.zeros((self.ghosts, array.shape[1]), array.dtype)]) for array in arrays]
-        for table, array, *parts in zip(tables, arrays, *frames, strict=True):
-            table[len(array) + self.filled] = np.concatenate([array[:0], *parts])
+        tables = []
+        for array, *parts in zip(arrays, *frames, strict=True):
+            tables.append(table := np.empty((len(array) + self.ghosts, array.shape[1]), array.dtype))
+            table[: len(array)], ghosts = array, table[len(array) :]
+            ghosts.fill(0)
+            if parts:
+                ghosts[self.filled] = parts[0] if len(parts) == 1 else np.concatenate(parts)
         return tables
 
 
