@@ -89,6 +89,6 @@ class Reductions:
         if not round.job.faults.reweighs(round.step):
             return entries, diagonal
         starts = np.arange(len(diagonal) + 1, dtype=np.int32)
-        loops = LinkSet(links.receivers, links.receivers, starts, rows := starts[:-1], rows)
+        loops = LinkSet(links.receivers, links.receivers, starts, starts[:-1], starts[:-1], diagonal=True)
         reweigh = round.job.faults.reweigh
         return reweigh(entries, links, round.step, round.number), reweigh(diagonal, loops, round.step, round.number)

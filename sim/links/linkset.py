@@ -10,7 +10,8 @@ from sim.links import kernels
 
 @dataclass(slots=True)
 class LinkSet:
-    """Link k runs from row `sender[k]` of `senders` to row `receiver[k]` of `receivers`. None is a self-loop.
+    """Link k runs from row `sender[k]` of `senders` to row `receiver[k]` of `receivers`. None is a self-loop,
+    unless all are.
 
     The links are in order of receiver, and those into row i are `starts[i]:starts[i + 1]`; all three are int32.
     As a world gives them, `senders` begins with `receivers` and goes on with rows of other blocks.
@@ -25,6 +26,7 @@ class LinkSet:
     loops: np.ndarray | None = None  # [receivers], each row's own weight; None for zeros
     positions: np.ndarray | None = None  # [senders, 2 or more], x and y first
     gaps: np.ndarray | None = None  # [episodes], the shortest link where nodes move, or the radius if there is none
+    diagonal: bool = False  # True for the links from each row to itself, which only a shift has
 
     @classmethod
     def of(cls, receivers: Rows, senders: Rows, receiver: np.ndarray, sender: np.ndarray) -> "LinkSet":

@@ -20,7 +20,6 @@ class Post:
     def __init__(self, links: LinkSet, step: int, round: int) -> None:
         self.links, self.step, self.round = links, step, round
         self.key = 0
-        self.diagonal = links.sender is links.receiver  # the links from each node to itself, which only a shift has
         self.lost: np.ndarray | None = None
         self.losses: list[tuple[int, np.ndarray]] = []  # what each model lost, by its key
         self.unsent: np.ndarray | None = None

@@ -84,5 +84,5 @@ class Mixed(Faults):
         ends = links.starts[:: len(links.receivers) // len(self.each)].tolist()
         for faults, span in zip(self.each, map(slice, ends, ends[1:]), strict=True):
             part = LinkSet(links.receivers, links.senders, links.starts, links.receiver[span], links.sender[span])
-            part.positions = links.positions
+            part.positions, part.diagonal = links.positions, links.diagonal
             yield faults, span, part

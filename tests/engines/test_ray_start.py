@@ -77,7 +77,13 @@ def _in_use(folder):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_process_and_resumes(tmp_path, environment, stop):
-    changes = {"world.steps": 2000, "engine.checkpoint": 100, "dtype": "float64", "episodes": 1}
+    changes = {
+        "controller": "consensus",
+        "world.steps": 2000,
+        "engine.checkpoint": 100,
+        "dtype": "float64",
+        "episodes": 1,
+    }
     long = [*GNN_SIM, *SMALL, *(f"--set={key}={value}" for key, value in changes.items())]
     run = subprocess.Popen(long, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True)
     deadline = time.monotonic() + 120
