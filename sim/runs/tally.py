@@ -21,7 +21,7 @@ class Tally(Sink):
 
     def __init__(self, job: Job) -> None:
         self.world, self.episodes = job.world, len(job.episodes)
-        self.batch: list[Table] = []
+        self.batch: Table = {}
         self.scores: list[Table] = []
         self.sums: Table = {}
         self.counts = np.zeros((job.world.steps, len(COUNTS)), np.int64)
@@ -34,9 +34,12 @@ class Tally(Sink):
         self.traffic += chunk.traffic
         self.rounds, self.restarts, self.busy = chunk.rounds, self.restarts + chunk.restarts, self.busy + chunk.seconds
         self.done += len(chunk.episodes) * len(chunk.steps) / (self.episodes * self.world.steps)
-        self.batch.append({name: values.numpy() for name, values in self.world.series(chunk.partials).items()})
+        for name, values in self.world.series(chunk.partials).items():
+            if name not in self.batch:  # whole, since small arrays kept among large ones would fragment the heap
+                self.batch[name] = np.zeros((self.world.steps, *values.shape[1:]), values.numpy().dtype)
+            self.batch[name][chunk.steps.start : chunk.steps.stop] = values.numpy()
         if chunk.steps.stop == self.world.steps:
-            series, self.batch = stacked(self.batch), []
+            series, self.batch = self.batch, {}
             scores = self.world.score({name: torch.from_numpy(values) for name, values in series.items()})
             self.scores.append({name: values.numpy() for name, values in scores.items()})
             self.sums = {name: self.sums.get(name, 0) + values.sum(1) for name, values in series.items()}
@@ -48,7 +51,7 @@ class Tally(Sink):
         return pd.DataFrame(stacked(self.scores)).rename_axis("episode"), steps.rename_axis("step")
 
     def save(self) -> Table:
-        groups = {"batch": stacked(self.batch), "scores": stacked(self.scores), "sums": self.sums}
+        groups = {"batch": self.batch, "scores": stacked(self.scores), "sums": self.sums}
         groups["traffic"] = {name: np.array(count) for name, count in self.traffic.items()}
         saved = {f"{group}.{name}": column for group, table in groups.items() for name, column in table.items()}
         return saved | {name: np.array(getattr(self, name)) for name in TOTALS} | {"counts": self.counts}
@@ -57,6 +60,6 @@ class Tally(Sink):
         def group(prefix: str) -> Table:
             return {key.removeprefix(prefix): column for key, column in saved.items() if key.startswith(prefix)}
 
-        self.batch, self.scores, self.sums = [group("batch.")], [group("scores.")], group("sums.")
+        self.batch, self.scores, self.sums = group("batch."), [group("scores.")], group("sums.")
         self.counts, self.traffic = saved["counts"], Counter({name: int(n) for name, n in group("traffic.").items()})
         vars(self).update({name: saved[name].item() for name in TOTALS})
