@@ -21,6 +21,7 @@ from sim.engines.blocks.placement import partition
 from sim.engines.blocks.wire import Frame, Wire
 from sim.engines.bookmark import Bookmark
 from sim.engines.chunk import COUNTS
+from sim.engines.job import Job
 from sim.runs.build import build
 
 
@@ -59,12 +60,11 @@ class RelayedHost:
         self.wire.out.put(np.vstack([chunk.counts for chunk in chunks])[:, COUNTS.index("delivered")].sum())
 
 
-def relayed(scenario: sim.Scenario) -> tuple[float, int]:
+def relayed(job: Job) -> tuple[float, int]:
     """The seconds that it takes, and the messages delivered."""
     import ray
     from actors import RelayedHost  # by a name that an actor can import
 
-    job = build(scenario)
     with ExitStack() as cleanup:
         actors = spawn(RelayedHost, job.blocks, cleanup)
         ray.get([actor.call.remote("open", parcel(job), block) for block, actor in enumerate(actors)])
@@ -92,7 +92,8 @@ def main() -> None:
             )
         if options.robots:
             scenario = flock(options.robots, 100, {"engine.actors": "per-node", "dtype": "float64"})
-            summary, (slow, delivered) = sim.run(scenario).summary, relayed(scenario)
+            job = build(scenario)  # while the memory is free
+            summary, (slow, delivered) = sim.run(scenario).summary, relayed(job)
             assert delivered == summary["messages"]["delivered"]
             fast = summary["timing"]["simulate_s"]
             times = (f"{10 * t:.1f}" for t in (fast, slow))
