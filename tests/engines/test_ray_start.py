@@ -67,7 +67,7 @@ def test_nothing_is_left_and_the_users_modules_do_not_shadow_ours(tmp_path, envi
     assert (tmp_path / "out" / "summary.json").exists()
     assert marked(environment) == []
     assert not (tmp_path / "home" / ".ray").exists()
-    assert not [path for path in set(Path("/tmp").glob("ray*")) - before if not _in_use(path)]
+    assert not [path for path in set(Path("/tmp").glob("ray*")) - before if not _in_use(path) and path.exists()]
 
 
 def _in_use(folder):
