@@ -41,7 +41,7 @@ def read_edges(source: Source) -> Graph:
         return quoted(names[column]) if names else f"column {column + 1}"
 
     source.facts.append(f"header: line {table.first_line}" if names else "header: none")
-    source.facts.append(f"sender: {title(ends[0])}, receiver: {title(ends[1])}")
+    source.facts += [f"sender: {title(ends[0])}", f"receiver: {title(ends[1])}"]
     source.facts.append(f"weight: {'1 for every link' if weight is None else title(weight)}")
     first = table.head[0]
     if unused := [

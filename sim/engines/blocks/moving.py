@@ -68,9 +68,10 @@ class MovingNeighbourhood:
 
     def _pin(self, pinned: LinkSet) -> None:
         """Add the links that a link model holds open at any distance."""
+        starts, receiver, sender = self.near
         near, wanted = (
             links.receiver.astype(np.int64) << 32 | self._numbers(links.senders)[links.sender]
-            for links in (LinkSet(self.rows, self.senders, *self.near), pinned)
+            for links in (LinkSet(self.rows, self.senders, starts, receiver, sender), pinned)
         )
         codes = np.union1d(near, wanted)
         sender = self.by_node[np.searchsorted(self._numbers(self.senders), codes & 0xFFFFFFFF, sorter=self.by_node)]
