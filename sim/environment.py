@@ -11,10 +11,8 @@ from torch import Tensor
 
 from agents.observer import Observer
 from sim.api import Source
-from sim.draws import Rows
-from sim.engines.blocks.placement import Placement
-from sim.engines.blocks.router import Router
-from sim.engines.nodes import Nodes, require_finite, unless_down
+from sim.engines.blocks.block import all_nodes
+from sim.engines.nodes import require_finite, unless_down
 from sim.engines.plant import Plant
 from sim.errors import InputError
 from sim.runs.build import blamed, build, build_world
@@ -86,10 +84,9 @@ class Environment(ParallelEnv):
 
     @torch.inference_mode()
     def _begin(self, episode: int) -> np.ndarray:
-        placement = Placement.whole(self.world.nodes)
-        rows = Rows.grid(self.job.seed, range(episode, episode + 1), placement.nodes)
-        self.nodes, self.plant = Nodes(self.job, Router(self.job, rows, placement)), Plant(self.job, rows)
-        self.now, self.said = 0, torch.zeros(len(rows), self.say, dtype=self.job.dtype)
+        self.nodes = all_nodes(replace(self.job, episodes=range(episode, episode + 1)))
+        self.plant = Plant(self.job, self.nodes.rows)
+        self.now, self.said = 0, torch.zeros(self.world.nodes, self.say, dtype=self.job.dtype)
         self.action = None
         return self._observe()
 

@@ -39,6 +39,11 @@ class Rows:
         episode, node, tag = map(np.concatenate, columns)
         return cls(parts[0].seed, episode, node, tag)
 
+    @property
+    def episodes(self) -> int:
+        """How many episodes a `grid` has."""
+        return int(self.episode[-1] - self.episode[0]) + 1
+
     def __len__(self) -> int:
         return len(self.node)
 

@@ -20,7 +20,7 @@ class Everyone:
 
     def __init__(self, rows: Rows, nodes: int, wire: "Wire | None" = None) -> None:
         self.rows, self.nodes, self.wire = rows, nodes, wire
-        self.episodes = int(rows.episode[-1] - rows.episode[0]) + 1
+        self.episodes = rows.episodes
 
     def share(self, array: np.ndarray, tag: int) -> list[np.ndarray]:
         """Every block's array, in the order of the blocks."""

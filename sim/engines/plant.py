@@ -20,7 +20,7 @@ class Plant:
 
     def __init__(self, job: Job, rows: Rows) -> None:
         self.job, self.world, self.rows = job, job.world, rows
-        self.episodes = int(rows.episode[-1] - rows.episode[0]) + 1
+        self.episodes = rows.episodes
         self.state = {name: values.to(job.dtype) for name, values in job.world.start(rows).items()}
         self.past: list[tuple[Fields, Tensor, np.ndarray | None]] = []
 

@@ -8,11 +8,9 @@ import torch
 from torch import Tensor
 
 from gnn.inbox import Fields
-from sim.draws import TRAINING, VALIDATION, Rows
-from sim.engines.blocks.placement import Placement
-from sim.engines.blocks.router import Router
+from sim.draws import TRAINING, VALIDATION
+from sim.engines.blocks.block import all_nodes
 from sim.engines.job import Job
-from sim.engines.nodes import Nodes
 from sim.engines.plant import Plant
 from sim.errors import InputError, suggestion
 from sim.links.linkset import LinkSet
@@ -20,11 +18,6 @@ from sim.runs.comparison import expert_job
 from sim.training.conditions import Conditions
 from sim.training.spec import TrainSpec
 from sim.worlds.world import Trajectory
-
-
-def _nodes(job: Job) -> Nodes:
-    placement = Placement.whole(job.world.nodes)
-    return Nodes(job, Router(job, Rows.grid(job.seed, job.episodes, placement.nodes), placement))
 
 
 @dataclass(frozen=True)
@@ -36,7 +29,7 @@ class Flight:
 
     @classmethod
     def of(cls, job: Job, steps: int) -> "Flight":
-        nodes, links = _nodes(job), []
+        nodes, links = all_nodes(job), []
         plant = Plant(job, nodes.rows)
         for step in range(steps):
             plant.act(step, nodes.step(step, *plant.sense(step)), nodes.medium.links.gaps)
@@ -120,7 +113,7 @@ class Imitate(Simulate):
         if not since:
             self.lessons.append((number, self._collect(number, self.steps(iteration), random)))
         number, lesson = self.lessons[random.integers(len(self.lessons))]
-        nodes, actions = _nodes(self.batch(number)), []
+        nodes, actions = all_nodes(self.batch(number)), []
         for step in range(len(lesson["label"])):
             state = {name: values[step] for name, values in lesson.items() if name != "label"}
             actions.append(nodes.step(step, *self.world.sense(state, nodes.rows, step)))
@@ -130,7 +123,7 @@ class Imitate(Simulate):
     def _collect(self, number: int, steps: int, random: np.random.Generator) -> Fields:
         """The states of a batch, and as `label` the expert's action in each: [steps, rows, width]."""
         job, dagger = self.batch(number), self.spec.dagger
-        learner, expert = _nodes(job), _nodes(replace(self.expert, episodes=job.episodes))
+        learner, expert = all_nodes(job), all_nodes(replace(self.expert, episodes=job.episodes))
         led = random.random(len(job.episodes)) < max(dagger.least, dagger.decay**number)
         plant, labels, by_expert = Plant(job, learner.rows), [], torch.from_numpy(led.repeat(self.world.nodes))[:, None]
         for step in range(steps):

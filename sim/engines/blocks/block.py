@@ -30,6 +30,12 @@ def make_block(job: Job, episodes: range, placement: Placement) -> Block:
     return Block(Nodes(job, Router(job, rows, placement)), physics)
 
 
+def all_nodes(job: Job) -> Nodes:
+    """Every node of the job's episodes in one block, for a caller that steps them itself."""
+    placement = Placement.whole(job.world.nodes)
+    return Nodes(job, Router(job, Rows.grid(job.seed, job.episodes, placement.nodes), placement))
+
+
 def processes(job: Job) -> int:
     """One for each block, and one more for the plant of a coupled world that has several."""
     return job.blocks + (job.world.coupled and job.blocks > 1)

@@ -25,7 +25,7 @@ class Halo:
     def __init__(self, job: Job, rows: Rows, wire: Wire) -> None:
         assert job.world.motion is not None
         self.motion, self.dt, self.rows, self.wire = job.world.motion, job.world.dt, rows, wire
-        self.episodes = int(rows.episode[-1] - rows.episode[0]) + 1
+        self.episodes = rows.episodes
         self.due, size = 0, job.world.nodes / job.blocks
         self.margin, self.large = self.motion.radius * float(np.clip(size**0.5 / 75, *MARGINS)), size >= LARGE
 

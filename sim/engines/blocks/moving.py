@@ -24,7 +24,7 @@ class MovingNeighbourhood:
     def __init__(self, job: Job, rows: Rows, placement: Placement) -> None:
         assert job.world.motion is not None
         self.job, self.rows, self.radius = job, rows, job.world.motion.radius
-        self.episodes = len(rows) // len(placement.nodes)
+        self.episodes = rows.episodes
         self.halo = None if placement.wire is None else Halo(job, rows, placement.wire)
         self.added = FixedNeighbourhood(job, rows, placement) if job.faults.topologies else None
         self.pinned: LinkSet | None = None
