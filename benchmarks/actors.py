@@ -1,6 +1,7 @@
 """What Ray actors gain and cost: on a large flock, on a small one, and against a driver that relays every frame."""
 
 import argparse
+import gc
 import pickle
 import queue
 import threading
@@ -14,7 +15,7 @@ import torch
 from timing import best_seconds, flock, print_row
 
 import sim
-from sim.engines.actors.runtime import local_ray
+from sim.engines.actors.runtime import local_ray, take_turns
 from sim.engines.actors.spawning import parcel, spawn
 from sim.engines.blocks.block import hosted, rehearse
 from sim.engines.blocks.placement import partition
@@ -23,6 +24,8 @@ from sim.engines.bookmark import Bookmark
 from sim.engines.chunk import COUNTS
 from sim.engines.job import Job
 from sim.runs.build import build
+
+ROUNDS, REPEATS = 200, 8
 
 
 class Relayed(Wire):
@@ -38,6 +41,11 @@ class Relayed(Wire):
         frames = self.into.get()
         return [frames[peer] for peer in sources]
 
+    def share(self, purpose: str, tag: int, array: np.ndarray) -> list[np.ndarray]:
+        """In one swap, since each costs a trip to the driver."""
+        blocks = range(self.blocks)
+        return [frame[0] for frame in self.swap(purpose, tag, dict.fromkeys(blocks, (array,)), blocks)]
+
 
 class RelayedHost:
     """The same block code, on a thread that stops at each swap."""
@@ -47,6 +55,8 @@ class RelayedHost:
         self.job = pickle.loads(pickled)
         self.wire = Relayed(block, self.job.blocks)
         rehearse(self.job)
+        take_turns()  # as our own actors do
+        gc.freeze()
 
     def relay(self, frames: dict[int, Frame] | None) -> Any:
         if frames is None:
@@ -77,29 +87,65 @@ def relayed(job: Job) -> tuple[float, int]:
         return time.perf_counter() - started, sum(sent)
 
 
+def filter_on_a_ring(nodes: int) -> sim.Scenario:
+    """A filter that takes ROUNDS rounds, on a fixed graph where each node hears six others."""
+    graph = {"generator": "watts_strogatz_graph", "args": {"n": nodes, "k": 6, "p": 0.1}}
+    controller = {"kind": "gnn", "shift": "mean", "layers": [{"taps": [0.01] * (ROUNDS + 1)}]}
+    world, links = {"kind": "signal", "graph": graph}, [{"kind": "loss", "p": 0.1}]
+    return sim.load({"world": world, "controller": controller, "links": links})
+
+
+class Alone:
+    def seconds(self, nodes: int, steps: int) -> float:
+        torch.set_num_threads(1)
+        return best_seconds(flock(nodes, steps), repeats=1)[0]
+
+
+def large_flock(nodes: int = 100_000, steps: int = 200) -> None:
+    """Two flocks of half the size, which exchange nothing, show what the machine's two cores can give."""
+    import ray
+    from actors import Alone  # by a name that an actor can import
+
+    times = []
+    with ExitStack() as cleanup:
+        halves = spawn(Alone, 2, cleanup)
+        for _ in range(REPEATS):
+            apart = max(ray.get([half.call.remote("seconds", nodes // 2, steps) for half in halves]))
+            whole = best_seconds(flock(nodes, steps, {"engine.actors": 2}), flock(nodes, steps), repeats=1)
+            times.append([apart, *whole])
+    apart, two, one = 1000 * np.min(times, axis=0) / steps
+    for name, time_ in ((f"{nodes:,} robots, 2 actors", two), (f"2 flocks of {nodes // 2:,} at once", apart)):
+        print_row(name, f"{nodes:,} on one thread", f"{time_:.2f}", f"{one:.2f}", f"{one / time_:.2f}x as fast")
+
+
+def small_flock(nodes: int = 50, steps: int = 2000) -> None:
+    seconds = best_seconds(flock(nodes, steps, {"engine.actors": 2}), flock(nodes, steps))
+    two, one = 1000 * np.array(seconds) / steps
+    print_row(f"{nodes} robots, 2 actors", "one thread", f"{two:.2f}", f"{one:.2f}", f"{two - one:.2f} ms more")
+
+
+def against_relaying(name: str, scenario: sim.Scenario) -> None:
+    scenario = sim.load(scenario, {"engine.actors": "per-node", "dtype": "float64"})
+    job = build(scenario)  # while the memory is free
+    summary, (slow, delivered) = sim.run(scenario).summary, relayed(job)
+    assert delivered == summary["messages"]["delivered"]
+    fast = summary["timing"]["simulate_s"]
+    times = (f"{1000 * t / summary['rounds']:.1f}" for t in (fast, slow))
+    print_row(f"{name}, an actor each", "the driver relaying", *times, f"{slow / fast:.1f}x as fast")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--robots", type=int, default=50, help="for the run with an actor a robot; 0 leaves it out")
-    options = parser.parse_args()
+    parser.add_argument("--nodes", type=int, default=50, help="for the runs with an actor a node; 0 leaves them out")
+    nodes = parser.parse_args().nodes
     torch.set_num_threads(1)
     with local_ray():
         print_row("Run", "Against", "ms a round", "Against", "Result", header=True)
-        for nodes, steps in ((100_000, 200), (50, 2000)):
-            one, two = best_seconds(flock(nodes, steps), flock(nodes, steps, {"engine.actors": 2}), repeats=2)
-            result = f"{one / two:.2f}x as fast" if one > two else f"{1000 * (two - one) / steps:.2f} ms more"
-            print_row(
-                f"{nodes:,} robots, 2 actors", "one thread", *(f"{1000 * t / steps:.2f}" for t in (two, one)), result
-            )
-        if options.robots:
-            scenario = flock(options.robots, 100, {"engine.actors": "per-node", "dtype": "float64"})
-            job = build(scenario)  # while the memory is free
-            summary, (slow, delivered) = sim.run(scenario).summary, relayed(job)
-            assert delivered == summary["messages"]["delivered"]
-            fast = summary["timing"]["simulate_s"]
-            times = (f"{10 * t:.1f}" for t in (fast, slow))
-            print_row(
-                f"{options.robots} robots, an actor each", "the driver relaying", *times, f"{slow / fast:.1f}x as fast"
-            )
+        large_flock()
+        small_flock()
+        if nodes:
+            against_relaying(f"{nodes} nodes of a fixed graph", filter_on_a_ring(nodes))
+            against_relaying(f"{nodes} robots", flock(nodes, ROUNDS))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import sim
-from sim.runs.execute import quiet
+from sim.progress import quiet
 from sim.studies.claims.movies import experiment, findings
 from sim.studies.claims.spec import Movies
 

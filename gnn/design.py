@@ -6,7 +6,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from gnn.response import Interval, certifying_points, response
+from gnn.response import Interval, certifying_points, frequency_response
 
 ACCURACY = 1e-5
 
@@ -52,7 +52,7 @@ def design_filter(
     designed = Chebyshev(solved.x[:taps], domain=interval)
     powers = designed.convert(kind=Polynomial).coef
     powers = np.pad(powers, (0, taps - len(powers)))
-    realised = response(torch.from_numpy(powers)[:, None, None], grid).flatten().numpy()
+    realised = frequency_response(torch.from_numpy(powers)[:, None, None], grid).flatten().numpy()
     if abs(realised - designed(points)).max() > ACCURACY * abs(designed(points)).max():
         raise ValueError(f"{taps} taps on this interval cancel beyond what float64 holds; use fewer")
     return powers

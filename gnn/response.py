@@ -9,7 +9,7 @@ from torch import Tensor
 Interval = tuple[float, float]
 
 
-def response(taps: Tensor, frequencies: Tensor) -> Tensor:
+def frequency_response(taps: Tensor, frequencies: Tensor) -> Tensor:
     """H(λ), [frequencies, inputs, outputs], from taps [K, inputs, outputs]."""
     return torch.tensordot(torch.vander(frequencies, len(taps), increasing=True), taps, 1)
 
@@ -17,7 +17,7 @@ def response(taps: Tensor, frequencies: Tensor) -> Tensor:
 def gains(taps: Tensor, frequencies: Tensor) -> Tensor:
     """‖H(λ)‖, [frequencies]."""
     # The two norms agree on a single row or column, and Frobenius's needs no decomposition.
-    return torch.linalg.matrix_norm(response(taps, frequencies), "fro" if 1 in taps.shape[1:] else 2)
+    return torch.linalg.matrix_norm(frequency_response(taps, frequencies), "fro" if 1 in taps.shape[1:] else 2)
 
 
 def certifying_points(degree: int, interval: Interval) -> tuple[Tensor, float]:

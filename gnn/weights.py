@@ -1,13 +1,11 @@
-"""The weights file: safetensors, with a description of the network in its metadata."""
+"""Networks, and the parameters of other controllers, to and from the weights file."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import safetensors
+import numpy as np
 import safetensors.torch
 import torch
 from torch import nn
@@ -16,13 +14,7 @@ from gnn.inbox import Fields
 from gnn.layers import LAYERS
 from gnn.network import Network
 from gnn.shifts import Shift
-
-FORMAT = 1
-KEY = "gnn-sim"
-
-
-class WeightsError(ValueError):
-    """A weights file cannot be used."""
+from gnn.weights_file import FORMAT, KEY, read
 
 
 @dataclass(frozen=True)
@@ -41,13 +33,13 @@ class Weights:
 
     @classmethod
     def load(cls, path: Path | str) -> "Weights":
-        with _read(path) as (description, tensors):
+        with read(path) as (description, arrays):
             if "program" in description:
                 raise ValueError(f"it holds the parameters of the controller {description['program']}, not a network")
             with torch.device("meta"):  # a description that promises more than the file holds allocates nothing
                 layers = [LAYERS[settings.pop("kind")](**settings) for settings in description["layers"]]
             network = Network(layers, Shift(**description["shift"]), description["schedule"])
-            network.load_state_dict(tensors, assign=True)
+            network.load_state_dict(_tensors(arrays), assign=True)
             return cls(network, description["world"], description["sensing"], description["recipe"])
 
 
@@ -57,11 +49,11 @@ def save_parameters(path: Path, program: nn.Module, world: str, recipe: dict[str
 
 
 def load_parameters(path: Path, program: nn.Module, world: str) -> None:
-    with _read(path) as (description, tensors):
+    with read(path) as (description, arrays):
         found = description.get("program", "a gnn"), description["world"]
         if found != (type(program).__name__, world):
             raise ValueError("it is for {} in the world '{}'".format(*found))
-        program.load_state_dict(tensors, assign=True)
+        program.load_state_dict(_tensors(arrays), assign=True)
 
 
 def _write(path: Path | str, module: nn.Module, description: dict[str, Any]) -> None:
@@ -69,24 +61,5 @@ def _write(path: Path | str, module: nn.Module, description: dict[str, Any]) -> 
     Path(path).write_bytes(safetensors.torch.save(tensors, {KEY: json.dumps({"format": FORMAT} | description)}))
 
 
-@contextmanager
-def _read(path: Path | str) -> Iterator[tuple[dict[str, Any], Fields]]:
-    """The description and the tensors. Whatever is then found wrong with them becomes a WeightsError."""
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, OSError) as error:
-        raise WeightsError(f"{path}: truncated, or not a safetensors file ({error})") from None
-    if KEY not in metadata:
-        raise WeightsError(f"{path}: not written by gnn-sim; it does not describe its network")
-    try:
-        description = json.loads(metadata[KEY])
-        if description["format"] != FORMAT:
-            raise ValueError(f"it has format {description['format']}, and this release reads format {FORMAT}")
-        for name, values in tensors.items():
-            if not values.isfinite().all():
-                raise ValueError(f"{name} is not finite")
-        yield description, tensors
-    except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError) as error:
-        raise WeightsError(f"{path}: cannot be used: {error}") from None
+def _tensors(arrays: dict[str, np.ndarray]) -> Fields:
+    return {name: torch.tensor(values) for name, values in arrays.items()}

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sim.progress import Progress, quiet
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
 
 if TYPE_CHECKING:
-    from sim.runs.execute import Progress
     from sim.runs.result import Result
 
 Source = Scenario | str | Path | Mapping[str, Any]
@@ -69,7 +69,7 @@ def report(*runs: Result | str | Path, out: Folder = None, overwrite: bool = Fal
     """Redraw a run's report in its own folder, or compare runs in the folder `out`. Returns the page."""
     from sim.reports.commands import report_runs
 
-    return report_runs([open_run(run) for run in runs], None if out is None else Path(out), overwrite)
+    return report_runs([open_run(run) for run in runs], _path(out), overwrite)
 
 
 def animate(
@@ -83,7 +83,7 @@ def animate(
     """Write a .gif or an .mp4. By default: animation.gif in the run's folder, and with ffmpeg animation.mp4 too."""
     from sim.reports.commands import animate_run
 
-    return animate_run(open_run(run), None if out is None else Path(out), episode, overwrite, progress or _quiet)
+    return animate_run(open_run(run), _path(out), episode, overwrite, progress or quiet)
 
 
 def check(scenario: Source) -> None:
@@ -102,10 +102,6 @@ def open_run(folder: Result | str | Path) -> Result:
     return folder if isinstance(folder, Result) else Result(folder)
 
 
-def _quiet(task: str, done: float) -> None:
-    """The progress that shows nothing."""
-
-
 def _loaded(source: Source) -> Scenario:
     return source if isinstance(source, Scenario) else load(source)
 
@@ -113,9 +109,8 @@ def _loaded(source: Source) -> Scenario:
 def _arguments(
     source: Source, out: Folder, overwrite: bool, progress: Progress | None
 ) -> tuple[Scenario, Path | None, bool, Progress]:
-    return (
-        _loaded(source),
-        None if out is None else Path(out).expanduser(),
-        overwrite,
-        progress or _quiet,
-    )
+    return _loaded(source), _path(out), overwrite, progress or quiet
+
+
+def _path(out: Folder) -> Path | None:
+    return None if out is None else Path(out).expanduser()

@@ -15,8 +15,9 @@ from sim.engines.blocks.block import all_nodes
 from sim.engines.nodes import require_finite, unless_down
 from sim.engines.plant import Plant
 from sim.errors import InputError
-from sim.runs.build import blamed, build, build_world
+from sim.runs.build import build, build_world
 from sim.scenario.loading import load
+from sim.scenario.schema import blamed
 
 Observations = dict[str, np.ndarray]
 

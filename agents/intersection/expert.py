@@ -32,13 +32,8 @@ class Expert(Program):
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         node, order = readings["node"][:, 0], readings["order"]
         first = node == node[0]  # an episode's rows all gather the same, so it is planned once
-        own = [
-            readings["queue"] + readings["waiting"],
-            readings["near"],
-            readings["sent"],
-            order[:, :1],
-            readings["age"],
-        ]
+        queue = readings["queue"] + readings["waiting"]
+        own = [queue, readings["near"], readings["sent"], order[:, :1], readings["age"]]
         cities = inbox.gather(torch.cat(own, 1))[first].double().numpy()
         costs = torch.from_numpy(np.stack([self._costs(city) for city in cities]))[first.cumsum(0) - 1, node]
         costs = costs.gather(1, order.long().clamp(min=0))

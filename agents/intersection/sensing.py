@@ -33,11 +33,8 @@ class ApproachSensing(Sensing):
         sent = readings["sent"].view(len(queue), -1, FORECAST)[..., :AHEAD]
         signal = (2 * green - 1) * (readings["serves"] >= 0)
         state = [readings["queue"] / readings["storage"].clamp(min=1e-9), signal, signal * _fresh(readings["age"])]
-        return {
-            "legs": torch.cat(
-                [sent, feeding, own / readings["saturation"][:, :, None].clamp(min=1e-9), torch.stack(state, 2)], 2
-            ).flatten(1)
-        }
+        in_steps = own / readings["saturation"][:, :, None].clamp(min=1e-9)
+        return {"legs": torch.cat([sent, feeding, in_steps, torch.stack(state, 2)], 2).flatten(1)}
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         assert inbox is not None

@@ -43,8 +43,24 @@ class Slopes(Nearby):
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         assert inbox is not None
         heard, read = inbox.sum(_moments, readings["place"]).chunk(2, 1)
+        return torch.cat([super().__call__(readings, inbox), *self.of_moments(heard, read)], 1)
+
+    def of_moments(self, heard: Tensor, read: Tensor) -> list[Tensor]:
         (slope, bias), (read_slope, read_bias) = _slope_and_bias(heard), _slope_and_bias(read)
-        return torch.cat([super().__call__(readings, inbox), SLOPE_GAIN * slope, read_slope, bias, read_bias], 1)
+        return [SLOPE_GAIN * slope, read_slope, bias, read_bias]
+
+
+class Sides(Slopes):
+    """`Slopes`, and to which side those heard, and those with a reading, stand: the weighted mean of d for each.
+
+    That tells a station how far a mean of its neighbours is from its own place, and so how far to trust it.
+    """
+
+    features = 17
+
+    def of_moments(self, heard: Tensor, read: Tensor) -> list[Tensor]:
+        sides = [moments[:, 1:3] / (moments[:, :1] + LEAST_WEIGHT) for moments in (heard.detach(), read.detach())]
+        return [*super().of_moments(heard, read), *sides]
 
 
 def _seen(heard: Heard) -> Tensor:

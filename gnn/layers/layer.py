@@ -51,4 +51,4 @@ class Layer(nn.Module):
     def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
         """One step of the `delayed` schedule, where `heard` is the spread memory: the next memory and the output."""
         z = torch.cat([x, heard], 1)
-        return z[:, : self.memory_width].contiguous(), self.combine(z)
+        return z.narrow_copy(1, 0, self.memory_width), self.combine(z)

@@ -30,7 +30,7 @@ class Recurrent(Layer):
         self.candidate = nn.Linear(inputs - context + message + outputs, outputs, bias=bias)
 
     def send(self, memory: Tensor) -> Tensor:
-        return memory[:, : self.message].contiguous()
+        return memory.narrow_copy(1, 0, self.message)
 
     def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
         z = torch.cat([x, heard, memory], 1)

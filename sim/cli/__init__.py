@@ -1,5 +1,7 @@
 """The `gnn-sim` command."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -43,6 +45,7 @@ def main(default_command: str | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label need not fit the terminal's encoding
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a terminated run also tidies up
+    atexit.register(gc.freeze)  # or Python's last act is a walk through all that the libraries hold
     try:
         app(arguments)
     except SimError as error:

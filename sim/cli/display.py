@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from sim.runs.execute import Progress
+    from sim.progress import Progress
     from sim.runs.result import Result
 
 SWEEP_ROWS = 30

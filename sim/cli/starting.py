@@ -15,9 +15,9 @@ from sim.errors import InputError
 from sim.links import LINK_MODELS
 from sim.registry import Registry
 from sim.scenario import bundled, yaml_text
+from sim.scenario.graph import GraphSpec
 from sim.scenario.json_schema import json_schema
 from sim.scenario.schema import Scenario
-from sim.scenario.section import Section
 from sim.worlds import WORLDS
 
 SCHEMA = "gnn-sim.schema.json"
@@ -73,25 +73,29 @@ def init(
 def check(
     name: Name,
     settings: Settings = None,
-    deep: Annotated[bool, Option("--deep", help="Also build a scenario that names no file, node or layer.")] = False,
+    deep: Annotated[bool, Option("--deep", help="Also build it, which takes a few seconds.")] = False,
 ) -> None:
     """Check a scenario, and every file and node that it names, without running it."""
     scenario = scenario_of(name, settings)
     if not scenario.world.at_hand():
         print(f"{name}: its keys and values are fine. Its data has yet to be downloaded.")
-    elif deep or _refers_to_much(scenario):
+    elif deep or any(path.suffix == ".py" for path in scenario.files()):  # own code may ask anything of the world
         api.check(scenario)
         print(f"{name}: fine. It was built, with all that it names.")
     else:
-        print(f"{name}: its keys and values are fine. --deep also checks that they work together and fit in memory.")
+        if _names_anything(scenario):
+            from sim.runs.survey import survey
+
+            survey(scenario)
+        print(f"{name}: its keys, files and nodes are fine. --deep also checks that they fit together, and in memory.")
 
 
-def _refers_to_much(scenario: Scenario) -> bool:
-    """Whether it names a file, graph, node, layer or sweep. To check those takes torch, which is slow to import."""
+def _names_anything(scenario: Scenario) -> bool:
+    """Whether it has a file, graph, node or sweep. If not, the libraries that read those need not be imported."""
     sections = [scenario.world, scenario.controller, scenario.output.record, *scenario.links]
     given = (getattr(section, key) for section in sections for key in section.model_fields_set)
-    own_files = set(scenario.files()) - set(bundled.weights().values())
-    return bool(own_files or scenario.sweep) or any(isinstance(value, list | Section) for value in given)
+    own_files = set(scenario.files()) - {bundled.weights().get(scenario.world.bundled_weights or "")}
+    return bool(own_files or scenario.sweep) or any(isinstance(value, list | GraphSpec) for value in given)
 
 
 def schema() -> None:

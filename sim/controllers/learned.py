@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
+from gnn import weights_file
 from sim.controllers.spec import ControllerSpec
 from sim.errors import InputError, suggestion
 from sim.scenario import bundled
@@ -16,7 +18,7 @@ from sim.scenario.section import Positive, Section, either, locate, refuse
 if TYPE_CHECKING:
     from agents.learned import Gnn
     from agents.program import Program
-    from gnn import Layer, Weights
+    from gnn import Layer
     from sim.worlds.spec import WorldSpec
     from sim.worlds.world import World
 
@@ -110,19 +112,28 @@ class GnnSpec(Wiring, ControllerSpec):
     def inputs(self) -> int | None:
         if self.layers:
             return len(self.layers[0].taps[0])
-        return self._stored().network.inputs if self.weights else None
+        if not self.weights:
+            return None
+        with self._stored() as path, weights_file.read(path) as (description, _):
+            return int(description["layers"][0]["inputs"]) if "layers" in description else None
+
+    def survey(self, world: str) -> None:
+        if self.weights:
+            with self._stored() as path, weights_file.read(path) as (description, _):
+                made_for = description["world"]
+            self._require_world(made_for, world)
 
     def build(self, world: World) -> Gnn:
-        from gnn import Filter
+        from gnn import Filter, Weights
 
         if self.layers:
             written = [Filter.from_taps(layer.taps, layer.bias, layer.activation) for layer in self.layers]
             return self.around(written, world)
         if not self.weights:
             raise InputError("a gnn needs 'weights' or 'layers'")
-        stored = self._stored()
-        if stored.world != world.kind:
-            raise InputError(f"weights: {self.weights} is for the world '{stored.world}', not '{world.kind}'")
+        with self._stored() as path:
+            stored = Weights.load(path)
+        self._require_world(stored.world, world.kind)
         network = stored.network
         own = {"shift": network.shift.kind, "scale": network.shift.scale, "schedule": network.schedule}
         settled = self.model_copy(update=own | {"sensing": stored.sensing} | self.wiring())
@@ -161,13 +172,17 @@ class GnnSpec(Wiring, ControllerSpec):
         Weights(program.network, world.kind, str(section.sensing), recipe).save(path)
         return section
 
-    def _stored(self) -> Weights:
-        from gnn import Weights, WeightsError
+    def _require_world(self, made_for: str, world: str) -> None:
+        if made_for != world:
+            raise InputError(f"weights: {self.weights} is for the world '{made_for}', not '{world}'")
 
+    @contextmanager
+    def _stored(self) -> Iterator[Path]:
+        """The weights file, whose faults become InputErrors."""
         if isinstance(self.weights, str) and self.weights not in bundled.weights():
             raise InputError(f"weights: '{self.weights}' has not been trained yet")
         assert self.weights is not None
         try:
-            return Weights.load(self.weights if isinstance(self.weights, Path) else bundled.weights()[self.weights])
-        except WeightsError as error:
+            yield self.weights if isinstance(self.weights, Path) else bundled.weights()[self.weights]
+        except weights_file.WeightsError as error:
             raise InputError(str(error)) from None

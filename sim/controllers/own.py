@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Self
 import torch
 
 from agents.program import Program
-from gnn.weights import WeightsError, load_parameters, save_parameters
+from gnn.weights import load_parameters, save_parameters
+from gnn.weights_file import WeightsError
 from sim.controllers.spec import ControllerSpec
 from sim.errors import InputError
 from sim.scenario.section import InputFile
@@ -24,9 +25,9 @@ class OwnProgramSpec(ControllerSpec):
     wants_world: ClassVar[bool]
 
     def build(self, world: World) -> Program:
-        arguments = {name: getattr(self, name) for name in self.arguments} | (
-            {"world": world} if self.wants_world else {}
-        )
+        arguments = {name: getattr(self, name) for name in self.arguments}
+        if self.wants_world:
+            arguments["world"] = world
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)  # so that untrained parameters are the same in every run
             program: Program = self.made(**arguments)

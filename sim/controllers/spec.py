@@ -29,6 +29,9 @@ class ControllerSpec(Kinded):
         """Save the program's weights, and give the section that runs them from that folder."""
         raise NotImplementedError
 
+    def survey(self, world: str) -> None:
+        """Read its files, for `check`. Raises InputError."""
+
     def inputs(self) -> int | None:
         """The number of features that the controller insists on, if it does."""
         return None

@@ -5,6 +5,7 @@ import numpy as np
 from agents.kernel import kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+PIECE = 512  # links whose values stay in the first cache
 
 Ends = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, bool]
 """The receivers' tags, the senders' tags, each link's row in both, and whether a link's two directions draw alike."""
@@ -47,18 +48,33 @@ def row_uniforms(tag: np.ndarray, key: int, round: int, columns: int) -> np.ndar
 
 
 @kernel
-def _link_tag(ends: Ends, link: int) -> np.uint64:
-    receivers, senders, receiver, sender, symmetric = ends
-    twist = np.uint64(1) if symmetric else GOLDEN
-    return receivers[np.uint32(receiver[link])] * twist + senders[np.uint32(sender[link])]
+def _link_tags(ends: Ends, base: np.uint64, low: int, high: int) -> np.ndarray:
+    """Of the links `low:high`. A pass of its own, since a loop that looks nothing up hashes eight links at a time."""
+    receivers, senders, receiver, sender, symmetric = ends[0], ends[1], ends[2][low:high], ends[3][low:high], ends[4]
+    out, twist = np.empty(len(sender), np.uint64), np.uint64(1) if symmetric else GOLDEN
+    for link in range(len(out)):
+        out[link] = (receivers[np.uint32(receiver[link])] * twist + senders[np.uint32(sender[link])]) ^ base
+    return out
 
 
 @kernel
 def uniforms(ends: Ends, key: int, round: int) -> np.ndarray:
-    base = _join(_join(GOLDEN, key), round)
-    out = np.empty(len(ends[2]))
-    for link in range(len(out)):
-        out[link] = _unit(_mix(_link_tag(ends, link) ^ base))
+    base, out = _join(_join(GOLDEN, key), round), np.empty(len(ends[2]))
+    for low in range(0, len(out), PIECE):
+        tag, piece = _link_tags(ends, base, low, low + PIECE), out[low:]
+        for link in range(len(tag)):
+            piece[link] = _unit(_mix(tag[link]))
+    return out
+
+
+@kernel
+def chances(ends: Ends, key: int, round: int, p: float) -> np.ndarray:
+    """`uniforms` < p, without the array between."""
+    base, out = _join(_join(GOLDEN, key), round), np.empty(len(ends[2]), np.bool_)
+    for low in range(0, len(out), PIECE):
+        tag, piece = _link_tags(ends, base, low, low + PIECE), out[low:]
+        for link in range(len(tag)):
+            piece[link] = _unit(_mix(tag[link])) < p
     return out
 
 
@@ -69,12 +85,10 @@ def lasting_uniforms(ends: Ends, key: int, round: int, span: int, gaps: np.ndarr
     Time is cut into spans of about the mean gap. A span's redraws are found from its end backwards, so the last one
     before `round` takes about two hashes to find, however rare redraws are. Each pass takes one for each open link.
     """
-    base, count = _join(GOLDEN, key), len(ends[2])
-    out, link, tag = np.empty(count), np.arange(count), np.empty(count, np.uint64)
+    tag, count = _link_tags(ends, _join(GOLDEN, key), 0, len(ends[2])), len(ends[2])
+    out, link = np.empty(count), np.arange(count)
     first = np.full(count, round // span * span)
     at = first + span
-    for k in range(count):
-        tag[k] = _link_tag(ends, k) ^ base
     while count:
         still = np.uint64(0)
         for k in range(count):
@@ -90,14 +104,18 @@ def lasting_uniforms(ends: Ends, key: int, round: int, span: int, gaps: np.ndarr
 
 @kernel
 def with_noise(values: np.ndarray, ends: Ends, key: int, round: int, quantiles: np.ndarray) -> np.ndarray:
-    """Each of values [links, width] plus one of the 4,096 `quantiles`. A hash serves four of them."""
-    base, out, width = _join(_join(GOLDEN, key), round), np.empty_like(values), values.shape[1]
-    for link in range(len(values)):
-        tag = _link_tag(ends, link) ^ base
+    """[links, width]: the sender's `values`, each plus one of the 4,096 `quantiles`. A hash serves four of them."""
+    base, width = _join(_join(GOLDEN, key), round), values.shape[1]
+    bits, out = np.empty(PIECE, np.uint64), np.empty((len(ends[2]), width), values.dtype)
+    for low in range(0, len(out), PIECE):
+        piece, sender, noisy = _link_tags(ends, base, low, low + PIECE), ends[3][low:], out[low:]
         for first in range(0, width, 4):
-            bits = _join(tag, first)
-            for k in range(4):
-                if first + k < width:
-                    column = np.uint64(first + k)
-                    out[link, column] = values[link, column] + quantiles[bits >> np.uint64(12 * k) & np.uint64(4095)]
+            for link in range(len(piece)):
+                bits[link] = _join(piece[link], first)
+            for link in range(len(piece)):
+                drawn, row = bits[link], np.uint32(sender[link])
+                for k in range(4):
+                    if first + k < width:
+                        column, quantile = np.uint64(first + k), drawn >> np.uint64(12 * k) & np.uint64(4095)
+                        noisy[link, column] = values[row, column] + quantiles[quantile]
     return out

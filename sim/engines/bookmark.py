@@ -31,6 +31,14 @@ class Bookmark:
                 parts[name] = taken(table, owner[table["node"]] == block) if "node" in table else table
         return Bookmark(self.chunks, self.rounds, parts)
 
+    def of_episodes(self, episodes: range, first: int) -> "Bookmark":
+        """What some of the episodes need of it, in a batch that begins with the episode `first`."""
+        parts = {}
+        for name, table in self.snapshot.items():
+            rows = np.isin(table["episode"], episodes) if "episode" in table else np.subtract(episodes, first)
+            parts[name] = taken(table, rows)
+        return Bookmark(self.chunks, self.rounds, parts)
+
 
 def saved_rows(rows: Rows, fields: Fields) -> Table:
     return {"episode": rows.episode, "node": rows.node} | {

@@ -102,7 +102,9 @@ class Central(Medium):
         order = np.lexsort((ages, held, node, receiver))
         used = order[np.diff(receiver[order].astype(np.int64) * self.job.world.nodes + node[order], prepend=-1) > 0]
         heard = replace(LinkSet.of(self.rows, Rows.joined(senders), receiver[used], column[used]), weight=weight[used])
-        stack = {
-            name: torch.cat([own, *(past[name] for past, _, _ in self.history)]) for name, own in round.own.items()
+        tables = list(zip([round.own, *(past for past, _, _ in self.history)], map(len, senders), strict=True))
+        stack = {  # a step in which nothing was said has rows that no link reads
+            name: torch.cat([table[name] if table else like.new_zeros(rows, like.shape[1]) for table, rows in tables])
+            for name, like in next((table for table, _ in tables if table), {}).items()
         }
         return CentralInbox(round, stack, heard, ages[used].astype(np.int32))

@@ -24,7 +24,7 @@ FATES = ("delivered", "lost", "late", "in_flight")
 @dataclass
 class Chunk:
     """
-    partials  the world's statistics
+    partials  the world's statistics, for each share of the episodes that ran apart, in order
     counts    [steps, COUNTS], by the step of sending, summed over the episodes
     states    step, episode, node, each field of the state, action, and EXTRAS where they apply
     fates     the columns of LOG; `fate` is an index into FATES, and `cause` the link model that lost it, or −1
@@ -37,7 +37,7 @@ class Chunk:
 
     episodes: range
     steps: range
-    partials: dict[str, Any] = field(default_factory=dict)
+    partials: list[dict[str, Any]] = field(default_factory=list)
     counts: np.ndarray | int = 0
     states: Table = field(default_factory=dict)
     fates: Table = field(default_factory=dict)
@@ -49,17 +49,23 @@ class Chunk:
 
     @classmethod
     def merged(cls, parts: Sequence["Chunk"]) -> "Chunk":
-        """The chunk of all blocks together. Its rows are in the order that a single block gives."""
+        """The chunk of all blocks together."""
         if len(parts) == 1:
             return parts[0]
-        measured = [part.partials for part in parts if part.partials]
+        measured = [partials for part in parts for partials in part.partials if partials]
+        whole = {name: reduce(lambda a, b: a.merge(b), [part[name] for part in measured]) for name in measured[0]}
+        return cls.joined(parts, parts[0].episodes, [whole])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Chunk"], episodes: range, partials: list[dict[str, Any]]) -> "Chunk":
+        """From parts that hold other nodes or other episodes. Its rows are in the order that a single block gives."""
         return cls(
-            parts[0].episodes,
+            episodes,
             parts[0].steps,
-            {name: reduce(lambda a, b: a.merge(b), [part[name] for part in measured]) for name in measured[0]},
+            partials,
             sum(part.counts for part in parts),
-            _ordered(stacked([part.states for part in parts]), "step", "episode", "node"),
-            _ordered(stacked([part.fates for part in parts]), "round", "episode", "receiver"),
+            _interleaved([part.states for part in parts], "step", "episode", "node"),
+            _interleaved([part.fates for part in parts], "round", "episode", "receiver"),
             max(part.rounds for part in parts),
             max(part.seconds for part in parts),
             sum((part.traffic for part in parts), Counter()),
@@ -76,10 +82,12 @@ def taken(table: Table, rows: np.ndarray) -> Table:
     return {name: column[rows] for name, column in table.items()}
 
 
-def _ordered(table: Table, *keys: str) -> Table:
-    """The blocks' rows are each in order already, which a stable sort on one number makes use of."""
-    if not table or not len(table[keys[0]]):
-        return table
+def _interleaved(tables: Sequence[Table], *keys: str) -> Table:
+    """Each table's rows are in order already, which a stable sort on one number makes use of."""
+    tables = [table for table in tables if table and len(table[keys[0]])]
+    if len(tables) < 2:
+        return tables[0] if tables else {}
+    table = stacked(tables)
     offsets = [table[key] - table[key].min() for key in keys]
     return taken(table, np.argsort(np.ravel_multi_index(offsets, [o.max() + 1 for o in offsets]), kind="stable"))
 
@@ -88,5 +96,5 @@ def _joined(parts: Sequence[Snapshot]) -> Snapshot:
     joined = {}
     for name in dict.fromkeys(name for part in parts for name in part):
         tables = [part[name] for part in parts if name in part]
-        joined[name] = tables[0] if name == "centre" else _ordered(stacked(tables), "episode", "node")
+        joined[name] = tables[0] if name == "centre" else _interleaved(tables, "episode", "node")
     return joined

@@ -88,7 +88,5 @@ class Reductions:
             entries, diagonal = entries / round.scale, diagonal / round.scale
         if not round.job.faults.reweighs(round.step):
             return entries, diagonal
-        starts = np.arange(len(diagonal) + 1, dtype=np.int32)
-        loops = LinkSet(links.receivers, links.receivers, starts, starts[:-1], starts[:-1], diagonal=True)
-        reweigh = round.job.faults.reweigh
+        reweigh, loops = round.job.faults.reweigh, LinkSet.of_loops(links.receivers)
         return reweigh(entries, links, round.step, round.number), reweigh(diagonal, loops, round.step, round.number)

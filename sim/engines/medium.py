@@ -39,16 +39,15 @@ class Medium:
 
     def __init__(self, job: Job, rows: Rows, everyone: Everyone) -> None:
         self.job, self.rows, self.everyone = job, rows, everyone
-        self.ledger = Ledger(job.fates)
         self.delayed, self.normalized = job.program.schedule == "delayed", job.program.shift.kind == "normalized"
+        self.ledger = Ledger(job.fates, "in_flight" if self.delayed else "late")
         self.step = self.round = 0
 
     def connect(self, step: int, kinematics: Tensor | None) -> None:
         """Find who is in range during this step."""
         self.step = step
-        self.links = self.in_range(
-            step, None if kinematics is None else kinematics.numpy(force=kinematics.requires_grad)
-        )
+        values = None if kinematics is None else kinematics.numpy(force=kinematics.requires_grad)
+        self.links = self.in_range(step, values)
         self.scale = self._spectral_scale() if self.job.scale is None else self.job.scale
 
     def exchange(self, message: Fields) -> Inbox:
@@ -60,8 +59,8 @@ class Medium:
         if not message:
             return self.deliver(round, Post(self.links, step, self.round), np.zeros(len(self.links), bool))
         post = job.faults.decide(self.links, step, self.round, self.delayed)
-        patience, tardy = (job.world.steps - 1 - step, "in_flight") if self.delayed else (job.wait, "late")
-        arrives = self.ledger.enter(post, job.faults.message_bytes(message, step), patience, tardy)
+        patience = job.world.steps - 1 - step if self.delayed else job.wait
+        arrives = self.ledger.enter(post, job.faults.message_bytes(message, step), patience)
         self.round += 1 + job.wait
         return self.deliver(round, post, arrives)
 

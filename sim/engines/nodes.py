@@ -73,9 +73,11 @@ class Nodes:
 
 def unless_down(job: Job, rows: Rows, step: int, action: Tensor, last: Tensor | None) -> Tensor:
     """The action, where a sleeping row repeats its last one and a crashed row takes none."""
-    down, idle = (torch.from_numpy(mask[:, None]) for mask in job.faults.down(rows, step))
+    down, idle = job.faults.down(rows, step)
     last = torch.zeros_like(action) if last is None else last
-    return torch.where(down, last if job.world.keeps_actions else last.masked_fill(idle, 0), action)
+    if not job.world.keeps_actions and np.count_nonzero(idle):
+        last = last.masked_fill(torch.from_numpy(idle[:, None]), 0)
+    return torch.where(torch.from_numpy(down[:, None]), last, action)
 
 
 def require_finite(values: Tensor, what: str, step: int, rows: Rows, job: Job) -> None:

@@ -33,9 +33,7 @@ class Physics(Protocol):
 class Part(Protocol):
     """What one process does for one batch of episodes."""
 
-    def step(self, step: int) -> None: ...
-
-    def report(self, chunk: Chunk) -> None: ...
+    def run(self, episodes: range, steps: range) -> Chunk: ...
 
     def save(self) -> Snapshot: ...
 
@@ -48,14 +46,12 @@ class Block:
     def __init__(self, nodes: Nodes, physics: Physics) -> None:
         self.nodes, self.physics = nodes, physics
 
-    def step(self, step: int) -> None:
-        action = self.nodes.step(step, *self.physics.sense(step))
-        self.physics.act(step, action, self.nodes.medium.links.gaps)
-
-    def report(self, chunk: Chunk) -> None:
-        chunk.partials, chunk.states = self.physics.flush(chunk.steps)
-        chunk.counts, chunk.fates = self.nodes.medium.ledger.flush(chunk.steps)
-        chunk.rounds = self.nodes.medium.round
+    def run(self, episodes: range, steps: range) -> Chunk:
+        nodes, physics, medium = self.nodes, self.physics, self.nodes.medium
+        for step in steps:
+            physics.act(step, nodes.step(step, *physics.sense(step)), medium.links.gaps)
+        (partials, states), (counts, fates) = physics.flush(steps), medium.ledger.flush(steps)
+        return Chunk(episodes, steps, [partials], counts, states, fates, medium.round)
 
     def save(self) -> Snapshot:
         return self.physics.save() | self.nodes.save() | self.nodes.medium.save()
@@ -68,15 +64,13 @@ class Block:
 def chunks(job: Job, begin: Callable[[range], Part], bookmark: Bookmark) -> Generator[Chunk]:
     """From the bookmark on, run each batch of episodes in the part that `begin` makes for it."""
     for number, (episodes, steps) in enumerate(islice(job.plan(), bookmark.chunks, None)):
-        chunk, started = Chunk(episodes, steps), time.perf_counter()
+        started = time.perf_counter()
         with torch.inference_mode():
             if steps.start == 0 or number == 0:
                 part = begin(episodes)
                 if steps.start:
                     part.restore(bookmark)
-            for step in steps:
-                part.step(step)
-            part.report(chunk)
+            chunk = part.run(episodes, steps)
             if job.saves_after(steps):
                 chunk.snapshot = part.save()
         chunk.seconds = time.perf_counter() - started

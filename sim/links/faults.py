@@ -1,6 +1,7 @@
 """A stack of link models, applied in order. Every engine asks the same stack."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -27,6 +28,16 @@ class _Cast(list[tuple[int, Role]], Generic[Role]):
         return self if self.lasting else [(key, model) for key, model in self if model.active(step)]
 
 
+@dataclass(slots=True)
+class _Downed:
+    """Which rows are down in one step: by each model's key, by any model, and by one that stops their actions."""
+
+    step: int
+    by_model: list[tuple[int, np.ndarray]]
+    down: np.ndarray
+    idle: np.ndarray
+
+
 class Faults:
     """With `reliable`, for a centralized controller, no message is touched; nodes that are down still stop."""
 
@@ -48,34 +59,40 @@ class Faults:
                 post.unsent = post.at_sender(self.down(links.senders, step)[0])
             delay = post.delay if rounds_are_steps else 0
             for wait in [delay] if isinstance(delay, int) else np.unique(delay).tolist():
-                for post.key, outage in self.outages.at(step + wait):
-                    deaf = post.at_receiver(outage.down(links.receivers, step + wait, post.key))
+                for post.key, down in self._downed(links.receivers, step + wait).by_model:
+                    deaf = post.at_receiver(down)
                     post.lose(deaf if isinstance(delay, int) else deaf & (delay == wait))
         return post
 
     def down(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray]:
         """[rows] each: which are down, and which of those take no action."""
-        if (known := rows.memo.get(self)) and known[0] == step:
-            return known[1]
-        down, idle = np.zeros((2, len(rows)), bool)
-        rows.memo[self] = step, (down, idle)
+        downed = self._downed(rows, step)
+        return downed.down, downed.idle
+
+    def _downed(self, rows: Rows, step: int) -> _Downed:
+        if (known := rows.memo.get(self)) and known.step == step:
+            return known
+        downed = rows.memo[self] = _Downed(step, [], np.zeros(len(rows), bool), np.zeros(len(rows), bool))
         for key, model in self.outages.at(step):
-            mask = model.down(rows, step, key)
-            down |= mask
+            downed.by_model.append((key, mask := model.down(rows, step, key)))
+            downed.down |= mask
             if not model.keeps_acting:
-                idle |= mask
-        return down, idle
+                downed.idle |= mask
+        return downed
 
     def distort(self, table: Fields, links: LinkSet, step: int, round: int) -> tuple[Fields, LinkSet]:
         """The values that arrive over `links`, from the `table` of what was sent, and the links to read them by."""
         shared = True
         for key, model in self.distortions.at(step):
-            if model.per_link and shared:
-                table = {name: values.index_select(0, torch.from_numpy(links.sender)) for name, values in table.items()}
-                links, shared = links.unshared(), False
+            if model.per_link and shared and not model.copies:
+                table, links, shared = _copied(table, links), links.unshared(), False
             post = Post(links, step, round)
             post.key = key
-            table = table | model.distort(_affected(model, table), post)
+            changed = model.distort(_affected(model, table), post)
+            if model.copies and shared:
+                changed |= _copied({name: table[name] for name in table.keys() - changed.keys()}, links)
+                links, shared = links.unshared(), False
+            table = table | changed
         return table, links
 
     def message_bytes(self, message: Fields, step: int) -> int:
@@ -103,6 +120,10 @@ class Faults:
         for key, model in self.topologies.at(step):
             matrix = model.reshape(matrix, np.random.default_rng([seed, episode, key]))
         return matrix
+
+
+def _copied(table: Fields, links: LinkSet) -> Fields:
+    return {name: values.index_select(0, torch.from_numpy(links.sender)) for name, values in table.items()}
 
 
 def _affected(model: Distortion, message: Fields) -> Fields:

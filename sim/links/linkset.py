@@ -34,6 +34,14 @@ class LinkSet:
         starts = np.searchsorted(receiver, np.arange(len(receivers) + 1)).astype(np.int32)
         return cls(receivers, senders, starts, receiver.astype(np.int32), sender.astype(np.int32))
 
+    @classmethod
+    def of_loops(cls, rows: Rows) -> "LinkSet":
+        """The links from each row to itself."""
+        if cls not in rows.memo:
+            rows.memo[cls] = np.arange(len(rows) + 1, dtype=np.int32)
+        starts = rows.memo[cls]
+        return cls(rows, rows, starts, starts[:-1], starts[:-1], diagonal=True)
+
     def __len__(self) -> int:
         return len(self.sender)
 
@@ -46,12 +54,9 @@ class LinkSet:
 
     def unshared(self) -> "LinkSet":
         """The same links, for a table that has a row of its own for each of them."""
-        own_row = np.arange(len(self), dtype=np.int32)
-        senders = self.senders
-        episode, node, tag = (
-            kernels.gather(column, self.sender) for column in (senders.episode, senders.node, senders.tag)
-        )
-        return replace(self, senders=Rows(senders.seed, episode, node, tag), sender=own_row, positions=None)
+        own_row, rows = np.arange(len(self), dtype=np.int32), self.senders
+        episode, node, tag = (kernels.gather(column, self.sender) for column in (rows.episode, rows.node, rows.tag))
+        return replace(self, senders=Rows(rows.seed, episode, node, tag), sender=own_row, positions=None)
 
     def lengths(self) -> np.ndarray:
         assert self.positions is not None

@@ -66,9 +66,12 @@ class Distortion(LinkModel):
     """Changes the values in a message: in the named `fields`, or in all."""
 
     per_link: ClassVar[bool] = True  # False if all receivers get the same values, which is cheaper
+    copies: ClassVar[bool] = False  # True if it takes a row a sender and itself makes a row a link, which saves a pass
     fields: list[str] | None = None
 
     def prepare(self, site: Site) -> None:
+        if site.messages is None:
+            return
         sent = [name for message in site.messages for name in message]
         for name in set(self.fields or ()) - set(sent):
             raise InputError(f"fields: the messages have no field '{name}'; {suggestion(name, dict.fromkeys(sent))}")

@@ -65,16 +65,20 @@ class Post:
         """Draws from [0, 1): the same in both directions if `symmetric`, and in every round if `fixed`."""
         return draws.uniforms(self._ends(symmetric), self.key, -1 if fixed else self.round)
 
+    def chance(self, p: float, symmetric: bool = False) -> np.ndarray:
+        """`uniform(symmetric) < p`, more quickly."""
+        return draws.chances(self._ends(symmetric), self.key, self.round, p)
+
     def lasting_uniform(self, rate: float, symmetric: bool = False) -> np.ndarray:
         """Draws from [0, 1) that each round are redrawn with probability `rate`, in range or not."""
         return draws.lasting_uniforms(self._ends(symmetric), self.key, self.round, *_geometric(rate))
 
     def noisy(self, values: Tensor, std: float, stream: int) -> Tensor:
-        """values [links, width] plus normal noise. Each `stream` is independent of the others."""
+        """[links, width], the sender's row of `values` plus normal noise, which is independent for each `stream`."""
         exact = values.detach().numpy()
         key, quantiles = self.key + (stream << 32), _quantiles(exact.dtype) * std
         noisy = torch.from_numpy(draws.with_noise(exact, self._ends(False), key, self.round, quantiles))
-        return noisy + (values - values.detach()) if values.requires_grad else noisy
+        return noisy + (values - values.detach())[self.links.sender] if values.requires_grad else noisy
 
     def _ends(self, symmetric: bool) -> draws.Ends:
         links = self.links

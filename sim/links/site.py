@@ -1,7 +1,7 @@
 """Where a link model is put to work, and the checks that models share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from sim.graph import Graph
 from sim.links.model import LinkModel, Topology
 from sim.readers.graphs import read_graph
 from sim.scenario.graph import GraphSpec
-from sim.worlds.world import World
+from sim.worlds.territory import Territory
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,21 @@ class Site:
     scale     what the shift is divided by; None where that is retaken each step
     messages  the width of each field, for each kind of message that the controller sends
     earlier   the models before this one in the stack, prepared
+
+    For a check that builds no controller, `shift` and `messages` are None.
     """
 
-    world: World
+    world: Territory
     seed: int
-    shift: ShiftKind
-    scale: float | None
-    messages: Sequence[dict[str, int]] = ()
+    shift: ShiftKind | None = None
+    scale: float | None = None
+    messages: Sequence[dict[str, int]] | None = None
     earlier: Sequence[LinkModel] = ()
+
+    def prepared(self, model: LinkModel, earlier: Sequence[LinkModel]) -> LinkModel:
+        """A copy of the model, with its nodes found and its files read."""
+        (copy := model.model_copy()).prepare(replace(self, earlier=earlier))
+        return copy
 
     def graph(self) -> Graph:
         if self.world.graph is None:
@@ -36,6 +43,7 @@ class Site:
         return self.world.graph
 
     def nominal_shift(self) -> sparse.csr_array:
+        assert self.shift is not None
         return shift_matrix(self.graph().matrix, self.shift) / (self.scale or 1.0)
 
     def find(self, labels: Sequence[str], source: object) -> np.ndarray:

@@ -22,7 +22,8 @@ class Timetable:
     def at(self, time: float) -> np.ndarray:
         """Each link's latest delivery, in the order of `links.data`. Before a link's first row, that row holds."""
         moment = int(np.searchsorted(self.times, time, side="right")) - 1
-        if moment != self.last[0]:
+        last = self.last  # blocks on other threads may be at another moment
+        if moment != last[0]:
             rows = np.searchsorted(self.keys, self.bases + moment, side="right") - 1
-            self.last = (moment, self.delivery[np.maximum(rows, self.firsts)])
-        return self.last[1]
+            self.last = last = (moment, self.delivery[np.maximum(rows, self.firsts)])
+        return last[1]

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sim.readers.columns import find
 from sim.readers.files import error
-from sim.readers.table import Table
+from sim.readers.tables.columns import find
+from sim.readers.tables.table import Table
 
 MAX_CHANNELS = 256
 MAX_ROWS = 50_000_000

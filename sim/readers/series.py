@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from sim.errors import suggestion
-from sim.readers.columns import NODE, TIME, as_number, find, is_number
 from sim.readers.files import error, quoted, read_utf8
-from sim.readers.table import Table
-from sim.readers.traces import read_seconds
+from sim.readers.tables.columns import NODE, TIME, as_number, find, is_number
+from sim.readers.tables.table import Table
+from sim.readers.tables.times import read_seconds
 
 MAX_CELLS = 100_000_000
 LARGEST = 1e30

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from sim.graph import Graph
-from sim.readers.columns import NODE, counts, find, is_number, is_word
 from sim.readers.files import error, quoted, read_utf8
-from sim.readers.table import Table
+from sim.readers.tables.columns import NODE, counts, find, is_number, is_word
+from sim.readers.tables.table import Table
 
 
 def read_signal(path: Path, graph: Graph) -> tuple[Graph, np.ndarray, list[str]]:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from sim.readers import earth
-from sim.readers.cells import parse_numbers
-from sim.readers.columns import find, is_number
 from sim.readers.files import MAX_NODES, error, quoted, read_utf8
-from sim.readers.table import Table
+from sim.readers.tables.cells import parse_numbers
+from sim.readers.tables.columns import find, is_number
+from sim.readers.tables.table import Table
 
 # Each column's names, in the order in which the format lists them. The length is not used.
 COLUMNS = (

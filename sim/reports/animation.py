@@ -14,10 +14,10 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from sim.errors import InputError
+from sim.progress import Progress
 from sim.reports import canvas
 from sim.reports.film import STATES, Film, centre, half_width
 from sim.reports.graph import draw_labels
-from sim.runs.execute import Progress
 from sim.runs.result import Result
 
 MOST_FRAMES, MOST_MESSAGES, SECONDS = 100, 3_000_000, 8

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from sim.engines.chunk import FATES, LOG, Table, taken
+from sim.reports.layout import layout
 from sim.runs.result import Result
 
 # Okabe and Ito's palette
@@ -43,6 +44,27 @@ def first_recorded(result: Result, episode: int | None = None) -> tuple[int, Tab
     episode = int(states["episode"].min()) if states else 0
     fates = result.record("fates", episode) or dict.fromkeys(LOG, np.zeros(0, int))
     return episode, states and taken(states, states["episode"] == episode), fates
+
+
+def among(fates: Table, nodes: np.ndarray) -> Table:
+    """The messages between the recorded `nodes`, whose ends are now places among those."""
+    fates = taken(fates, np.isin(fates["sender"], nodes))
+    return fates | {end: np.searchsorted(nodes, fates[end]) for end in ("sender", "receiver")}
+
+
+def first_round(fates: Table, step: int) -> Table:
+    return taken(fates, np.isin(fates["round"], fates["round"][fates["step"] == step][:1]))
+
+
+def positions_of(result: Result, nodes: np.ndarray, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
+    """[nodes, 2]: the graph's own, or else a layout of these links, whose ends are places among the `nodes`."""
+    return layout(len(nodes), sender, receiver) if result.positions is None else result.positions[nodes]
+
+
+def sampling(steps: np.ndarray) -> str:
+    """For the caption of a figure over the recorded `steps`, if they leave some out."""
+    gap = int(np.diff(steps).max(initial=1))
+    return f" The record has one step in {gap}; output.record.every sets that." if gap > 1 else ""
 
 
 def draw_nodes(axes: Axes, positions: np.ndarray, colour: Any, size: float = 1.0) -> PathCollection:

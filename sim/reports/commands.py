@@ -6,10 +6,10 @@ from pathlib import Path
 from matplotlib.animation import FFMpegWriter
 
 from sim.errors import InputError
+from sim.progress import Progress
 from sim.reports.animation import animate
 from sim.reports.page import write_page
 from sim.reports.side_by_side import write_comparison
-from sim.runs.execute import Progress
 from sim.runs.folder import staged
 from sim.runs.result import Result
 

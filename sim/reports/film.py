@@ -5,9 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from sim.engines.chunk import FATES, Table, taken
+from sim.engines.chunk import FATES, Table
 from sim.reports import canvas
-from sim.reports.layout import layout
 from sim.runs.result import Result
 
 STATES = {"delivered": canvas.BLUE, "lost": canvas.VERMILION, "late": canvas.ORANGE, "cut": "#000000"}
@@ -15,7 +14,7 @@ CUTTERS = ("cut", "partition")
 
 
 @dataclass(frozen=True)
-class Frame:
+class Still:
     """One round. Nodes are numbered as in the film's `labels`, and a message's `state` is an index into STATES."""
 
     step: int
@@ -34,7 +33,7 @@ class Film:
     """`shown` says what the frames' values are, and `limits` is their usual range."""
 
     labels: list[str]
-    frames: list[Frame]
+    frames: list[Still]
     moving: bool
     shown: str
     limits: tuple[float, float]
@@ -47,8 +46,7 @@ class Film:
         if not states:
             return None
         steps, nodes = np.unique(states["step"]), np.unique(states["node"])
-        fates = taken(fates, np.isin(fates["sender"], nodes))
-        fates |= {end: np.searchsorted(nodes, fates[end]) for end in ("sender", "receiver")}
+        fates = canvas.among(fates, nodes)
         field, column, shown = result.summary["shown"]
         values = states[field][:, column].reshape(len(steps), -1)
         outage = states.get("outage", np.zeros(values.size, np.int8)).reshape(values.shape)
@@ -65,7 +63,7 @@ class Film:
             at = np.searchsorted(steps, step)
             messages = fates["sender"][span], fates["receiver"][span], state[span], fates["delay"][span]
             frames.append(
-                Frame(int(step), int(round), positions[at % len(positions)], values[at], outage[at], *messages)
+                Still(int(step), int(round), positions[at % len(positions)], values[at], outage[at], *messages)
             )
         low, high = np.percentile(values, [1, 99]).tolist()
         labels = [result.labels[node] for node in nodes]
@@ -75,9 +73,7 @@ class Film:
 def _positions(result: Result, states: Table, fates: Table, nodes: np.ndarray) -> np.ndarray:
     if "position" in states:
         return states["position"]
-    if result.positions is not None:
-        return result.positions[nodes]
-    return layout(len(nodes), *np.unique(np.stack([fates["sender"], fates["receiver"]]), axis=1))
+    return canvas.positions_of(result, nodes, *np.unique(np.stack([fates["sender"], fates["receiver"]]), axis=1))
 
 
 def half_width(film: Film) -> float:
@@ -85,5 +81,5 @@ def half_width(film: Film) -> float:
     return 0.55 * max(float(np.ptp(frame.positions, axis=0).max()) for frame in film.frames) or 1.0
 
 
-def centre(frame: Frame) -> np.ndarray:
+def centre(frame: Still) -> np.ndarray:
     return (frame.positions.min(0) + frame.positions.max(0)) / 2

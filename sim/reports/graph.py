@@ -38,10 +38,8 @@ def draw_graph(graph: Graph, title: str) -> Figure:
     positions = layout(graph.nodes, links.col, links.row) if graph.positions is None else graph.positions
     drawn = np.flatnonzero(links.row != links.col)
     if len(drawn) > DRAWN_LINKS:
-        drawn, title = (
-            np.random.default_rng(0).choice(drawn, DRAWN_LINKS, False),
-            f"{title} ({DRAWN_LINKS:,} links drawn)",
-        )
+        drawn = np.random.default_rng(0).choice(drawn, DRAWN_LINKS, False)
+        title = f"{title} ({DRAWN_LINKS:,} links drawn)"
     sender, receiver = positions[links.col[drawn]], positions[links.row[drawn]]
     figure, (axes,) = canvas(size=(8, 7))
     if graph.directed and len(drawn) <= ARROWS:

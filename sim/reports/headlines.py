@@ -21,10 +21,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         kept = f"kept iteration {training['best_iteration']:,}, of validation {training['validation']:.4g}"
         yield "training", f"{training['method']} for {training['seconds']:,.0f} s; {kept}"
     size = [_counted(graph["nodes"], "node"), _counted(graph["links"], "link")]
-    yield (
-        "size",
-        f"{', '.join(size)}; {_counted(summary['episodes'], 'episode')} of {_counted(summary['rounds'], 'round')}",
-    )
+    length = [_counted(summary["episodes"], "episode"), _counted(summary["rounds"], "round")]
+    yield "size", f"{', '.join(size)}; {' of '.join(length)}"
     for name, value in summary["metrics"].items():
         expert = summary.get("expert", {}).get(name)
         yield name, f"{value:<10.4g}" + ("" if expert is None else f"expert {expert:.4g}")

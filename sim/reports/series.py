@@ -11,6 +11,7 @@ CURVES = {
     "central_perfect_cost": ("central, perfect links", GREEN, "-."),
     "expert_cost": ("centralized expert", "black", "--"),
 }
+TIME_UNITS = {"days": 86_400, "h": 3_600, "min": 60}
 
 
 def figures(result: Result) -> Plots:
@@ -23,10 +24,12 @@ def figures(result: Result) -> Plots:
         axes.plot(history["validation"], color=BLUE, label="validation")
         axes.plot(history["validation_cost"], ":", color=GREEN, label="validation, cost alone")
         axes.plot(history["validation"].nsmallest(1), "o", color="black", label="kept")
-        finish(axes, "objective", logarithmic=True, across="iteration")
+        finish(axes, "objective", "iteration", logarithmic=True)
         yield Plot("training", "Training. The other figures show the kept network on the test episodes.", figure)
     beside = result.table("comparison") if result.has("comparison") else result.steps[[]]
-    steps, time = result.steps, result.steps.index * result.summary["dt"]
+    steps, dt = result.steps, result.summary["dt"]
+    seconds, across = time_unit(len(steps) * dt)
+    time = steps.index * dt / seconds
     if len(steps) == 1:
         return
     if "cost" in steps:
@@ -36,14 +39,14 @@ def figures(result: Result) -> Plots:
             if column in beside:
                 axes.plot(time, beside[column], color=colour, linestyle=style, label=label)
         unit = result.summary["units"].get("cost")
-        finish(axes, f"cost of a step ({unit})" if unit else "cost of a step", logarithmic=True)
+        finish(axes, f"cost of a step ({unit})" if unit else "cost of a step", across, logarithmic=True)
         yield Plot("cost", "The cost of each step, as a mean over the episodes.", figure)
     if "max_abs_error" in beside:
         figure, (axes,) = canvas()
         axes.plot(time, beside["max_abs_deviation"], "--", color=GREEN, label="against central on perfect links")
         exact = "" if beside["max_abs_error"].any() else " (exactly 0)"
         axes.plot(time, beside["max_abs_error"], color=BLUE, label=f"against central on the same links{exact}")
-        finish(axes, "largest difference in an action", logarithmic=True)
+        finish(axes, "largest difference in an action", across, logarithmic=True)
         caption = "The distributed actions against the centralized computation on the same readings."
         yield Plot("error", f"{caption} On the same links only rounding may show.", figure)
     if steps["sent"].any():
@@ -51,17 +54,23 @@ def figures(result: Result) -> Plots:
         fates = [fate for fate in FATE_COLOURS if steps[fate].any()]
         counts, colours = steps[fates].T / result.summary["episodes"], [FATE_COLOURS[fate] for fate in fates]
         axes.stackplot(time, counts, colors=colours, labels=[fate.replace("_", " ") for fate in fates], step="post")
-        finish(axes, "messages a step")
+        finish(axes, "messages a step", across)
         yield Plot("messages", "What became of the messages sent in each step of an episode.", figure)
     if "components" in steps:
         figure, (axes,) = canvas(size=(7.5, 2.6))
         axes.step(time, steps["components"], where="post", color=PURPLE, label="mean of the episodes")
         axes.set_ylim(bottom=0)
-        finish(axes, "connected components")
+        finish(axes, "connected components", across)
         yield Plot("components", "The groups that each step's delivered messages join the nodes into.", figure)
 
 
-def finish(axes: Axes, label: str, logarithmic: bool = False, across: str = "time (s)") -> None:
+def time_unit(seconds: float) -> tuple[float, str]:
+    """For an axis that spans so many seconds: its unit in seconds, and its label."""
+    size, name = next(((size, name) for name, size in TIME_UNITS.items() if seconds >= 10 * size), (1, "s"))
+    return size, f"time ({name})"
+
+
+def finish(axes: Axes, label: str, across: str, logarithmic: bool = False) -> None:
     if logarithmic and any((np.asarray(line.get_ydata()) > 0).any() for line in axes.lines):
         axes.set_yscale("log", nonpositive="mask")
     axes.set(xlabel=across, ylabel=label)

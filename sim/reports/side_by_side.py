@@ -10,9 +10,10 @@ from sim.errors import InputError
 from sim.reports import canvas, tables
 from sim.reports.graph import drawable
 from sim.reports.page import render
-from sim.reports.series import finish
+from sim.reports.series import finish, time_unit
 from sim.runs.result import FORMAT, Result
-from sim.runs.summary import versions, write_summary
+from sim.runs.summary import write_summary
+from sim.runs.versions import versions
 from sim.sweeps.statistics import mean_and_margin
 
 PAIRING = ("world", "seed", "steps")
@@ -43,11 +44,12 @@ def write_comparison(results: Sequence[Result], folder: Path) -> None:
 
 def _figures(names: list[str], results: Sequence[Result]) -> canvas.Plots:
     timed = [(name, result) for name, result in zip(names, results, strict=True) if len(result.steps) > 1]
+    seconds, across = time_unit(max(len(result.steps) * result.summary["dt"] for result in results))
     for metric in dict.fromkeys(name for _, result in timed for name in result.metrics if name in result.steps):
         figure, (axes,) = canvas.canvas()
         for (name, result), colour, dashes in zip(timed, cycle(canvas.PALETTE), cycle(["-", "--", "-.", ":"])):
             if metric in result.steps:
-                time = result.steps.index * result.summary["dt"]
+                time = result.steps.index * result.summary["dt"] / seconds
                 axes.plot(time, result.steps[metric], color=colour, linestyle=dashes, label=drawable(name))
-        finish(axes, f"{metric} at each step", logarithmic=metric == "cost")
+        finish(axes, f"{metric} at each step", across, logarithmic=metric == "cost")
         yield canvas.Plot(metric, f"{metric} over time, as a mean over each run's episodes.", figure)

@@ -36,9 +36,8 @@ def sweep_cells(result: Result) -> tuple[Cells, str]:
         estimates = [estimate(row[name], row[f"{name}_margin"], sign) for name, sign in signs.items()]
         cells.append([*(row[key] for key in design.axes), *estimates])
     against = ", ".join(f"{key}={design.axes[key][0]}" for key in design.series or [design.across])
-    means = (
-        f"Means of {table['n'].max():,} episodes, with 95% intervals." if table["n"].max() > 1 else "One episode each."
-    )
+    episodes = table["n"].max()
+    means = f"Means of {episodes:,} episodes, with 95% intervals." if episodes > 1 else "One episode each."
     return cells, f"{means} The difference is in {headline}, episode by episode, from {against}."
 
 

@@ -1,7 +1,6 @@
 """Turns a scenario into a job. Every input is read and checked here, before any engine starts."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,17 +18,8 @@ from sim.links.model import Distortion, LinkModel, Outage
 from sim.links.site import Site
 from sim.runs.memory import require_memory
 from sim.runs.recording import recorded
-from sim.scenario.schema import Scenario
+from sim.scenario.schema import Scenario, blamed
 from sim.worlds.world import World
-
-
-@contextmanager
-def blamed(scenario: Scenario, key: str) -> Iterator[None]:
-    """Say which file and key an InputError is about."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{scenario.source}: {key}: {error}") from None
 
 
 def build_world(scenario: Scenario) -> World:
@@ -59,12 +49,12 @@ def build(scenario: Scenario, world: World | None = None, program: Program | Non
 def prepared(scenario: Scenario, job: Job, models: Sequence[LinkModel], key: str = "links") -> list[LinkModel]:
     """Copies of `models`, with their nodes found and their files read."""
     messages = _layouts(job) if any(isinstance(model, Distortion) for model in models) else []
-    copies = [model.model_copy() for model in models]
-    for number, model in enumerate(copies):
+    site, copies = Site(job.world, job.seed, job.program.shift.kind, job.scale, messages), list(models)
+    for number, model in enumerate(models):
         if job.program.centralized and not isinstance(model, Outage):
             continue  # it will not act, and may name what only another controller has
         with blamed(scenario, f"{key}.{number}"):
-            model.prepare(Site(job.world, job.seed, job.program.shift.kind, job.scale, messages, copies[:number]))
+            copies[number] = site.prepared(model, copies[:number])
     return copies
 
 
@@ -87,7 +77,7 @@ def _check_receiver(scenario: Scenario, program: Program, world: World) -> None:
 def _scale(program: Program, world: World) -> float | None:
     shift = program.shift
     if world.graph is not None:
-        Site(world, 0, shift.kind, None).require_degrees(world.graph.matrix)
+        Site(world, 0, shift.kind).require_degrees(world.graph.matrix)
     if shift.scale != "spectral":
         return shift.scale
     try:

@@ -14,8 +14,9 @@ from sim.engines.job import Job
 from sim.engines.nodes import Nodes
 from sim.engines.selection import NOTHING
 from sim.links.faults import Faults
+from sim.progress import Progress
 from sim.runs.build import build
-from sim.runs.execute import Outcome, Progress, execute
+from sim.runs.execute import Outcome, execute
 from sim.runs.sinks import Sink
 from sim.scenario.loading import load
 from sim.scenario.schema import EngineSpec, Scenario
@@ -28,7 +29,7 @@ def centralized(job: Job, perfect: bool = False) -> Job:
     return replace(job, faults=Faults()) if perfect else job
 
 
-class Shadow:
+class Shadow(Sink):
     """Feeds a run's readings to the centralized controller, which keeps its own memory, and compares the actions.
 
     largest  [steps], the largest absolute difference

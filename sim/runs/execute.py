@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -12,18 +12,12 @@ from sim import engines
 from sim.engines.bookmark import Bookmark
 from sim.engines.chunk import Chunk
 from sim.engines.job import Job
+from sim.progress import Progress, quiet
 from sim.runs.checkpoint import Checkpoint
 from sim.runs.sinks import Sink
 from sim.runs.tally import Tally
 
-Progress = Callable[[str, float], None]
-"""Is told what is being done, and how much of it is done, from 0 to 1."""
-
 SAVE_SECONDS = 5.0  # between batches of episodes, which can be very short, a checkpoint is written no more often
-
-
-def quiet(task: str, done: float) -> None:
-    """The progress that shows nothing."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from sim.readers.graphs import read_graph
-from sim.runs.summary import version
+from sim.runs.versions import version
 from sim.scenario.graph import GraphSpec
 from sim.scenario.schema import Scenario
 

@@ -14,11 +14,12 @@ import pandas as pd
 from sim.engines.job import Job
 from sim.engines.selection import Selection
 from sim.errors import InputError
+from sim.progress import Progress
 from sim.runs import sinks
 from sim.runs.build import build
 from sim.runs.checkpoint import Checkpoint
 from sim.runs.comparison import Comparison, expert_job
-from sim.runs.execute import Outcome, Progress, execute
+from sim.runs.execute import Outcome, execute
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, clear, require_inputs_kept, staged
 from sim.runs.result import Result

@@ -1,10 +1,7 @@
 """summary.json and scenario.yaml: what a run found, and how to repeat it."""
 
 import json
-import platform
 from collections import Counter
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +15,10 @@ from sim.engines.job import Job
 from sim.readers.graphs import read_graph, write_graph
 from sim.runs.execute import Outcome
 from sim.runs.result import FORMAT
+from sim.runs.versions import versions
 from sim.scenario import yaml_text
 from sim.scenario.graph import GraphSpec
 from sim.scenario.schema import Scenario
-
-LIBRARIES = ("gnn-sim", "numpy", "scipy", "torch", "numba", "ray")
 
 
 def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> dict[str, Any]:
@@ -83,15 +79,3 @@ def _links_at_start(job: Job) -> int:
     start = world.start(Rows.grid(job.seed, job.episodes[:1], np.arange(world.nodes)))
     tree = KDTree(world.kinematics(start)[:, :2].to(job.dtype).numpy())
     return (int(tree.count_neighbors(tree, world.motion.radius)) - world.nodes) // 2
-
-
-def versions() -> dict[str, str | None]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-
-
-@cache
-def version(name: str) -> str | None:
-    try:
-        return metadata.version(name)
-    except metadata.PackageNotFoundError:  # run from a checkout that is not installed
-        return None

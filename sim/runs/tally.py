@@ -34,10 +34,12 @@ class Tally(Sink):
         self.traffic += chunk.traffic
         self.rounds, self.restarts, self.busy = chunk.rounds, self.restarts + chunk.restarts, self.busy + chunk.seconds
         self.done += len(chunk.episodes) * len(chunk.steps) / (self.episodes * self.world.steps)
-        for name, values in self.world.series(chunk.partials).items():
+        shares = [self.world.series(partials) for partials in chunk.partials]
+        for name in shares[0]:
+            values = np.concatenate([share[name].numpy() for share in shares], 1)
             if name not in self.batch:  # whole, since small arrays kept among large ones would fragment the heap
-                self.batch[name] = np.zeros((self.world.steps, *values.shape[1:]), values.numpy().dtype)
-            self.batch[name][chunk.steps.start : chunk.steps.stop] = values.numpy()
+                self.batch[name] = np.zeros((self.world.steps, *values.shape[1:]), values.dtype)
+            self.batch[name][chunk.steps.start : chunk.steps.stop] = values
         if chunk.steps.stop == self.world.steps:
             series, self.batch = self.batch, {}
             scores = self.world.score({name: torch.from_numpy(values) for name, values in series.items()})

@@ -23,8 +23,8 @@ def json_schema() -> dict[str, Any]:
         "ControllerSpec": controllers,
         "LinkModel": [LINK_MODELS],
         "ClaimSpec": [CLAIMS],
+        "LayerSpec": [LAYER_KINDS],
     }
-    families["LayerSpec"] = [LAYER_KINDS]
     members = {
         base: [(kind, registry[kind]) for registry in registries for kind in registry.kinds]
         for base, registries in families.items()

@@ -1,5 +1,7 @@
 """The whole scenario."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,6 +9,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, Valida
 
 from sim.controllers import CONTROLLERS
 from sim.controllers.spec import ControllerSpec
+from sim.errors import InputError
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
 from sim.scenario.section import Count, Label, Positive, Section, Whole, either
@@ -105,3 +108,12 @@ class Scenario(Section):
     def source(self) -> Path:
         """The file that this came from, for messages."""
         return self._source
+
+
+@contextmanager
+def blamed(scenario: Scenario, key: str) -> Iterator[None]:
+    """Say which file and key an InputError is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{scenario.source}: {key}: {error}") from None

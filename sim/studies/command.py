@@ -13,22 +13,22 @@ import pandas as pd
 import gnn
 from agents.learned import Gnn
 from sim.engines.job import Job
-from sim.runs.build import blamed, build
-from sim.runs.execute import Progress
+from sim.progress import Progress
+from sim.runs.build import build
 from sim.runs.fingerprint import fingerprint
 from sim.runs.labels import to_cells
 from sim.runs.result import Result
 from sim.runs.running import checkpoint_in, into_folder, write_report, write_run
 from sim.runs.summary import write_summary
-from sim.scenario.schema import Scenario
+from sim.scenario.schema import Scenario, blamed
 from sim.studies import limits
 from sim.studies.curve import Curve, assess
-from sim.studies.frames import Frame, first_episode, frames
+from sim.studies.scenes import Scene, first_episode, scenes
 from sim.studies.spec import FOLDER, StabilitySpec
 from sim.studies.spectral import spectral
 
 KEYS = ("measured", "bound", "paper_bound", "integral_lipschitz", "relative_distance")
-OPEN_LOOP_FRAMES = 200
+OPEN_LOOP_SCENES = 200
 
 
 def stability_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress: Progress) -> Result:
@@ -74,23 +74,23 @@ def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reason
         return {}
     found: dict[str, Any]
     if no_bound:
-        frame, found = _along_trajectory(job, folder, reasons)
+        scene, found = _along_trajectory(job, folder, reasons)
     else:
-        frame = next(episodes := frames(job))
-        found = {**assess(chain([frame], episodes), reasons)}
+        scene = next(episodes := scenes(job))
+        found = {**assess(chain([scene], episodes), reasons)}
     if spec.top and not no_filters:
-        found["ranking"] = _rank(frame, job, spec.top, folder)
-    return found | spectral(frame, folder, reasons) | {"step": frame.step}
+        found["ranking"] = _rank(scene, job, spec.top, folder)
+    return found | spectral(scene, folder, reasons) | {"step": scene.step}
 
 
-def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[Frame, dict[str, Any]]:
-    """The frame of episode 0 whose actions moved most, and the open-loop bound on the frozen graph of each frame."""
+def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[Scene, dict[str, Any]]:
+    """The scene of episode 0 whose actions moved most, and the open-loop bound on the frozen graph of each scene."""
     worst, rows = None, {}
-    for frame in frames(first_episode(job), math.ceil(job.world.steps / OPEN_LOOP_FRAMES)):
-        worst = max(worst or frame, frame, key=lambda one: (one.change, np.linalg.norm(one.nominal.action)))
+    for scene in scenes(first_episode(job), math.ceil(job.world.steps / OPEN_LOOP_SCENES)):
+        worst = max(worst or scene, scene, key=lambda one: (one.change, np.linalg.norm(one.nominal.action)))
         if "open_loop" not in reasons:
-            bound = limits.attempt("open_loop", reasons, partial(limits.pass_bound, frame))
-            rows[frame.step] = {"measured": limits.pass_change(frame), "bound": bound}
+            bound = limits.attempt("open_loop", reasons, partial(limits.pass_bound, scene))
+            rows[scene.step] = {"measured": limits.pass_change(scene), "bound": bound}
     assert worst is not None
     if "open_loop" in reasons:
         return worst, {"open_loop": None}
@@ -99,14 +99,14 @@ def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[
     return worst, {"open_loop": table.mean().to_dict()}
 
 
-def _rank(frame: Frame, job: Job, top: int, folder: Path) -> list[dict[str, Any]]:
+def _rank(scene: Scene, job: Job, top: int, folder: Path) -> list[dict[str, Any]]:
     """Writes every link to links.csv, and returns the worst."""
-    shift = gnn.Shift(frame.network.shift.kind, frame.scale)
-    network = gnn.Network([layer for _, layer in frame.network.stack], shift)
-    ends, harm, exact = gnn.rank_links(network, frame.nominal.features, frame.adjacency, top)
+    shift = gnn.Shift(scene.network.shift.kind, scene.scale)
+    network = gnn.Network([layer for _, layer in scene.network.stack], shift)
+    ends, harm, exact = gnn.rank_links(network, scene.nominal.features, scene.adjacency, top)
     cells, labels = to_cells(job.world.labels)[ends], job.world.labels
     table = {"sender": cells[:, 0], "receiver": cells[:, 1], "harm": harm, "exact": np.arange(len(harm)) < exact}
     pd.DataFrame(table, np.arange(len(harm)) + 1).to_csv(folder / "links.csv", index_label="rank")
-    if frame.positions is not None:
-        np.save(folder / "positions.npy", frame.positions)
+    if scene.positions is not None:
+        np.save(folder / "positions.npy", scene.positions)
     return [{"link": [labels[a], labels[b]], "harm": float(h)} for (a, b), h in zip(ends[:top], harm, strict=False)]

@@ -15,26 +15,26 @@ from sim.engines.selection import Selection
 from sim.errors import InputError
 from sim.links.faults import Faults
 from sim.links.model import Distortion, LinkModel, Outage
+from sim.progress import Progress
 from sim.runs.build import prepared
 from sim.runs.comparison import Shadow, centralized
-from sim.runs.execute import Progress, execute
-from sim.runs.sinks import Sink
+from sim.runs.execute import execute
 from sim.scenario.loading import load
 from sim.scenario.schema import EngineSpec, Scenario
 from sim.studies import limits
-from sim.studies.frames import Frame, frames
+from sim.studies.scenes import Scene, scenes
 
 AMOUNTS = ("epsilon", "p", "p_far", "fraction", "std", "count", "rounds", "jitter")
 Row = dict[str, float | None]
 
 
-def assess(episodes: Iterable[Frame], reasons: limits.Reasons) -> Row:
+def assess(episodes: Iterable[Scene], reasons: limits.Reasons) -> Row:
     """Means over the episodes of a run of one pass."""
     bounds = {"bound": limits.bound, "paper_bound": limits.paper_bound}
     rows = [
-        {"measured": frame.change}
-        | {name: limits.attempt(name, reasons, partial(f, frame)) for name, f in bounds.items()}
-        for frame in episodes
+        {"measured": scene.change}
+        | {name: limits.attempt(name, reasons, partial(f, scene)) for name, f in bounds.items()}
+        for scene in episodes
     ]
     return {name: limits.mean(row[name] for row in rows) for name in rows[0]}
 
@@ -67,7 +67,7 @@ class Curve:
         for number, size in enumerate(self.sizes):
             progress("curve", number / len(self.sizes))
             if self.blended:
-                rows.append(assess(_blends(frames(self.job), size), {}))
+                rows.append(assess(_blends(scenes(self.job), size), {}))
             else:
                 rows.append(_measure(replace(self.job, faults=Faults(self.stacks[number], self.job.faults.reliable))))
         return pd.DataFrame(rows, pd.Index(self.sizes, name="size"), dtype=float).dropna(axis=1, how="all")
@@ -87,22 +87,18 @@ def _amounts(model: LinkModel) -> dict[str, float]:
     return {key: value for key, value in model if key in AMOUNTS and value}
 
 
-class _Deviation(Shadow, Sink):
-    """A shadow as a sink of its own."""
-
-
 def _measure(job: Job) -> Row:
     if not limits.not_one_pass(job):
-        return assess(frames(job), {})
-    shadow, everything = _Deviation(centralized(job, perfect=True)), Selection(range(job.world.steps))
+        return assess(scenes(job), {})
+    shadow, everything = Shadow(centralized(job, perfect=True)), Selection(range(job.world.steps))
     outcome = execute(replace(centralized(job), engine=EngineSpec(kind="local"), states=everything), [shadow])
     return {"measured": float(np.sqrt(shadow.squares).mean()), "cost": outcome.metrics.get("cost")}
 
 
-def _blends(episodes: Iterable[Frame], size: float) -> Iterator[Frame]:
-    for frame in episodes:
-        x, view = frame.nominal.features, frame.perturbed
-        mixed = {id(shift): frame.shift + size * (shift - frame.shift) for shift in view.shifts}
-        frame = replace(frame, perturbed=replace(view, features=x, shifts=[mixed[id(shift)] for shift in view.shifts]))
-        action = gnn.forward(frame.network, x, limits.hops(frame))
-        yield replace(frame, perturbed=replace(frame.perturbed, action=action))
+def _blends(episodes: Iterable[Scene], size: float) -> Iterator[Scene]:
+    for scene in episodes:
+        x, view = scene.nominal.features, scene.perturbed
+        mixed = {id(shift): scene.shift + size * (shift - scene.shift) for shift in view.shifts}
+        scene = replace(scene, perturbed=replace(view, features=x, shifts=[mixed[id(shift)] for shift in view.shifts]))
+        action = gnn.forward(scene.network, x, limits.hops(scene))
+        yield replace(scene, perturbed=replace(scene.perturbed, action=action))

@@ -1,4 +1,4 @@
-"""Which bound holds for a job, and its value on a frame. Where one does not, NotApplicable says why."""
+"""Which bound holds for a job, and its value on a scene. Where one does not, NotApplicable says why."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from gnn import NotApplicable
 from gnn.enclosure import POWER_STEPS
 from gnn.passes import filters
 from sim.engines.job import Job
-from sim.studies.frames import Frame
+from sim.studies.scenes import Scene
 
 Reasons = dict[str, str]
 
@@ -59,41 +59,41 @@ def not_one_pass(job: Job) -> str | None:
     return None
 
 
-def hops(frame: Frame) -> sparse.csr_array | list[sparse.csr_array]:
-    return frame.perturbed.shifts[0] if frame.fixed else frame.perturbed.shifts
+def hops(scene: Scene) -> sparse.csr_array | list[sparse.csr_array]:
+    return scene.perturbed.shifts[0] if scene.fixed else scene.perturbed.shifts
 
 
-def pass_bound(frame: Frame) -> float:
-    """For one pass on the frame's graphs. What the sensing makes of the faults is the error in the input."""
-    _require_shift_only(frame)
-    x, error = frame.nominal.features, float(np.linalg.norm(frame.perturbed.features - frame.nominal.features))
-    return gnn.change_bound(frame.network, x, frame.shift, hops(frame), error, POWER_STEPS)
+def pass_bound(scene: Scene) -> float:
+    """For one pass on the scene's graphs. What the sensing makes of the faults is the error in the input."""
+    _require_shift_only(scene)
+    x, error = scene.nominal.features, float(np.linalg.norm(scene.perturbed.features - scene.nominal.features))
+    return gnn.change_bound(scene.network, x, scene.shift, hops(scene), error, POWER_STEPS)
 
 
-def pass_change(frame: Frame) -> float:
+def pass_change(scene: Scene) -> float:
     """What `pass_bound` bounds."""
-    nominal = gnn.forward(frame.network, frame.nominal.features, frame.shift)
-    return float(np.linalg.norm(gnn.forward(frame.network, frame.perturbed.features, hops(frame)) - nominal))
+    nominal = gnn.forward(scene.network, scene.nominal.features, scene.shift)
+    return float(np.linalg.norm(gnn.forward(scene.network, scene.perturbed.features, hops(scene)) - nominal))
 
 
-def bound(frame: Frame) -> float:
+def bound(scene: Scene) -> float:
     """For a run of one pass, in which a node that is down gives zeros."""
-    return math.hypot(pass_bound(frame), np.linalg.norm(frame.nominal.action[frame.down]))
+    return math.hypot(pass_bound(scene), np.linalg.norm(scene.nominal.action[scene.down]))
 
 
-def paper_bound(frame: Frame) -> float:
-    _require_shift_only(frame)
-    if frame.down.any():
+def paper_bound(scene: Scene) -> float:
+    _require_shift_only(scene)
+    if scene.down.any():
         raise NotApplicable("some nodes are down, and the theorem is for a change of the shift alone")
-    return gnn.paper_bound(frame.network, frame.nominal.features, frame.shift, fixed_shift(frame))
+    return gnn.paper_bound(scene.network, scene.nominal.features, scene.shift, fixed_shift(scene))
 
 
-def fixed_shift(frame: Frame) -> sparse.csr_array:
-    if not frame.fixed:
+def fixed_shift(scene: Scene) -> sparse.csr_array:
+    if not scene.fixed:
         raise NotApplicable("Ŝ differs from hop to hop, and the paper's model has one Ŝ")
-    return frame.perturbed.shifts[0]
+    return scene.perturbed.shifts[0]
 
 
-def _require_shift_only(frame: Frame) -> None:
-    if frame.distorted:
+def _require_shift_only(scene: Scene) -> None:
+    if scene.distorted:
         raise NotApplicable("noise and quantizing change the values in the messages, and not the shift")

@@ -10,11 +10,12 @@ from typing import Any
 import pandas as pd
 
 from sim.errors import InputError, RunError
-from sim.runs.execute import Progress
+from sim.progress import Progress
 from sim.runs.labels import to_cells
 from sim.runs.result import FORMAT, Result
 from sim.runs.running import into_folder, write_report
-from sim.runs.summary import versions, write_scenario, write_summary
+from sim.runs.summary import write_scenario, write_summary
+from sim.runs.versions import versions
 from sim.scenario.loading import named_file
 from sim.scenario.schema import Scenario
 from sim.sweeps import workers
@@ -31,11 +32,8 @@ def sweep_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progre
         runs = folder.parent / "runs"
         failures = _run_missing(scenario, planned, runs, progress)
         tables = [_rows(one, Result(runs / one.name)) for one in planned if one.name not in failures]
-        failed = [
-            {"combination": described(one.labels), "error": failures[one.name]}
-            for one in planned
-            if one.name in failures
-        ]
+        unlucky = [one for one in planned if one.name in failures]
+        failed = [{"combination": described(one.labels), "error": failures[one.name]} for one in unlucky]
         if not tables:
             raise RunError("every run failed; the first, {combination}: {error}".format(**failed[0]))
         pd.concat(tables).to_csv(folder / "results.csv", index=False)
@@ -83,9 +81,5 @@ def _anchored(value: Any, folder: Path) -> Any:
 
 def _rows(combination: Combination, run: Result) -> pd.DataFrame:
     labels = dict(zip(combination.labels, to_cells(list(combination.labels.values())), strict=True))
-    return (
-        pd.DataFrame(labels, run.episodes.index)
-        .reset_index()
-        .join(run.episodes)[[*labels, "episode", *run.episodes]]
-        .assign(run=combination.name)
-    )
+    rows = run.episodes.reset_index().assign(**labels, run=combination.name)
+    return rows[[*labels, "episode", *run.episodes, "run"]]

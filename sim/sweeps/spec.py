@@ -10,9 +10,9 @@ NO_OUTAGE = "(none)"  # the label of the first value under `each-link` and `each
 
 
 def _plain(values: Any) -> Any:
-    return (
-        list(values) if isinstance(values, range | tuple) else values.tolist() if hasattr(values, "tolist") else values
-    )
+    if isinstance(values, range | tuple):
+        return list(values)
+    return values.tolist() if hasattr(values, "tolist") else values
 
 
 Values = Annotated[

@@ -11,8 +11,8 @@ import torch
 from sim.engines.actors.runtime import cores, local_ray
 from sim.engines.actors.spawning import parcel, spawn
 from sim.errors import RunError, SimError
+from sim.progress import quiet
 from sim.runs.build import build
-from sim.runs.execute import quiet
 from sim.runs.fingerprint import fingerprint
 from sim.runs.running import into_folder, write_run
 from sim.runs.summary import write_summary

@@ -7,14 +7,14 @@ import pandas as pd
 from agents.program import Program
 from sim.engines.job import Job
 from sim.errors import InputError
-from sim.runs.build import blamed, build, build_world
-from sim.runs.execute import Progress
+from sim.progress import Progress
+from sim.runs.build import build, build_world
 from sim.runs.fingerprint import fingerprint
 from sim.runs.memory import require_training_memory
 from sim.runs.result import Result
 from sim.runs.running import checkpoint_in, into_folder, write_report, write_run
 from sim.runs.summary import write_summary
-from sim.scenario.schema import Scenario
+from sim.scenario.schema import Scenario, blamed
 from sim.training.conditions import Conditions
 from sim.training.learner import lipschitz_penalty, make_learner
 from sim.training.loop import Trainer

@@ -1,4 +1,4 @@
-"""Adam on a method's loss, with a falling learning rate. Keeps the network that validates best."""
+"""Descends on a method's loss, and keeps the network that validates best."""
 
 import math
 import time
@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from agents.learned import Gnn
 from agents.program import Program
 from gnn.inbox import Fields
 from sim.engines.chunk import Table
 from sim.errors import RunError
+from sim.progress import Progress
 from sim.runs.checkpoint import Checkpoint
-from sim.runs.execute import Progress
+from sim.training.descent import Descent
 from sim.training.methods import Simulate
 
 
@@ -23,11 +23,7 @@ class Trainer:
 
     def __init__(self, learner: Program, method: Simulate, penalty: Callable[[], Tensor | float]) -> None:
         self.learner, self.method, self.penalty, self.spec = learner, method, penalty, method.spec
-        # A network's last layer learns in units of a large action, so that the others can work with numbers near 1.
-        last = list(learner.network.layers[-1].parameters()) if isinstance(learner, Gnn) else []
-        inner = [parameter for parameter in learner.parameters() if parameter not in set(last)]
-        groups = [{"params": inner, "unit": 1.0}, {"params": last, "unit": method.world.action_scale}]
-        self.optimizer = torch.optim.Adam(groups, fused=True)
+        self.descent = Descent(learner, self.spec, method.world.action_scale)
         self.history: list[dict[str, Any]] = []
         self.best: Fields = {}
 
@@ -57,25 +53,19 @@ class Trainer:
         self.history, self.best = facts["history"], groups["best"]
         self.learner.load_state_dict(groups["network"])
         self.method.recall(groups.get("method", {}))
-        moments = {int(group[4:]): fields for group, fields in groups.items() if group.startswith("adam")}
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        self.descent.recall(groups)
 
     def _save(self, checkpoint: Checkpoint) -> None:
-        moments = {f"adam{number}": fields for number, fields in self.optimizer.state_dict()["state"].items()}
-        groups = {"network": self.learner.state_dict(), "best": self.best, "method": self.method.memory(), **moments}
+        groups = {"network": self.learner.state_dict(), "best": self.best, "method": self.method.memory()}
+        groups |= self.descent.memory()
         tables = {group: {name: values.numpy() for name, values in fields.items()} for group, fields in groups.items()}
         checkpoint.save(tables, {"history": self.history})
 
     def _descend(self, iteration: int) -> float:
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.spec.learning_rate * group["unit"] * (1 - iteration / self.spec.iterations)
-        self.optimizer.zero_grad()
         loss = self.method.loss(iteration) + self.penalty()
         if not loss.requires_grad:
             raise RunError("the loss does not depend on the network; train on more steps")
-        loss.backward()
-        if torch.nn.utils.clip_grad_norm_(self.learner.parameters(), self.spec.clip).isfinite():
-            self.optimizer.step()
+        self.descent.step(loss, iteration)
         return loss.item()
 
     def _validate(self, iteration: int, seconds: float, loss: float) -> None:

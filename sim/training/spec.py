@@ -63,6 +63,7 @@ class TrainSpec(Wiring):
     iterations: Count = 500
     batch: Count = 16
     steps: Lengths | None = None
+    optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: Positive = 5e-3
     clip: Positive = 1.0
     links: Annotated[list[Stack], BeforeValidator(_stacks, json_schema_input_type=list[Any])] | None = None

@@ -22,9 +22,9 @@ class Moments:
     @classmethod
     def of(cls, values: Tensor) -> "Moments":
         """From values [steps, episodes, nodes, width]."""
-        columns = values.transpose(2, 3).to(torch.float64, memory_format=torch.contiguous_format)
+        columns = values.transpose(2, 3).to(torch.float64, memory_format=torch.contiguous_format, copy=True)
         mean = columns.mean(3, keepdim=True)
-        return cls(values.shape[2], mean[..., 0], (columns - mean).square().sum(3))
+        return cls(values.shape[2], mean[..., 0], columns.sub_(mean).square_().sum(3))
 
     def merge(self, other: "Moments") -> "Moments":
         count, gap = self.count + other.count, other.mean - self.mean

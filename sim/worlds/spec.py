@@ -8,6 +8,7 @@ from sim.scenario.section import Kinded
 
 if TYPE_CHECKING:
     from sim.scenario.schema import Scenario
+    from sim.worlds.territory import Territory
     from sim.worlds.world import World
 
 
@@ -19,6 +20,10 @@ class WorldSpec(Kinded):
     def at_hand(self) -> bool:
         """False while the world's data has yet to be downloaded. Until then `check` looks at the keys alone."""
         return True
+
+    def survey(self, scenario: Scenario) -> Territory:
+        """Read the world's files, for `check`. The bundled worlds do so without torch, which is slow to import."""
+        return self.build(scenario)
 
     def build(self, scenario: Scenario) -> World:
         """Read the world's files and check them. Raises InputError."""

@@ -1,8 +1,7 @@
 """What an engine needs of a world."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,8 @@ from gnn.inbox import Fields
 from gnn.network import Schedule
 from sim.draws import Rows
 from sim.errors import InputError, suggestion
-from sim.graph import Graph
 from sim.links.linkset import LinkSet
-
-
-@dataclass(frozen=True)
-class Motion:
-    """Nodes that move in the plane, and hear each other within `radius`. `acceleration` bounds its norm."""
-
-    radius: float
-    acceleration: float
+from sim.worlds.territory import Territory
 
 
 @dataclass(frozen=True)
@@ -41,22 +32,18 @@ Penalty = Callable[[Trajectory, Sequence[LinkSet]], Tensor]
 """A sum over the episodes of a trajectory, which comes with the links of each step."""
 
 
-class World:
+class World(Territory):
     """Physics as pure functions of a state, whose tensors have a row for each of `rows`.
 
-    A world has either a fixed `graph` or `motion`. Unless it is `coupled`, each row advances on its own, and so each
-    block holds only its own rows. A coupled world is advanced whole, in one place.
+    Unless it is `coupled`, each row advances on its own, and so each block holds only its own rows. A coupled world is
+    advanced whole, in one place.
     """
 
     kind: str
-    nodes: int
     steps: int
-    dt: float = 1.0  # the seconds in a step
     schedule: Schedule = "delayed"  # a GNN's, unless it says otherwise
     actions: int | None = None  # the width of an action; None if any will do
     action_scale = 1.0  # the size of a large action, from which training starts
-    graph: Graph | None = None
-    motion: Motion | None = None
     coupled = False
     sensors: tuple[str, ...]  # the names of the readings
     sensings: dict[str, Sensing]  # the inputs that a GNN may take; written-out layers take the first
@@ -112,15 +99,3 @@ class World:
         if name is not None and name not in self.sensings:
             raise InputError(f"sensing: this world has no '{name}'; {suggestion(name, self.sensings)}")
         return self.sensings[name or next(iter(self.sensings))]
-
-    @cached_property
-    def labels(self) -> Sequence[str]:
-        return [str(node) for node in range(self.nodes)] if self.graph is None else self.graph.labels
-
-    def find(self, labels: Iterable[str]) -> np.ndarray:
-        """The node numbers of the user's labels."""
-        numbers = {label: node for node, label in enumerate(self.labels)}
-        try:
-            return np.array([numbers[label] for label in labels], dtype=np.int64)
-        except KeyError as missing:
-            raise InputError(f"there is no node {missing}; {suggestion(missing.args[0], numbers)}") from None

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sim.errors import InputError
-from sim.readers import body, cells
+from sim.readers.tables import body, cells
 
 CLEAN = "source,target,weight\nNA,007,0.5\n007,7,1250.25\n7,São Paulo,-2\n"
 LINKS = {("NA", "007"): 0.5, ("007", "7"): 1250.25, ("7", "São Paulo"): -2}

@@ -93,9 +93,21 @@ def test_the_gradient_through_the_simulator_matches_finite_differences():
     assert weight.grad[1, 7].item() == pytest.approx((losses[0] - losses[1]) / 2e-6, rel=1e-4)
 
 
-@pytest.mark.parametrize("method", ["simulate", "imitate"])
-def test_an_interrupted_training_resumes_to_the_same_weights(method, tmp_path):
-    scenario = flock(method=method, dagger={"every": 3}, links=[{"kind": "loss", "p": {"between": [0, 0.5]}}])
+def test_muon_moves_an_inner_matrix_by_about_as_much_in_every_direction():
+    spreads = {}
+    for optimizer in ("adam", "muon"):
+        _, learner, trainer = prepare(sim.load(flock(optimizer=optimizer)))
+        before = (weight := learner.network.layers[0].candidate.weight).detach().clone()
+        trainer.descent.step(trainer.method.loss(0), 0)
+        sizes = torch.linalg.svdvals(weight.detach() - before)
+        spreads[optimizer] = sizes[0] / sizes[3]
+    assert spreads["muon"] < 1.8 < spreads["adam"]
+
+
+@pytest.mark.parametrize(("method", "optimizer"), [("simulate", "muon"), ("imitate", "adam")])
+def test_an_interrupted_training_resumes_to_the_same_weights(method, optimizer, tmp_path):
+    links = [{"kind": "loss", "p": {"between": [0, 0.5]}}]
+    scenario = flock(method=method, optimizer=optimizer, dagger={"every": 3}, links=links)
     whole, seen = sim.train(scenario), []
 
     def interrupt(task, done):

@@ -12,7 +12,7 @@ from scipy.optimize import fsolve
 import sim
 from sim.draws import TRAINING, Rows
 from sim.errors import InputError
-from sim.readers.cases import read_case
+from sim.readers.power.cases import read_case
 from sim.worlds.grid.flow import dc_angles, dispatch
 from tests.support import SHARED, job_of, needs_shared, on_engine
 from tests.worlds.grids import QUIET, grid_scenario, history

@@ -7,7 +7,7 @@ import pytest
 
 import sim
 from sim.errors import InputError
-from sim.readers.cases import read_case
+from sim.readers.power.cases import read_case
 from tests.support import SHARED, job_of, needs_shared
 from tests.worlds.grids import grid_scenario
 

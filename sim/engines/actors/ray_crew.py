@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from sim.engines.actors.runtime import cores
+from sim.engines.actors.runtime import cores, take_turns
 from sim.engines.actors.sockets import Keys, SocketWire
 from sim.engines.actors.spawning import parcel, spawn
 from sim.engines.blocks.block import processes, rehearse
@@ -28,8 +28,10 @@ class ActorHost(Host):
 
         torch.set_num_threads(1)
         self.job = pickle.loads(pickled)
-        host = ray.util.get_node_ip_address() if keys.curve else "127.0.0.1"
-        self.wire = SocketWire(block, self.job.blocks, keys, host, SPIN_SECONDS * (processes(self.job) <= cores()))
+        host = ray.util.get_node_ip_address() if keys.curve else None
+        if crowded := processes(self.job) > cores():
+            take_turns()
+        self.wire = SocketWire(block, self.job.blocks, keys, host, 0 if crowded else SPIN_SECONDS)
         rehearse(self.job)
         gc.freeze()  # spares each collection a walk through all that torch and numba hold
         return self.wire.address

@@ -37,6 +37,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def take_turns() -> None:
+    """For a process that shares its core: a thread that it wakes from now on waits until the waker is done."""
+    with suppress(AttributeError, OSError):  # only Linux has this, and a sandbox may refuse it
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 @contextmanager
 def local_ray() -> Iterator[None]:
     """Start Ray, and stop it on leaving. If this process already runs one, it is used as it is and left running."""

@@ -1,10 +1,14 @@
 """Starts actors that run our classes, and the user's."""
 
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
+import psutil
+
 from sim.scenario import own_code
+
+END_SECONDS = 10.0
 
 
 def spawn(hosted: type, count: int, cleanup: ExitStack, anywhere: bool = False) -> list[Any]:
@@ -35,18 +39,37 @@ def spawn(hosted: type, count: int, cleanup: ExitStack, anywhere: bool = False) 
                 pkgutil.resolve_name("sim.scenario.own_code:install")(module, *source)
             self.hosted = pkgutil.resolve_name(name)()
 
+        def pid(self) -> int:
+            import os
+
+            return os.getpid()
+
         def call(self, method: str, *arguments: Any) -> Any:
             return getattr(self.hosted, method)(*arguments)
 
     nodes = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     places = nodes if anywhere and nodes else [ray.get_runtime_context().get_node_id()]
-    remote, actors = ray.remote(num_cpus=0)(Actor), []
+    remote, actors, pids = ray.remote(num_cpus=0)(Actor), [], list[Any]()
+    if not anywhere:
+        cleanup.callback(_await_ends, pids)
     for number in range(count):
         place = NodeAffinitySchedulingStrategy(places[number * len(places) // count], soft=False)
         options = remote.options(scheduling_strategy=place)
         actors.append(options.remote(sys.path, f"{hosted.__module__}:{hosted.__name__}", own_code.SOURCES))
+        pids.append(actors[-1].pid.remote())
         cleanup.callback(ray.kill, actors[-1])
     return actors
+
+
+def _await_ends(pids: list[Any]) -> None:
+    """`ray.kill` only asks. Until the processes have ended, their memory is not free for the next actors."""
+    import ray
+
+    processes = []
+    for pid in ray.wait(pids, num_returns=len(pids), timeout=0)[0] if pids else ():
+        with suppress(ray.exceptions.RayError, psutil.Error):
+            processes.append(psutil.Process(ray.get(pid)))
+    psutil.wait_procs(processes, timeout=END_SECONDS)
 
 
 def parcel(value: Any) -> bytes:

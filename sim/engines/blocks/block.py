@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from sim.draws import Rows
-from sim.engines.blocks import kernels
+from sim.engines.blocks import search
 from sim.engines.blocks.coupled import RemotePlant, SharedPlant
 from sim.engines.blocks.placement import NOBODY, Placement
 from sim.engines.blocks.router import Router
@@ -61,10 +61,8 @@ def rehearse(job: Job) -> None:
     if not job.world.coupled:
         owner[REHEARSAL_NODES:] = NOBODY
     if job.world.motion and job.blocks > 1:
-        kernels.across(owner[:0], owner[:0], 0, np.zeros(0, np.int64), 0)  # one block alone never calls it
-    steps = range(min(REHEARSAL_STEPS, job.world.steps))
+        none = np.zeros(0, np.int64)
+        search.across(owner[:1], owner[:0], none, none, 0)  # one block alone never calls it
+    episodes, steps = job.episodes[:1], range(min(REHEARSAL_STEPS, job.world.steps))
     with torch.inference_mode(), suppress(RunError):  # the run itself will say what is wrong
-        block = make_block(job, job.episodes[:1], Placement(owner))
-        for step in steps:
-            block.step(step)
-        block.report(Chunk(job.episodes[:1], steps))
+        make_block(job, episodes, Placement(owner)).run(episodes, steps)

@@ -24,15 +24,18 @@ class SharedPlant:
         self.shares = [np.flatnonzero(owner[rows.node] == block) for block in range(wire.blocks)]
         self.order = np.argsort(np.concatenate(self.shares))
 
-    def step(self, step: int) -> None:
+    def run(self, episodes: range, steps: range) -> Chunk:
+        for step in steps:
+            self._step(step)
+        partials, states = self.plant.flush(steps)
+        return Chunk(episodes, steps, [partials], states=states)
+
+    def _step(self, step: int) -> None:
         readings, _ = self.plant.sense(step)
         columns = [readings[name].numpy() for name in self.plant.world.sensors]
         outgoing = {block: [column[rows] for column in columns] for block, rows in enumerate(self.shares)}
         actions = np.concatenate([frame[0] for frame in self.wire.swap("world", step, outgoing, outgoing)])
         self.plant.act(step, torch.from_numpy(actions[self.order]), None)
-
-    def report(self, chunk: Chunk) -> None:
-        chunk.partials, chunk.states = self.plant.flush(chunk.steps)
 
     def save(self) -> Snapshot:
         return self.plant.save()

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from sim.draws import Rows
-from sim.engines.blocks import kernels
+from sim.engines.blocks import search
 from sim.engines.blocks.routes import Routes
 from sim.engines.blocks.wire import Wire
 from sim.engines.job import Job
 from sim.links.linkset import LinkSet
 
-MARGINS = (0.5, 3.0)  # of the radius: a larger block has less edge for its size, and can afford a wider one
+MARGIN, WIDEST = 0.17, 3.0  # of the radius, for one node and at most: a larger block can afford a wider edge
 LARGE = 2_000  # nodes in a block
 
 
@@ -27,7 +27,7 @@ class Halo:
         self.motion, self.dt, self.rows, self.wire = job.world.motion, job.world.dt, rows, wire
         self.episodes = rows.episodes
         self.due, size = 0, job.world.nodes / job.blocks
-        self.margin, self.large = self.motion.radius * float(np.clip(size**0.5 / 75, *MARGINS)), size >= LARGE
+        self.margin, self.large = self.motion.radius * min(WIDEST, MARGIN * size ** (1 / 3)), size >= LARGE
 
     def refresh(self, step: int, kinematics: np.ndarray, pinned: Routes) -> None:
         """Choose the peers and the ghosts. The rows that `pinned` exports are ghosts there at any distance."""
@@ -38,15 +38,16 @@ class Halo:
         reach, me = self.motion.radius + self.margin, self.wire.block
         near = _apart(low, high, low[:, me, None], high[:, me, None]).min(1) <= reach
         near[list(pinned.exports)], near[me] = True, False
-        exports = {}
-        for peer in np.flatnonzero(near).tolist():
-            close = (_apart(own, own, low[:, peer, :, None], high[:, peer, :, None]) <= reach).ravel()
-            close[pinned.exports.get(peer, [])] = True
-            exports[peer] = np.flatnonzero(close)
+        peers, places = np.flatnonzero(near), own[:2, None]
+        close = _apart(places, places, low[:, peers, :, None], high[:, peers, :, None]) <= reach
+        exports = {peer: np.flatnonzero(rows) for peer, rows in zip(peers.tolist(), close, strict=True)}
+        exports |= {peer: np.union1d(exports[peer], rows) for peer, rows in pinned.exports.items()}
         names = {peer: [self.rows.episode[rows], self.rows.node[rows]] for peer, rows in exports.items()}
         frames = self.wire.swap("world", step, names, exports)
-        self.senders = Rows.joined([self.rows, *(Rows.of(self.rows.seed, *frame) for frame in frames)])
+        columns = zip([self.rows.episode, self.rows.node], *frames, strict=True)
+        self.senders = Rows.of(self.rows.seed, *map(np.concatenate, columns))
         self.slot = np.repeat(np.arange(len(exports)), [len(frame[0]) for frame in frames])  # of each ghost's peer
+        self.edge = np.unique(np.concatenate([np.zeros(0, np.int64), *exports.values()]))
         self.routes = Routes(exports, list(exports), len(self.slot))
 
     def swap(self, step: int, kinematics: np.ndarray) -> np.ndarray:
@@ -64,8 +65,8 @@ class Halo:
     def routes_over(self, links: LinkSet) -> Routes:
         """The routes of the messages, given the links. Range is mutual, so both ends find the same."""
         peers = self.routes.sources
-        talks, linked, heard = kernels.across(links.receiver, links.sender, len(self.rows), self.slot, len(peers))
-        exports = {peers[k]: talks[k].nonzero()[0] for k in linked.nonzero()[0].tolist()}
+        talks, linked, heard = search.across(links.starts, links.sender, self.edge, self.slot, len(peers))
+        exports = {peers[k]: self.edge[talks[k]] for k in linked.nonzero()[0].tolist()}
         return Routes(exports, list(exports), len(self.slot), heard.nonzero()[0])
 
     def _safe_steps(self, closing_speed: float) -> int:

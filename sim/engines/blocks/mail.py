@@ -1,6 +1,5 @@
-"""Messages that wait, and how batches of them are split and merged."""
+"""Messages that wait, and how those of two steps are merged."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,121 +8,116 @@ import torch
 from agents.kernel import kernel
 from gnn.inbox import Fields
 from sim.draws import Rows
-from sim.links.kernels import compress, gather
+from sim.links.kernels import gather
 from sim.links.linkset import LinkSet
+
+Pile = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""A mail's `starts`, `receiver`, `sender`, `sent` and `due`."""
 
 
 @dataclass(slots=True)
 class Mail:
-    """`links` name rows of `table`. The steps when the messages were `sent` and are `due` are one, or one a link."""
+    """`links` name rows of `table`, which needed `height` rows when it was last trimmed.
+
+    The steps when the messages were `sent` and are `due` are int32: [links], or [1] where all have the same.
+    """
 
     table: Fields
     links: LinkSet
-    sent: np.ndarray | int
-    due: np.ndarray | int
+    sent: np.ndarray
+    due: np.ndarray
+    height: int
 
-    def select(self, mask: np.ndarray) -> "Mail":
-        sent, due = (when if isinstance(when, int) else compress(when, mask) for when in (self.sent, self.due))
-        return Mail(self.table, self.links.select(mask), sent, due)
-
-    def by_delay(self, step: int, delay: np.ndarray) -> Iterator["Mail"]:
-        """A part for each delay that occurs."""
-        links = self.links
-        delays, bounds, starts, receiver, sender, order = _sorted(
-            delay, len(links.receivers), links.receiver, links.sender
-        )
-        for k, (rounds, low, high) in enumerate(
-            zip(delays.tolist(), bounds.tolist(), bounds[1:].tolist(), strict=False)
-        ):
-            weight = None if links.weight is None else gather(links.weight, order[low:high])
-            part = LinkSet(links.receivers, links.senders, starts[k], receiver[low:high], sender[low:high], weight)
-            yield Mail(self.table, part, step, step + rounds)
-
-    def compacted(self) -> "Mail":
-        """Without the rows of the table that no link reads."""
+    def trimmed(self) -> "Mail":
+        """Without the rows of the table that no link reads, once they may be most of it."""
+        if len(self.links.senders) <= 3 * self.height:
+            return self
         used, sender = _renumbered(self.links.sender, len(self.links.senders))
-        links = replace(self.links, senders=self.links.senders[used], sender=sender, positions=None)
+        links = replace(self.links, senders=self.links.senders[used], sender=sender)
         table = {name: values.index_select(0, torch.from_numpy(used)) for name, values in self.table.items()}
-        return Mail(table, links, self.sent, self.due)
+        return Mail(table, links, self.sent, self.due, len(used))
+
+    def emptied(self) -> "Mail":
+        return Mail(self.table, self.links.select(np.zeros(len(self.links), bool)), self.sent[:0], self.due[:0], 0)
+
+    @property
+    def pile(self) -> Pile:
+        return self.links.starts, self.links.receiver, self.links.sender, self.sent, self.due
 
 
-def merged(offers: list[Mail]) -> Mail:
-    """For each receiver and sender, the message of the first offer that has one."""
-    sets = [mail.links for mail in offers]
-    senders, heights = Rows.joined([links.senders for links in sets]), np.array([len(links.senders) for links in sets])
-    every = np.concatenate([links.starts for links in sets]), np.concatenate([links.sender for links in sets])
-    starts, receiver, sender, chosen, offer = _first_offers(*every, heights, senders.node)
+def sorted_out(first: Mail, second: Mail, since: int, step: int) -> tuple[Mail, Mail]:
+    """For each receiver and sender, the first message that is due from `since` to `step`; and all that are due later.
 
-    def column(parts: list) -> np.ndarray:
-        if all(isinstance(part, int) for part in parts):
-            return gather(np.array(parts), offer)
-        spread = [
-            np.full(len(links), part) if isinstance(part, int) else part
-            for part, links in zip(parts, sets, strict=True)
-        ]
-        return gather(np.concatenate(spread), chosen)
-
-    links = LinkSet(sets[0].receivers, senders, starts, receiver, sender)
-    if any(part.weight is not None for part in sets):
-        links.weight = column([part.weights() for part in sets])
-    table = {name: torch.cat([mail.table[name] for mail in offers]) for name in offers[0].table}
-    dues = [mail.due for mail in offers]
-    same_due = all(isinstance(due, int) and due == dues[0] for due in dues)
-    return Mail(table, links, column([mail.sent for mail in offers]), dues[0] if same_due else column(dues))
-
-
-@kernel
-def _sorted(delay: np.ndarray, rows: int, receiver: np.ndarray, sender: np.ndarray) -> tuple[np.ndarray, ...]:
-    """A stable counting sort: the delays that occur, their bounds, their `starts`, and the links in that order."""
-    longest = 0
-    for rounds in delay:
-        longest = max(longest, rounds)
-    slot = np.zeros(longest + 1, np.int64)
-    for rounds in delay:
-        slot[np.uint64(rounds)] += 1
-    delays, bounds, count = np.empty(longest + 1, np.int64), np.zeros(longest + 2, np.int64), 0
-    for rounds in range(longest + 1):
-        if slot[rounds]:
-            delays[count], bounds[count + 1], slot[rounds] = rounds, bounds[count] + slot[rounds], count
-            count += 1
-    starts, filled = np.zeros((count, rows + 1), np.int32), np.zeros(count, np.int64)
-    out_receiver, out_sender, order = np.empty_like(receiver), np.empty_like(sender), np.empty_like(sender)
-    for link in range(len(delay)):
-        k = np.uint64(slot[np.uint64(delay[link])])
-        place = np.uint64(bounds[k] + filled[k])
-        out_receiver[place], out_sender[place], order[place] = receiver[link], sender[link], link
-        filled[k] += 1
-        starts[k, np.uint32(receiver[link] + 1)] = filled[k]
-    for part in range(count):
-        for row in range(rows):
-            starts[part, row + 1] = max(starts[part, row], starts[part, row + 1])
-    return delays[:count], bounds[: count + 1], starts, out_receiver, out_sender, order
-
-
-@kernel
-def _first_offers(starts: np.ndarray, sender: np.ndarray, heights: np.ndarray, node: np.ndarray) -> tuple:
-    """The offers' `starts`, `sender` and table rows come end to end; each has `heights` rows of table.
-
-    Gives the merged `starts`, `receiver` and `sender`, and which link and offer each came from.
+    In both, a receiver's messages keep their order, with those of `first` before those of `second`.
     """
-    offers, nodes = len(heights), 1
-    rows = len(starts) // offers - 1
-    for number in node:
-        nodes = max(nodes, number + 1)
-    heard_by, ends, kept = np.full(nodes, -1, np.int32), np.zeros(rows + 1, np.int32), np.uint64(0)
-    out = np.empty((4, len(sender) + 1), np.int32)
+    receivers, senders = first.links.receivers, Rows.joined([first.links.senders, second.links.senders])
+    tables = [mail.table for mail in (first, second) if mail.table]
+    table = {name: torch.cat([own[name] for own in tables]) for name in first.table or second.table}
+    weighted = first.links.weight is not None or second.links.weight is not None
+    weights = np.concatenate([first.links.weights(), second.links.weights()]) if weighted else None
+
+    def mail(starts: np.ndarray, columns: np.ndarray) -> Mail:
+        weight = None if weights is None else gather(weights, columns[4])
+        links = LinkSet(receivers, senders, starts, columns[0], columns[1], weight)
+        return Mail(table, links, columns[2], columns[3], max(first.height, second.height))
+
+    starts, now, later = _sort_out(first.pile, second.pile, len(first.links.senders), senders.node, since, step)
+    return mail(starts[0], now), mail(starts[1], later)
+
+
+@kernel
+def _sort_out(
+    first: Pile, second: Pile, height: int, node: np.ndarray, since: int, step: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The `starts` [2, rows + 1] of the messages for now and of those for later, and the columns of each.
+
+    The second pile's links follow the first's, and its senders the first's `height` rows of table.
+    """
+    rows, links, nodes = len(first[0]) - 1, len(first[2]), 0
+    begins, both = np.empty((2, rows + 1), np.uint32), np.empty((4, links + len(second[2])), np.int32)
+    _lay(first, begins[0], both, 0, 0)
+    _lay(second, begins[1], both, links, height)
+    for row in range(len(node)):
+        nodes = max(nodes, node[row] + 1)
+    starts, chosen = np.zeros((2, rows + 1), np.int32), np.empty((2, both.shape[1] + 1), np.uint32)
+    last_heard_by, now, later = np.zeros(nodes, np.int32), np.uint64(0), np.uint64(0)
     for row in range(rows):
-        first_link = first_row = 0
-        for offer in range(offers):
-            at = offer * (rows + 1)
-            for link in range(np.uint64(first_link + starts[at + row]), np.uint64(first_link + starts[at + row + 1])):
-                table_row = np.uint32(first_row + sender[link])
-                out[0, kept], out[1, kept], out[2, kept], out[3, kept] = row, table_row, link, offer
-                kept += np.uint64(heard_by[np.uint32(node[table_row])] != row)
-                heard_by[np.uint32(node[table_row])] = row
-            first_link, first_row = first_link + starts[at + rows], first_row + heights[offer]
-        ends[row + 1] = kept
-    return ends, out[0, :kept], out[1, :kept], out[2, :kept], out[3, :kept]
+        for pile in range(2):
+            for link in range(begins[pile, row], begins[pile, row + 1]):
+                who, due = np.uint32(node[np.uint32(both[1, link])]), both[3, link]
+                mark, before = (row + 1) * ((since <= due) & (due <= step)), last_heard_by[who]
+                last_heard_by[who] = max(before, mark)
+                chosen[0, now] = chosen[1, later] = link
+                now, later = now + np.uint64(mark > before), later + np.uint64(due > step)
+        starts[0, row + 1], starts[1, row + 1] = now, later
+    return starts, _columns(both, chosen[0, :now]), _columns(both, chosen[1, :later])
+
+
+@kernel
+def _lay(pile: Pile, begins: np.ndarray, both: np.ndarray, at: int, height: int) -> None:
+    """Writes the pile's links into `both` from `at` on, and where each row's begin into `begins`."""
+    starts, receiver, sender, sent, due = pile
+    for row in range(len(starts)):
+        begins[row] = starts[row] + at
+    for number, (column, offset) in enumerate(((receiver, 0), (sender, height), (sent, 0), (due, 0))):
+        out = both[number, at : at + len(sender)]
+        if len(column) == 1:
+            out[:] = column[0] + offset
+        else:
+            for link in range(len(out)):
+                out[link] = column[link] + offset
+
+
+@kernel
+def _columns(both: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """[5, links]: the receiver, sender, sent and due of these links, and their own numbers."""
+    out = np.empty((5, len(links)), np.int32)
+    for column in range(4):
+        for k in range(len(links)):
+            out[column, k] = both[column, links[k]]
+    for k in range(len(links)):
+        out[4, k] = links[k]
+    return out
 
 
 @kernel

@@ -1,71 +1,105 @@
 """Where delayed messages wait, at the receiver."""
 
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
 import torch
 
+from gnn.inbox import Fields
 from sim.draws import Rows
-from sim.engines.blocks.mail import Mail, merged
+from sim.engines.blocks.mail import Mail, sorted_out
 from sim.engines.bookmark import restored_rows, saved_rows
 from sim.engines.chunk import Table, stacked, taken
 from sim.links.linkset import LinkSet
 
+NEVER = 2**31 - 1
+
 
 class Mailbox:
-    """Gives a receiver the newest message that arrives from each sender, or else the last one, for `hold` steps."""
+    """Gives a receiver the newest message that arrives from each sender, or else the last one, for `hold` steps.
+
+    Each step's mail is `waiting`, in order, until its first message or one of a later step is due. So a long delay
+    costs nothing while it lasts. What is not yet due of the mail that has been opened is `pending`, the newest first.
+    """
 
     def __init__(self, hold: int) -> None:
         self.hold = hold
-        self.waiting: dict[int, list[Mail]] = {}
+        self.waiting: deque[Mail] = deque()
+        self.openings: deque[int] = deque()
+        self.pending: Mail | None = None
         self.held: Mail | None = None
 
-    def collect(self, mail: Mail, step: int, delay: np.ndarray | int) -> Mail:
+    def collect(self, table: Fields, links: LinkSet, step: int, delay: np.ndarray | int) -> Mail:
         """Take in what was sent in this step, and give what is heard in it."""
-        parts = (
-            [Mail(mail.table, mail.links, step, step + delay)] if isinstance(delay, int) else mail.by_delay(step, delay)
-        )
-        for part in parts:
-            self.waiting.setdefault(int(part.due), []).append(part)
-        offers = self.waiting.pop(step, [])[::-1]
+        due = np.array(step + delay, np.int32, ndmin=1, copy=None)
+        links = links if table else replace(links, senders=links.senders[:0])  # nothing was said
+        mail = Mail(table, links, np.array([step], np.int32), due, len(links.senders))
+        self._file(mail, step + delay if isinstance(delay, int) else int(due.min(initial=NEVER)))
+        heard = self._arrivals(step) or mail.emptied()
         if self.held is not None:
-            offers.append(self.held.select(np.full(len(self.held.links), step - self.hold) <= self.held.due))
-        if not offers:
-            return mail.select(np.zeros(len(mail.links), bool))
-        heard = offers[0] if len(offers) == 1 else merged(offers)
+            heard, _ = sorted_out(heard, self.held, step - self.hold, step)
+        if heard.links.weight is not None and (heard.links.weight == 1).all():
+            heard.links = replace(heard.links, weight=None)  # as after a restore, so that both round alike
         if self.hold:
-            self.held = heard.compacted()
+            self.held = heard.trimmed()
         return heard
 
     def save(self) -> Table:
         """A row for each message, under its receiver."""
-        mails = [(mail, False) for queue in self.waiting.values() for mail in queue]
         tables = []
-        for mail, held in mails + ([] if self.held is None else [(self.held, True)]):
+        for mail in filter(None, [*self.waiting, self.pending, self.held]):
+            if not mail.table:
+                continue
             links, index = mail.links, torch.from_numpy(mail.links.sender)
             values = {name: values.index_select(0, index) for name, values in mail.table.items()}
-            when = {"sent": mail.sent, "due": mail.due, "held": held}
-            facts = {name: np.full(len(links), fact, np.int64) for name, fact in when.items()}
-            origin = {"sender": links.senders.node[links.sender], "weight": links.weights()}
-            tables.append(saved_rows(links.receivers[links.receiver], values) | facts | origin)
+            facts = {"sent": mail.sent, "due": mail.due, "held": np.array([mail is self.held])}
+            facts |= {"sender": links.senders.node[links.sender], "weight": links.weights()}
+            columns = {name: np.broadcast_to(column, len(links)) for name, column in facts.items()}
+            tables.append(saved_rows(links.receivers[links.receiver], values) | columns)
         return stacked(tables)
 
     def restore(self, table: Table, rows: Rows) -> None:
         """From a table in order of receiver."""
         if not table:
             return
-        held = table["held"] == 1
-        self.held = _mail(taken(table, held), rows) if self.hold else None
-        for sent, due in np.unique(np.column_stack([table["sent"], table["due"]])[~held], axis=0).tolist():
-            mail = _mail(taken(table, ~held & (table["sent"] == sent) & (table["due"] == due)), rows)
-            self.waiting.setdefault(due, []).append(replace(mail, sent=sent, due=due))
+        self.held = _mail(taken(table, table["held"]), rows) if self.hold else None
+        table = taken(table, ~table["held"])
+        order = np.argsort(table["sent"], kind="stable")
+        for of_one_step in filter(len, np.split(order, 1 + np.flatnonzero(np.diff(table["sent"][order])))):
+            mail = _mail(taken(table, of_one_step), rows)
+            self._file(mail, int(mail.due.min()))
+
+    def _arrivals(self, step: int) -> Mail | None:
+        opened = []
+        while self.openings and self.openings[0] <= step:
+            self.openings.popleft()
+            opened.append(self.waiting.popleft())
+        if self.pending is None and not opened:
+            return None
+        if self.pending is None and len(opened) == 1 and opened[0].due[:2].tolist() == [step]:
+            return opened[0]  # all of it is due now
+        pending = self.pending or opened[0].emptied()
+        *earlier, last = opened or [pending.emptied()]
+        for mail in earlier:
+            _, pending = sorted_out(mail, pending, step, step - 1)
+        arrivals, pending = sorted_out(last, pending, step, step)
+        self.pending = pending.trimmed() if len(pending.links) else None
+        return arrivals
+
+    def _file(self, mail: Mail, first_due: int) -> None:
+        overtaken = 0
+        while self.openings and self.openings[-1] > first_due:
+            self.openings.pop()
+            overtaken += 1
+        self.openings.extend([first_due] * (overtaken + 1))
+        self.waiting.append(mail)
 
 
 def _mail(table: Table, rows: Rows) -> Mail:
     first = rows.episode[0]
-    receiver = np.searchsorted(
-        (rows.episode - first) << 32 | rows.node, (table["episode"] - first) << 32 | table["node"]
-    )
-    links = LinkSet.of(rows, Rows.of(rows.seed, table["episode"], table["sender"]), receiver, np.arange(len(receiver)))
+    numbers, wanted = (rows.episode - first) << 32 | rows.node, (table["episode"] - first) << 32 | table["node"]
+    senders = Rows.of(rows.seed, table["episode"], table["sender"])
+    links = LinkSet.of(rows, senders, np.searchsorted(numbers, wanted), np.arange(len(senders)))
     links.weight = None if (table["weight"] == 1).all() else table["weight"]
-    return Mail(restored_rows(table), links, table["sent"], table["due"])
+    return Mail(restored_rows(table), links, table["sent"], table["due"], len(senders))

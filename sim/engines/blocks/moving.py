@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim.draws import Rows
-from sim.engines.blocks import kernels
+from sim.engines.blocks import search
 from sim.engines.blocks.fixed import FixedNeighbourhood
 from sim.engines.blocks.halo import Halo
 from sim.engines.blocks.placement import Placement
@@ -43,7 +43,7 @@ class MovingNeighbourhood:
         if stale if self.halo is None else self.halo.together(step, stale):
             self.pinned, self.anchor = pinned, kinematics
             self._list_candidates(kinematics)
-        starts, receiver, sender, gaps = kernels.within(kinematics, self.near, self.always, self.radius, self.episodes)
+        starts, receiver, sender, gaps = search.within(kinematics, self.near, self.always, self.radius, self.episodes)
         links = LinkSet(self.rows, self.senders, starts, receiver, sender, None, None, kinematics, gaps)
         return links, ALONE if self.halo is None else self.halo.routes_over(links)
 
@@ -56,24 +56,25 @@ class MovingNeighbourhood:
         return (rows.episode - self.rows.episode[0]) * self.job.world.nodes + rows.node
 
     def _strayed(self, kinematics: np.ndarray, anchor: np.ndarray) -> bool:
-        return not kernels.drift(kinematics, anchor, self.episode, self.episodes) < 0.499 * SKIN * self.radius
+        return not search.drift(kinematics, anchor, self.episode, self.episodes) < 0.499 * SKIN * self.radius
 
     def _list_candidates(self, kinematics: np.ndarray) -> None:
         reach = self.radius * (1 + SKIN)
-        cells = kernels.cells(kinematics, self.episode, reach)
-        self.near = kernels.pairs(kinematics, cells, np.argsort(cells), self.by_node, len(self.rows), reach)
+        cells = search.cells(kinematics, self.episode, reach)
+        self.near = search.pairs(kinematics, cells, np.argsort(cells), self.by_node, len(self.rows), reach)
         self.always = np.zeros(0, bool)
         if self.pinned is not None:
             self._pin(self.pinned)
 
     def _pin(self, pinned: LinkSet) -> None:
         """Add the links that a link model holds open at any distance."""
+
+        def coded(links: LinkSet) -> np.ndarray:
+            return links.receiver.astype(np.int64) << 32 | self._numbers(links.senders)[links.sender]
+
         starts, receiver, sender = self.near
-        near, wanted = (
-            links.receiver.astype(np.int64) << 32 | self._numbers(links.senders)[links.sender]
-            for links in (LinkSet(self.rows, self.senders, starts, receiver, sender), pinned)
-        )
-        codes = np.union1d(near, wanted)
+        wanted = coded(pinned)
+        codes = np.union1d(coded(LinkSet(self.rows, self.senders, starts, receiver, sender)), wanted)
         sender = self.by_node[np.searchsorted(self._numbers(self.senders), codes & 0xFFFFFFFF, sorter=self.by_node)]
         both = LinkSet.of(self.rows, self.senders, codes >> 32, sender)
         self.near, self.always = (both.starts, both.receiver, both.sender), np.isin(codes, wanted)

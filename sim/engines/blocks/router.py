@@ -6,7 +6,6 @@ import torch
 from sim.draws import Rows
 from sim.engines.blocks.fixed import FixedNeighbourhood
 from sim.engines.blocks.inbox import BlockInbox
-from sim.engines.blocks.mail import Mail
 from sim.engines.blocks.mailbox import Mailbox
 from sim.engines.blocks.moving import MovingNeighbourhood
 from sim.engines.blocks.placement import Placement
@@ -48,9 +47,9 @@ class Router(Medium):
         if self.wire is not None and table:
             tables = self.routes.carry(self.wire, "messages", round.number, [own.numpy() for own in table.values()])
             crossing = post.links.sender >= len(self.rows)
-            self.wire.traffic["crossings"] += int(
-                np.count_nonzero(crossing if post.unsent is None else crossing & ~post.unsent)
-            )
+            if post.unsent is not None:
+                crossing &= ~post.unsent
+            self.wire.traffic["crossings"] += int(np.count_nonzero(crossing))
             table = dict(zip(table, map(torch.from_numpy, tables), strict=True))
         links = post.links if arrives is None else post.links.select(arrives)
         if self.job.faults.distortions:
@@ -58,5 +57,5 @@ class Router(Medium):
         if self.mailbox is None:
             return BlockInbox(round, table, links, FRESH)
         delay = post.delay if arrives is None or isinstance(post.delay, int) else compress(post.delay, arrives)
-        heard = self.mailbox.collect(Mail(table, links, step, step), step, delay)
-        return BlockInbox(round, heard.table, heard.links, np.array(step - heard.sent, np.int32, ndmin=1))
+        heard = self.mailbox.collect(table, links, step, delay)
+        return BlockInbox(round, heard.table, heard.links, step - heard.sent)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,8 @@ PURPOSES = ("messages", "world", "global")
 Frame = Sequence[np.ndarray]
 
 
-class Letter(NamedTuple):
+@dataclass(slots=True)
+class Letter:
     """`tag` is the round or the step that the frame belongs to."""
 
     block: int
@@ -38,16 +39,18 @@ class Wire:
         raise NotImplementedError
 
     def send(self, peer: int, purpose: str, tag: int, arrays: Frame) -> None:
-        self.traffic[purpose] += sum([array.nbytes for array in arrays])
+        for array in arrays:
+            self.traffic[purpose] += array.nbytes
         self.post(peer, Letter(self.block, purpose, tag, arrays))
 
     def receive(self, peer: int, purpose: str, tag: int) -> Frame:
         """The peer's next frame. Its arrays must not be changed."""
-        while not self.queues[peer]:
+        queue = self.queues[peer]
+        while not queue:
             letter = self.fetch()
             self.queues[letter.block].append(letter)
-        letter = self.queues[peer].popleft()
-        if (letter.purpose, letter.tag) != (purpose, tag):
+        letter = queue.popleft()
+        if letter.tag != tag or letter.purpose != purpose:
             raise RunError(f"blocks {peer} and {self.block} are out of step, at {purpose} {tag}")
         return letter.frame
 
@@ -57,7 +60,12 @@ class Wire:
         return [self.receive(peer, purpose, tag) for peer in sources]
 
     def share(self, purpose: str, tag: int, array: np.ndarray) -> list[np.ndarray]:
-        """Every block's array, in the order of the blocks."""
-        others = [peer for peer in range(self.blocks) if peer != self.block]
-        arrays = [frame[0] for frame in self.swap(purpose, tag, dict.fromkeys(others, (array,)), others)]
-        return [*arrays[: self.block], array, *arrays[self.block :]]
+        """Every block's array, in the order of the blocks.
+
+        Each swap doubles what a block holds (Bruck's method), so it talks to about log₂(blocks) others, not to all.
+        """
+        held = [array]  # from this block on, and round the end
+        while (count := len(held)) < self.blocks:
+            before, after = (self.block - count) % self.blocks, (self.block + count) % self.blocks
+            held += self.swap(purpose, tag, {before: held[: self.blocks - count]}, [after])[0]
+        return held[self.blocks - self.block :] + held[: self.blocks - self.block]

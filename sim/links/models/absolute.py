@@ -19,4 +19,4 @@ class Absolute(ShiftError):
         return matrix
 
     def drawn(self, entries: np.ndarray, post: Post) -> np.ndarray:
-        return (2 * post.uniform(symmetric=True, fixed=True) - 1) * (not post.links.diagonal)
+        return 0 * entries if post.links.diagonal else 2 * post.uniform(symmetric=True, fixed=True) - 1

@@ -20,4 +20,4 @@ class Delay(Fate):
         return self.rounds + self.jitter
 
     def decide(self, post: Post) -> None:
-        post.postpone(self.rounds + ((post.uniform() * (self.jitter + 1)).astype(int) if self.jitter else 0))
+        post.postpone(self.rounds + ((post.uniform() * (self.jitter + 1)).astype("int32") if self.jitter else 0))

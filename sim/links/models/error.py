@@ -27,14 +27,15 @@ class ShiftError(Reweighing):
     one_of: ClassVar = ("epsilon", "matrix")
 
     def prepare(self, site: Site) -> None:
-        if self.matrix is not None:
-            self._change = self.change(site.read_matrix(self.matrix), site).tocsr().sorted_indices()
+        matrix = None if self.matrix is None else site.read_matrix(self.matrix)
+        if matrix is not None and site.shift is not None:
+            self._change = self.change(matrix, site).tocsr().sorted_indices()
             site.require_links(self._change)
 
     def reweigh(self, entries: np.ndarray, post: Post) -> np.ndarray:
-        return entries + (
-            post.look_up(self._change) if self.epsilon is None else self.epsilon * self.drawn(entries, post)
-        )
+        if self.epsilon is None:
+            return entries + post.look_up(self._change)
+        return entries + self.epsilon * self.drawn(entries, post)
 
     def change(self, matrix: sparse.csr_array, site: Site) -> sparse.csr_array:
         """Ŝ − S, for a given matrix."""

@@ -36,4 +36,4 @@ class Jam(Fate):
         links, (x, y) = post.links, self._stride * (post.step - self.start) + self.centre
         assert links.positions is not None
         jammed = (links.positions[:, 0] - x) ** 2 + (links.positions[:, 1] - y) ** 2 <= self.radius**2
-        post.lose(post.at_receiver(jammed) & (post.uniform() < self.p))
+        post.lose(post.at_receiver(jammed) & post.chance(self.p))

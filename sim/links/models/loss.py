@@ -35,8 +35,8 @@ class Loss(Fate):
             self._far = far
 
     def decide(self, post: Post) -> None:
-        draws = post.uniform(self.symmetric)
         if self.p_far is None:
-            post.lose(draws < self.p)
+            post.lose(post.chance(self.p, self.symmetric))
         else:
-            post.lose(draws < self.p + (self.p_far - self.p) * (post.distance / self._far).clip(max=1) ** self.exponent)
+            farness = (post.distance / self._far).clip(max=1) ** self.exponent
+            post.lose(post.uniform(self.symmetric) < self.p + (self.p_far - self.p) * farness)

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import zlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from sim.links.model import Distortion
 from sim.scenario.section import NonNegative
@@ -15,6 +15,8 @@ class Noise(Distortion):
     """Adds normal noise of standard deviation `std` to each value, independently on each link."""
 
     std: NonNegative
+
+    copies: ClassVar = True
 
     def distort(self, fields: Fields, post: Post) -> Fields:
         return {name: post.noisy(values, self.std, zlib.crc32(name.encode()) >> 2) for name, values in fields.items()}

@@ -34,7 +34,7 @@ class Quantize(Distortion):
 
     def prepare(self, site: Site) -> None:
         super().prepare(site)
-        for message in site.messages:
+        for message in site.messages or ():
             widths = {name: width for name, width in message.items() if self.affects(name)}
             if widths and self._bits(widths) < 1:
                 least = sum(widths.values()) + self._header * len(widths)

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     import numpy as np
     from scipy import sparse
 
+    from sim.draws import Rows
     from sim.links.post import Post
     from sim.links.site import Site
 
@@ -20,6 +21,11 @@ class Relative(ShiftError):
         return matrix.T @ shift + shift @ matrix
 
     def drawn(self, entries: np.ndarray, post: Post) -> np.ndarray:
-        links = post.links
-        own, theirs = (rows.uniform(post.key)[:, 0] for rows in (links.receivers, links.senders))
+        own, theirs = _draws(post.links.receivers, post.key), _draws(post.links.senders, post.key)
         return entries * (post.at_receiver(own) + post.at_sender(theirs) - 1)
+
+
+def _draws(rows: Rows, key: int) -> np.ndarray:
+    if (Relative, key) not in rows.memo:
+        rows.memo[Relative, key] = rows.uniform(key)[:, 0]
+    return rows.memo[Relative, key]

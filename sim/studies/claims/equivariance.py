@@ -10,7 +10,7 @@ from sim.draws import Rows
 from sim.engines.job import Job
 from sim.errors import InputError
 from sim.graph import Graph
-from sim.runs.execute import Progress
+from sim.progress import Progress
 from sim.scenario.schema import Scenario
 from sim.studies.claims.spec import Equivariance, Findings
 from sim.studies.claims.trials import Trials, run_trials

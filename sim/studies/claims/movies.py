@@ -11,7 +11,7 @@ from gnn.passes import filters
 from gnn.response import network_lipschitz
 from sim.engines.job import Job
 from sim.graph import Graph
-from sim.runs.execute import Progress
+from sim.progress import Progress
 from sim.scenario.schema import Scenario
 from sim.studies.claims.spec import Findings, Movies
 from sim.studies.claims.trials import Trials, run_trials

@@ -9,7 +9,7 @@ import torch
 import gnn
 from gnn.passes import filters
 from sim.engines.job import Job
-from sim.runs.execute import Progress
+from sim.progress import Progress
 from sim.scenario.schema import Scenario
 from sim.studies.claims.detectors import Detectors
 from sim.studies.claims.spec import DetectorSpec, Findings, Tradeoff

@@ -16,8 +16,9 @@ from sim.draws import Rows
 from sim.engines.chunk import Chunk, stacked
 from sim.engines.selection import Selection
 from sim.graph import Graph
+from sim.progress import Progress
 from sim.runs.build import build
-from sim.runs.execute import Progress, execute
+from sim.runs.execute import execute
 from sim.runs.sinks import Sink
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario

@@ -13,6 +13,7 @@ from sim.worlds.spec import WorldSpec
 if TYPE_CHECKING:
     from agents.program import Program
     from sim.scenario.schema import Scenario
+    from sim.worlds.territory import Territory
     from sim.worlds.world import World
 
 Bounded = Field(le=1e6)
@@ -42,6 +43,11 @@ class FlockingSpec(WorldSpec):
     def _fifty_unless_the_starts_say(cls, values: Any) -> Any:
         unsaid = isinstance(values, dict) and values.get("nodes") is None and values.get("starts") is None
         return values | {"nodes": 50} if unsaid else values
+
+    def survey(self, scenario: Scenario) -> Territory:
+        from sim.worlds.flocking.flock import Flock
+
+        return Flock(self, scenario.episodes)
 
     def build(self, scenario: Scenario) -> World:
         from sim.worlds.flocking.world import Flocking

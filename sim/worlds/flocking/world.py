@@ -9,16 +9,17 @@ from torch import Tensor
 from agents.robot.sensing import ApproachSensing, PaperSensing
 from gnn.inbox import Fields
 from sim.draws import VALIDATION, Rows
+from sim.worlds.flocking.flock import Flock
 from sim.worlds.flocking.penalties import proximity, unrest
 from sim.worlds.flocking.spec import FlockingSpec
-from sim.worlds.flocking.starts import read_starts, ring_starts
+from sim.worlds.flocking.starts import ring_starts
 from sim.worlds.partials import Least, Moments
-from sim.worlds.world import Motion, Penalty, Trajectory, World
+from sim.worlds.world import Penalty, Trajectory, World
 
 CLOSE_CALL = 0.1
 
 
-class Flocking(World):
+class Flocking(Flock, World):
     """Double integrators. The state has one field, `state`: [x, y, vx, vy]."""
 
     kind = "flocking"
@@ -28,10 +29,8 @@ class Flocking(World):
     shown = ("state", 2, "velocity along x (m/s)")
 
     def __init__(self, spec: FlockingSpec, episodes: int) -> None:
-        self.starts = None if spec.starts is None else read_starts(spec.starts, episodes, spec.nodes)
-        self.nodes = (spec.nodes or 0) if self.starts is None else self.starts.shape[1]
-        self.steps, self.dt, self.speed, self.action_scale = spec.steps, spec.dt, spec.speed, spec.max_acceleration
-        self.motion = Motion(spec.radius, spec.max_acceleration * 2**0.5)
+        super().__init__(spec, episodes)
+        self.steps, self.speed, self.action_scale = spec.steps, spec.speed, spec.max_acceleration
         self.sensings = {"paper": PaperSensing(spec.dt), "approach": ApproachSensing(spec.dt)}
 
     def start(self, rows: Rows) -> Fields:
@@ -44,7 +43,7 @@ class Flocking(World):
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
         coast, push = _dynamics(self.dt, action.dtype)
-        return {"state": torch.addmm(state["state"] @ coast, self.limited(action), push)}
+        return {"state": state["state"].mm(coast).addmm_(self.limited(action), push)}
 
     def limited(self, action: Tensor) -> Tensor:
         return action.clamp(-self.action_scale, self.action_scale)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim.errors import InputError
-from sim.readers.bus_table import read_bus_table
-from sim.readers.cases import Case
+from sim.readers.power.bus_table import read_bus_table
+from sim.readers.power.cases import Case
 from sim.worlds.grid.spec import GridSpec
 
 # The published inertia constants of the 39-bus New England system, buses 30 to 39, in seconds on 100 MVA.

@@ -5,8 +5,8 @@ from scipy import sparse
 
 from sim.errors import InputError
 from sim.graph import Graph
-from sim.readers.cases import Case
 from sim.readers.graphs import read_graph
+from sim.readers.power.cases import Case
 from sim.scenario.graph import GraphSpec
 
 

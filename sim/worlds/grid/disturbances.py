@@ -10,7 +10,7 @@ import numpy as np
 
 from sim.draws import VALIDATION, WORLD, Rows
 from sim.errors import InputError
-from sim.readers.cases import Case
+from sim.readers.power.cases import Case
 from sim.worlds.grid.spec import GridSpec
 
 STEP_KEY, HIT_KEY, TRIP_KEY, RENEWABLES_KEY, NOISE_KEY, STIFFNESS_KEY = range(WORLD, WORLD - 6, -1)

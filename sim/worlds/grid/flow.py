@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.linalg import splu
 
 from sim.errors import InputError
-from sim.readers.cases import Case
+from sim.readers.power.cases import Case
 
 NEWTON_STEPS, MISMATCH = 30, 1e-9  # the mismatch is a share of the total load
 

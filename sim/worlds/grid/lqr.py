@@ -31,9 +31,8 @@ def design(world: Grid, integral: float) -> tuple[np.ndarray, np.ndarray]:
     buses, machines, controls = world.buses, np.flatnonzero(world.buses.inertia), np.flatnonzero(world.buses.limit)
     count, limit = len(machines), buses.limit[controls]
     if max(count, len(controls)) > MAX_MACHINES or world.nodes * len(controls) > MAX_GAINS:
-        most = (
-            f"{MAX_MACHINES} machines, {MAX_MACHINES} controllable buses and {MAX_GAINS:,} buses × controllable buses"
-        )
+        most = f"{MAX_MACHINES} machines, {MAX_MACHINES} controllable buses"
+        most += f" and {MAX_GAINS:,} buses × controllable buses"
         found = f"{world.nodes:,} buses, {count:,} with machines and {len(controls):,} controllable"
         raise InputError(f"the expert serves up to {most}; this case has {found}")
     if not len(controls):

@@ -4,10 +4,9 @@ import numpy as np
 from matplotlib.colors import CenteredNorm
 from matplotlib.lines import Line2D
 
-from sim.engines.chunk import Table, taken
+from sim.engines.chunk import Table
 from sim.reports import canvas
 from sim.reports.graph import draw_labels
-from sim.reports.layout import layout
 from sim.runs.result import Result
 
 DRAWN_BUSES = 300
@@ -38,19 +37,17 @@ def _response(series: Table, time: np.ndarray, whose: str) -> canvas.Plot:
     right.set(xlabel="time (s)", ylabel="power beyond the schedule (MW)", xmargin=0)
     entries = {"one bus": Line2D([], [], color=canvas.GREY, linewidth=0.5), "mean frequency": left.lines[-1]}
     canvas.legend_below(figure, entries | {"load less renewables": right.lines[-2], "all control": right.lines[-1]})
-    return canvas.Plot("frequency", f"The frequency and the control at {whose}.", figure)
+    caption = f"The frequency and the control at {whose}."
+    return canvas.Plot("frequency", caption + canvas.sampling(series["step"][:, 0]), figure)
 
 
 def _worst_moment(result: Result, series: Table, fates: Table, whose: str) -> canvas.Plot:
     frame = np.argmax(abs(series["frequency"]).max(1))
     nodes, step, error = series["node"][0], series["step"][frame, 0], 1000 * series["frequency"][frame]
-    fates = taken(fates, np.isin(fates["sender"], nodes))
-    fates |= {end: np.searchsorted(nodes, fates[end]) for end in ("sender", "receiver")}
-    known = result.positions
-    positions = layout(len(nodes), fates["sender"], fates["receiver"]) if known is None else known[nodes]
+    fates = canvas.among(fates, nodes)
+    positions = canvas.positions_of(result, nodes, fates["sender"], fates["receiver"])
     figure, (axes,) = canvas.canvas(size=(8, 6.5))
-    first_round = np.isin(fates["round"], fates["round"][fates["step"] == step][:1])
-    legend = canvas.draw_messages(axes, positions, taken(fates, first_round), len(nodes))
+    legend = canvas.draw_messages(axes, positions, canvas.first_round(fates, step), len(nodes))
     dots = canvas.draw_nodes(axes, positions, error, size=4)
     dots.set(cmap="PuOr_r", norm=CenteredNorm(halfrange=abs(error).max() or 1), edgecolor="black", linewidth=0.3)
     acting = series["control"].any(0)

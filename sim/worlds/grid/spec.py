@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from agents.program import Program
     from sim.scenario.schema import Scenario
     from sim.worlds.grid.world import Grid
+    from sim.worlds.territory import Territory
     from sim.worlds.world import World
 
 CASES = tuple(f"case{size}" for size in ("4gs", "6ww", 9, 14, "24_ieee_rts", 30, 39, 57, 118, 300))
@@ -131,6 +132,11 @@ class GridSpec(WorldSpec):
         if self.dt > MAX_SUBSTEPS * self.physics_dt:
             refuse("physics_dt", f"a control period of {self.dt:g} s may take at most {MAX_SUBSTEPS:,} physics steps")
         return self
+
+    def survey(self, scenario: Scenario) -> Territory:
+        from sim.worlds.grid.system import PowerSystem
+
+        return PowerSystem(self, scenario.seed)
 
     def build(self, scenario: Scenario) -> World:
         from sim.worlds.grid.world import Grid

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import splu
 from torch import Tensor
 
 from sim.errors import InputError
-from sim.readers.cases import Case
+from sim.readers.power.cases import Case
 from sim.worlds.grid import kernels
 from sim.worlds.grid.buses import Buses
 

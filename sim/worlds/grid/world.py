@@ -10,13 +10,11 @@ from torch import Tensor
 from agents.bus.sensing import FrequencySensing, PowerSensing
 from gnn.inbox import Fields
 from sim.draws import Rows
-from sim.readers.cases import read_case
-from sim.worlds.grid.buses import Buses
-from sim.worlds.grid.communication import communication_graph
-from sim.worlds.grid.disturbances import NOISE_KEY, Disturbances
+from sim.worlds.grid.disturbances import NOISE_KEY
 from sim.worlds.grid.flow import dispatch, steady_angles
 from sim.worlds.grid.spec import GridSpec
 from sim.worlds.grid.swing import Swing
+from sim.worlds.grid.system import PowerSystem
 from sim.worlds.partials import Least, Moments
 from sim.worlds.world import Trajectory, World
 
@@ -24,7 +22,7 @@ COSTLY_ERROR = 0.02  # Hz; at `effort: 1` this error everywhere costs as much as
 STATE = ("angle", "frequency", "power", "control", "load", "renewable", "since_event")
 
 
-class Grid(World):
+class Grid(PowerSystem, World):
     """An action is the share of its limit that a bus injects. The state is zero at the start:
 
     angle, frequency          rad and Hz, from the steady state
@@ -42,12 +40,10 @@ class Grid(World):
     units = {"frequency_rms": "Hz", "nadir": "Hz", "zenith": "Hz", "rocof": "Hz/s", "settling_time": "s"}
 
     def __init__(self, spec: GridSpec, seed: int) -> None:
-        self.spec, self.case = spec, read_case(spec.case)
-        self.nodes, self.steps, self.dt = self.case.buses, spec.steps, spec.dt
-        self.graph, self.buses = communication_graph(spec.graph, self.case, seed), Buses.of(spec, self.case)
+        super().__init__(spec, seed)
+        self.spec, self.steps = spec, spec.steps
         self.angles = steady_angles(self.case, dispatch(self.case, spec.balance))
         self.swing = Swing(self.case, self.buses, self.angles, spec.dt, spec.physics_dt)
-        self.disturbances = Disturbances(spec, self.case, self.buses.fluctuation, self.find)
 
     def start(self, rows: Rows) -> Fields:
         return {name: torch.zeros(len(rows), 1) for name in STATE}

@@ -13,7 +13,7 @@ import numpy as np
 
 from sim.errors import InputError
 from sim.readers.files import error, read_utf8
-from sim.readers.table import Table
+from sim.readers.tables.table import Table
 from sim.worlds.ratings.spec import RATINGS, RatingsSpec
 
 MEMBER = f"ml-100k/{RATINGS}"

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sim.engines.chunk import Table, taken
+from sim.engines.chunk import Table
 from sim.reports import canvas
 from sim.reports.graph import drawable
-from sim.reports.layout import layout
+from sim.reports.series import time_unit
 from sim.runs.result import Result
 
 SHOWN_STEPS = 200
@@ -31,11 +31,8 @@ def _maps(result: Result, episode: int, grid: Table, fates: Table, unit: str) ->
     """At the last of the steps with the fewest gaps."""
     now = {name: column[::-1][grid["known"][::-1].sum(1).argmax()] for name, column in grid.items()}
     nodes, step, seen = now["node"], now["step"][0], now["seen"] > 0
-    first_round = np.isin(fates["round"], fates["round"][fates["step"] == step][:1])
-    fates = taken(fates, first_round & np.isin(fates["sender"], nodes))
-    fates |= {end: np.searchsorted(nodes, fates[end]) for end in ("sender", "receiver")}
-    known = result.positions
-    positions = layout(len(nodes), fates["sender"], fates["receiver"]) if known is None else known[nodes]
+    fates = canvas.among(canvas.first_round(fates, step), nodes)
+    positions = canvas.positions_of(result, nodes, fates["sender"], fates["receiver"])
     shown = {"truth": now["target"], "readings": np.where(seen, now["reading"], np.nan), "estimates": now["action"]}
     figure, panels = canvas.canvas(3, size=(12, 4.6), sharex=True, sharey=True)
     legend = canvas.draw_messages(panels[2], positions, fates, len(nodes))
@@ -47,7 +44,7 @@ def _maps(result: Result, episode: int, grid: Table, fates: Table, unit: str) ->
             size = dots.get_sizes()[0] ** 0.5 / 2
             (legend["no reading"],) = axes.plot(*positions[np.isnan(values)].T, "x", color=canvas.GREY, markersize=size)
         axes.set(title=title, aspect="equal", xlabel="x (km, or as given)")
-        if known is None:
+        if result.positions is None:
             axes.set_axis_off()
     panels[0].set_ylabel("y (km, or as given)")
     figure.colorbar(dots, ax=panels, shrink=0.8, extend="both", label=f"field ({unit})")
@@ -65,16 +62,18 @@ def _stations(result: Result, episode: int, grid: Table, unit: str) -> canvas.Pl
     figure, panels = canvas.canvas(2, size=(12, 3.8), sharey=True)
     for axes, rank, which in zip(panels, ("median", "largest"), (order[len(order) // 2], order[-1]), strict=True):
         own = {name: column[-SHOWN_STEPS:, candidates[which]] for name, column in grid.items()}
-        step, seen = own["step"], own["seen"] > 0
+        seconds, across = time_unit(np.ptp(own["step"]) * result.summary["dt"])
+        time, seen = own["step"] * result.summary["dt"] / seconds, own["seen"] > 0
         legend = {
-            "truth": axes.plot(step, own["target"], "--", color="black", linewidth=1)[0],
-            "estimate": axes.plot(step, own["action"], color=canvas.BLUE)[0],
-            "reading": axes.plot(step[seen], own["reading"][seen], ".", color=canvas.GREY)[0],
-            "reading held out": axes.plot(step[~seen], own["reading"][~seen], "x", color=canvas.ORANGE)[0],
+            "truth": axes.plot(time, own["target"], "--", color="black", linewidth=1)[0],
+            "estimate": axes.plot(time, own["action"], color=canvas.BLUE)[0],
+            "reading": axes.plot(time[seen], own["reading"][seen], ".", color=canvas.GREY)[0],
+            "reading held out": axes.plot(time[~seen], own["reading"][~seen], "x", color=canvas.ORANGE)[0],
         }
         name = drawable(result.labels[own["node"][0]][:30])
         axes.set_title(f"station {name}: the {rank} RMSE, {errors[which]:.3g}")
-        axes.set_xlabel(f"step (of {result.summary['dt']:g} s)")
+        axes.set_xlabel(across)
     panels[0].set_ylabel(f"field ({unit})")
     canvas.legend_below(figure, legend)
-    return canvas.Plot("stations", f"Two stations of episode {episode}, over the last of its recorded steps.", figure)
+    caption = f"Two stations of episode {episode}, over the last of its recorded steps."
+    return canvas.Plot("stations", caption + canvas.sampling(grid["step"][:, 0]), figure)

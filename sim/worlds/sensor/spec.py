@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from agents.sensor.classical import Own
     from sim.scenario.schema import Scenario
     from sim.worlds.sensor.world import Sensor
+    from sim.worlds.territory import Territory
     from sim.worlds.world import World
 
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -83,6 +84,11 @@ class SensorSpec(WorldSpec):
         if self.split and self.split.training + self.split.validation >= 1:
             refuse("split", "training and validation leave nothing for the test")
         return self
+
+    def survey(self, scenario: Scenario) -> Territory:
+        from sim.worlds.sensor.stations import Stations
+
+        return Stations(self, scenario.seed)
 
     def build(self, scenario: Scenario) -> World:
         from sim.worlds.sensor.world import Sensor

@@ -7,11 +7,34 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from sim.draws import WORLD, Rows
+from sim.errors import InputError
 from sim.graph import Graph
+from sim.readers.graphs import read_graph
+from sim.worlds.sensor.generated import Generated
+from sim.worlds.sensor.recorded import Recorded
 from sim.worlds.sensor.source import Source
+from sim.worlds.sensor.spec import SensorSpec
+from sim.worlds.territory import Territory
 
 SPACING_KM, NEIGHBOURS = 20.0, 6
 HALF_WEIGHT = 0.2  # the variogram at which a link weighs a half
+
+
+class Stations(Territory):
+    """The stations, and the `source` of the field that they read."""
+
+    source: Source
+
+    def __init__(self, spec: SensorSpec, seed: int) -> None:
+        graph = scattered(spec.nodes or 0, seed) if spec.graph is None else read_graph(spec.graph, seed)
+        if spec.field is None:
+            self.source = Recorded(spec, graph.labels)
+        elif graph.positions is None:
+            raise InputError("graph: a generated field needs the stations' positions; give coordinates, or a series")
+        else:
+            self.source = Generated(spec.field, graph.positions, spec.steps or 0, seed)
+        self.graph, self.nodes = weighed(graph, self.source), graph.nodes
+        self.places, self.dt = places(self.graph), self.source.dt
 
 
 def scattered(nodes: int, seed: int) -> Graph:

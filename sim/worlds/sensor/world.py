@@ -7,24 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agents.sensor.sensing import Nearby, Slopes
+from agents.sensor.sensing import Nearby, Sides, Slopes
 from gnn.inbox import Fields
 from sim.draws import WORLD, Rows
 from sim.errors import InputError
-from sim.readers.graphs import read_graph
 from sim.worlds.partials import Moments
-from sim.worlds.sensor.generated import Generated
 from sim.worlds.sensor.recorded import Recorded
-from sim.worlds.sensor.source import Source
 from sim.worlds.sensor.spec import SensorSpec
-from sim.worlds.sensor.stations import places, scattered, weighed
+from sim.worlds.sensor.stations import Stations
 from sim.worlds.world import Trajectory, World
 
 OUTPUT_ROWS = 1_000_000  # beyond this, nobody wants a generated field as text
 DIGITS = 6
 
 
-class Sensor(World):
+class Sensor(Stations, World):
     """An action is the station's estimate of its own anomaly, and changes nothing. The state has, for each station:
 
     target    the true anomaly
@@ -41,25 +38,16 @@ class Sensor(World):
     actions = 1
     keeps_actions = True
     shown = ("action", 0, "estimate (standard deviations from the station's mean)")
-    source: Source
 
     def __init__(self, spec: SensorSpec, seed: int) -> None:
-        graph = scattered(spec.nodes or 0, seed) if spec.graph is None else read_graph(spec.graph, seed)
-        if spec.field is None:
-            self.source = Recorded(spec, graph.labels)
-        elif graph.positions is None:
-            raise InputError("graph: a generated field needs the stations' positions; give coordinates, or a series")
-        else:
-            self.source = Generated(spec.field, graph.positions, spec.steps or 0, seed)
-        self.graph, self.nodes = weighed(graph, self.source), graph.nodes
-        self.places = places(self.graph)
-        self.steps, self.dt, self.missing = self.source.steps, self.source.dt, spec.missing
+        super().__init__(spec, seed)
+        self.steps, self.missing = self.source.steps, spec.missing
         self.noise = spec.noise / self.source.scale
         if self.noise > 1e6:
             raise InputError(f"noise: {spec.noise:g} is over a million times the field's own {self.source.scale:g}")
         self.reports_outputs = spec.series is not None or self.nodes * self.steps <= OUTPUT_ROWS
         self.units = dict.fromkeys(("cost", "held_out"), spec.unit) if spec.unit else {}
-        self.sensings = {"nearby": Nearby(), "slopes": Slopes()}
+        self.sensings = {"nearby": Nearby(), "slopes": Slopes(), "sides": Sides()}
 
     def start(self, rows: Rows) -> Fields:
         climate = np.column_stack([self.source.level[rows.node], np.full(len(rows), self.source.scale)])
@@ -83,9 +71,9 @@ class Sensor(World):
         squares, counts, scored = (partials["errors"].mean * self.nodes).split(2, 2)
         errors = self.source.scale * _root(squares, counts)
         series = {"cost": errors[..., 0], "scored": scored[..., 0].round()}
-        return series | (
-            {"held_out": errors[..., 1], "scored_held_out": scored[..., 1].round()} if self.missing else {}
-        )
+        if self.missing:
+            series |= {"held_out": errors[..., 1], "scored_held_out": scored[..., 1].round()}
+        return series
 
     def score(self, series: Fields) -> Fields:
         counts = {"cost": series["scored"].detach()} | ({"held_out": series["scored_held_out"]} if self.missing else {})

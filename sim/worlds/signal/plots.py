@@ -1,11 +1,7 @@
 """The signal on its graph, before and after."""
 
-import numpy as np
-
-from sim.engines.chunk import taken
 from sim.reports import canvas
 from sim.reports.graph import draw_labels
-from sim.reports.layout import layout
 from sim.runs.result import Result
 
 
@@ -13,10 +9,9 @@ def figures(result: Result) -> canvas.Plots:
     episode, states, fates = canvas.first_recorded(result)
     if not states:
         return
-    nodes, known = states["node"], result.positions
-    fates = taken(fates, (fates["round"] == 0) & np.isin(fates["sender"], nodes))
-    fates |= {end: np.searchsorted(nodes, fates[end]) for end in ("sender", "receiver")}
-    positions = layout(len(nodes), fates["sender"], fates["receiver"]) if known is None else known[nodes]
+    nodes = states["node"]
+    fates = canvas.among(canvas.first_round(fates, 0), nodes)
+    positions = canvas.positions_of(result, nodes, fates["sender"], fates["receiver"])
     figure, panels = canvas.canvas(2, size=(11, 5))
     for axes, title, values in zip(panels, ("input", "output"), (states["signal"], states["action"]), strict=True):
         legend = canvas.draw_messages(axes, positions, fates, len(nodes))

@@ -10,6 +10,7 @@ from sim.worlds.spec import WorldSpec
 
 if TYPE_CHECKING:
     from sim.scenario.schema import Scenario
+    from sim.worlds.territory import Territory
     from sim.worlds.world import World
 
 
@@ -23,6 +24,11 @@ class SignalSpec(WorldSpec):
     target: Annotated[Literal["clean", "mean"] | InputFile, either("clean", "mean", "a file")] | None = None
 
     plots: ClassVar = "sim.worlds.signal.plots:figures"
+
+    def survey(self, scenario: Scenario) -> Territory:
+        from sim.worlds.signal.inputs import Inputs
+
+        return Inputs(self, scenario.seed, self.features or scenario.controller.inputs())
 
     def build(self, scenario: Scenario) -> World:
         from sim.worlds.signal.world import Signal

@@ -1,6 +1,5 @@
 """A signal on a fixed graph: one step, whose actions are the result."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,13 @@ import torch
 from agents.sensing import OwnSignal
 from gnn.inbox import Fields
 from sim.draws import WORLD, Rows
-from sim.errors import InputError
-from sim.readers.graphs import read_graph
-from sim.readers.signals import read_signal
 from sim.worlds.partials import Moments
+from sim.worlds.signal.inputs import Inputs
 from sim.worlds.signal.spec import SignalSpec
 from sim.worlds.world import Trajectory, World
 
 
-class Signal(World):
+class Signal(Inputs, World):
     """The clean signal is the file's, or standard normal and drawn for each episode. A node reads it with noise.
 
     With a target, the cost is the root mean square, over the nodes, of the distance from the output to it.
@@ -31,20 +28,9 @@ class Signal(World):
     shown = ("action", 0, "first output")
 
     def __init__(self, spec: SignalSpec, seed: int, features: int | None) -> None:
-        self.graph, self.values, self.features = read_graph(spec.graph, seed), None, features or 1
-        if spec.signal is not None:
-            self.graph, self.values, names = read_signal(spec.signal, self.graph)
-            self.features = len(names)
-            if features not in (None, self.features):
-                raise InputError(f"{spec.signal}: has {len(names)} features ({', '.join(names)}), not {features}")
-        self.nodes, self.noise, self.target = self.graph.nodes, spec.noise, spec.target
-        self.sensings = {"signal": OwnSignal(self.features)}
-        self.actions = None if spec.target is None else self.features
-        if isinstance(spec.target, Path):
-            extended, self.wanted, names = read_signal(spec.target, self.graph)
-            self.actions = len(names)
-            for label in extended.labels[self.nodes :][:1]:
-                raise InputError(f"{spec.target}: node '{label}' is not in the graph or the signal")
+        super().__init__(spec, seed, features)
+        self.noise, self.target, self.sensings = spec.noise, spec.target, {"signal": OwnSignal(self.features)}
+        self.actions = None if spec.target is None else self.features if self.wanted is None else self.wanted.shape[1]
 
     def start(self, rows: Rows) -> Fields:
         clean = self._clean(rows)
@@ -54,7 +40,7 @@ class Signal(World):
             whole = self._clean(Rows.grid(rows.seed, episodes, np.arange(self.nodes)))
             state["target"] = whole.reshape(len(episodes), self.nodes, -1).mean(1)[rows.episode - episodes.start]
         elif self.target is not None:
-            state["target"] = clean if self.target == "clean" else self.wanted[rows.node]
+            state["target"] = clean if self.wanted is None else self.wanted[rows.node]
         return {name: torch.from_numpy(values) for name, values in state.items()}
 
     def measure(self, trajectory: Trajectory) -> dict[str, Any]:

@@ -16,13 +16,13 @@ ITERATIONS, GAP = 200, 1e-4
 MAX_ROUTES = 2_000_000  # origins × nodes: the size of the shortest-path trees of one iteration
 
 
-def tntp_city(spec: TntpSpec) -> City:
-    """Nodes that no road touches are left out."""
+def tntp_city(spec: TntpSpec, iterations: int = ITERATIONS) -> City:
+    """Nodes that no road touches are left out. With no `iterations`, every trip takes its free-flow route."""
     roads = read_roads(spec.network)
     trips = read_trips(spec.trips, roads.nodes)
     used, ends = np.unique([roads.tail, roads.head], return_inverse=True)
     positions = None if spec.nodes is None else read_positions(spec.nodes, used)
-    starting, turning = equilibrium(roads, Router(roads, trips, spec.trips))
+    starting, turning = equilibrium(roads, Navigator(roads, trips, spec.trips), iterations)
     labels, (tail, head) = [str(node + 1) for node in used], ends.reshape(2, -1)
     return City(labels, positions, tail, head, roads.time * spec.time_unit, roads.capacity, starting, turning.tocoo())
 
@@ -41,7 +41,7 @@ class Routes(NamedTuple):
         return Routes(*((1 - share) * own + share * theirs for own, theirs in zip(self, other, strict=True)))
 
 
-class Router:
+class Navigator:
     """Sends every trip along its quickest route."""
 
     def __init__(self, roads: Roads, trips: sparse.coo_array, path: Path) -> None:
@@ -79,8 +79,8 @@ class Router:
         return Routes(np.bincount(road[first], flow[first], len(times)), turning)
 
 
-def equilibrium(roads: Roads, route: Router) -> Routes:
-    """The conjugate Frank–Wolfe method, until the trips could save only the share GAP of their time, or ITERATIONS."""
+def equilibrium(roads: Roads, route: Navigator, iterations: int = ITERATIONS) -> Routes:
+    """The conjugate Frank–Wolfe method, until the trips could save only the share GAP of their time."""
 
     def times(flow: np.ndarray) -> np.ndarray:
         return roads.time * (1 + roads.b * (flow.clip(min=0) / roads.capacity) ** roads.power)
@@ -89,7 +89,7 @@ def equilibrium(roads: Roads, route: Router) -> Routes:
         return float(times(flow + step * change) @ change)
 
     routes = aim = route(roads.time)
-    for _ in range(ITERATIONS):
+    for _ in range(iterations):
         flow = routes.flow
         quickest = route(times(flow))
         fresh, former = quickest.flow - flow, aim.flow - flow

@@ -1,19 +1,14 @@
-"""A road network with its mean traffic, and the same laid out by intersection and leg."""
+"""A road network with its mean traffic."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
-from agents.intersection.legs import PHASES
-from sim.errors import InputError
 from sim.graph import Graph
 
 SPEED, SPACING, LANE = 50 / 3.6, 7.5, 1800.0  # m/s; the metres that a queued vehicle takes; a lane's vehicles an hour
-MAX_LEGS, MAX_SLOTS, MAX_CELLS = 16, 2048, 50_000_000  # slots are the steps of travel on all of a node's legs
 
 
 @dataclass(frozen=True)
@@ -42,83 +37,3 @@ class City:
         inside, nodes = (self.tail >= 0) & (self.head >= 0), len(self.labels)
         roads = sparse.csr_array((np.ones(inside.sum()), (self.head[inside], self.tail[inside])), shape=(nodes, nodes))
         return Graph(self.labels, (roads + roads.T).astype(bool).astype(np.float64).sorted_indices(), self.positions)
-
-
-def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
-    """The fixed readings of `agents.intersection.legs`, [nodes, legs, ...], in vehicles and steps. Also, by approach:
-
-    starting  the trips that begin on it          through  the share of its vehicles that go on past its stop line
-
-    With a `load`, all traffic is scaled until the busiest intersection needs that share of the time as green.
-    """
-    nodes, ends = len(city.labels), np.stack([[city.head, city.tail], [city.tail, city.head]], 1).reshape(2, -1)
-    pairs, pair = np.unique(ends, axis=1, return_inverse=True)
-    leg = np.arange(pairs.shape[1]) - np.searchsorted(pairs[0], pairs[0])
-    approach, exit_ = leg[pair].reshape(2, -1)
-    legs, travel = int(leg[pairs[0] >= 0].max()) + 1, np.maximum(city.seconds / dt, 1)
-    if legs > MAX_LEGS:
-        label = city.labels[int(np.bincount(pairs[0, pairs[0] >= 0]).argmax())]
-        raise InputError(f"node {label} has roads to or from {legs} others, and the limit is {MAX_LEGS}")
-    if travel.max() > (longest := MAX_SLOTS // legs):
-        limit = f"the limit is {longest:,} steps of {dt:g} s; raise dt, or check time_unit"
-        raise InputError(f"the longest road takes {city.seconds.max():,.0f} s, and {limit}")
-    if nodes * legs * (legs + travel.max()) > MAX_CELLS:
-        size = f"{nodes:,} nodes of up to {legs} legs, with roads of up to {travel.max():,.0f} steps"
-        raise InputError(f"{size}, need more than the limit of {MAX_CELLS:,} numbers a step; raise dt")
-
-    def by_approach(values: np.ndarray, empty: float = 0.0) -> np.ndarray:
-        table, inside = np.full((nodes, legs), empty), city.head >= 0
-        table[city.head[inside], approach[inside]] = values[inside]
-        return table
-
-    neighbour, facing, inside = np.full((nodes, legs), -1), np.zeros((nodes, legs), int), (ends >= 0).all(0)
-    here = ends[0, inside], leg[pair][inside]
-    neighbour[here], facing[here] = ends[1, inside], np.concatenate([exit_, approach])[inside]
-
-    turning, moves, hourly = city.turning, np.zeros((nodes, legs, legs)), dt / 3600
-    np.add.at(moves, (city.head[turning.row], approach[turning.row], exit_[turning.col]), turning.data * hourly)
-    flow, saturation = moves.sum(2), by_approach(city.capacity * hourly)
-    entering = by_approach((city.starting + turning.sum(0)) * hourly)
-    serves = np.array(list(map(_phases, moves, 0 * flow if city.alone is None else by_approach(city.alone))))
-    ratios = _share(flow, saturation)[:, None] * (serves[:, None] == np.arange(PHASES)[:, None])
-    busiest = ratios.max(2).sum(1).max()
-    scale = load / busiest if load is not None and busiest else 1.0
-    return {
-        "neighbour": neighbour,
-        "facing": facing,
-        "serves": serves,
-        "saturation": saturation,
-        "flow": scale * flow,
-        "storage": by_approach(city.capacity / LANE * travel * dt * SPEED / SPACING),
-        "travel": by_approach(travel, 1.0),
-        "turns": _share(moves, flow[:, :, None]),
-        "distance": _distances(neighbour, by_approach(travel)),
-        "starting": scale * by_approach(city.starting * hourly),
-        "through": _share(flow, entering).clip(max=1),
-        "entering": scale * entering,
-    }
-
-
-def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
-
-
-def _phases(moves: np.ndarray, alone: np.ndarray) -> list[int]:
-    """The phase of each approach, or −1 if nothing crosses from it, given the flows [approach, exit].
-
-    The two legs between which most traffic passes are one street, and share a phase; then the next two, and so on.
-    """
-    between, used = (moves + moves.T).tolist(), np.flatnonzero(moves.any(1)).tolist()
-    street = {a: a for a in used if alone[a]}
-    for a, b in sorted(combinations(used, 2), key=lambda pair: -between[pair[0]][pair[1]]):
-        if between[a][b] > 0 and a not in street and b not in street:
-            street[a] = street[b] = a
-    streets = sorted({street.get(a, a) for a in used})
-    return [streets.index(street.get(a, a)) % PHASES if a in used else -1 for a in range(len(moves))]
-
-
-def _distances(neighbour: np.ndarray, travel: np.ndarray) -> np.ndarray:
-    """[nodes, 1], the steps from the first intersection to each, or 0 where there is no way."""
-    node, leg = np.nonzero((neighbour >= 0) & (travel > 0))
-    roads = sparse.csr_array((travel[node, leg], (neighbour[node, leg], node)), shape=(len(neighbour),) * 2)
-    return np.nan_to_num(csgraph.dijkstra(roads, indices=0), posinf=0)[:, None]

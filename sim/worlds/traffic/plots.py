@@ -7,8 +7,9 @@ from matplotlib.colors import Normalize
 from sim.engines.chunk import Table
 from sim.reports import canvas
 from sim.reports.graph import draw_labels
-from sim.reports.layout import layout
 from sim.runs.result import Result
+
+DOTTED_SIGNALS = 400  # more dots would hide the roads
 
 
 def figures(result: Result) -> canvas.Plots:
@@ -16,33 +17,33 @@ def figures(result: Result) -> canvas.Plots:
     if states:
         steps, nodes = np.unique(states["step"]), np.unique(states["node"])
         city = {name: states[name].reshape(len(steps), len(nodes), -1) for name in ("queue", "green", "neighbour")}
-        yield _map(result, episode, nodes, city)
-        if len(steps) > 1:
+        yield _map(result, episode, nodes, city, canvas.sampling(steps))
+        if len(steps) > 1 and not canvas.sampling(steps):  # a green may begin and end between two samples
             yield _signal(result, episode, nodes, steps * result.summary["dt"], city)
     if len(result.steps) > 1:
         yield _vehicles(result)
 
 
-def _map(result: Result, episode: int, nodes: np.ndarray, city: Table) -> canvas.Plot:
+def _map(result: Result, episode: int, nodes: np.ndarray, city: Table, sampling: str) -> canvas.Plot:
     neighbour = city["neighbour"][0].astype(int)
     here, leg = np.nonzero(np.isin(neighbour, nodes))
     there = np.searchsorted(nodes, neighbour[here, leg])
-    positions = layout(len(nodes), there, here) if result.positions is None else result.positions[nodes]
+    positions = canvas.positions_of(result, nodes, there, here)
     halves = np.stack([(positions[there] + positions[here]) / 2, positions[here]], 1)
     figure, panels = canvas.canvas(2, size=(11, 5.4))
-    for axes, title, queue in zip(
-        panels, ("mean", "longest"), (city["queue"].mean(0), city["queue"].max(0)), strict=True
-    ):
-        scale, width = Normalize(0, queue[here, leg].max(initial=1)), np.clip(30 / len(nodes) ** 0.5, 0.3, 5)
+    queues = {"mean": city["queue"].mean(0), "longest": city["queue"].max(0)}
+    for axes, (title, queue) in zip(panels, queues.items(), strict=True):
+        scale, width = Normalize(0, queue[here, leg].max(initial=1)), np.clip(30 / len(nodes) ** 0.4, 0.5, 5)
         roads = LineCollection(list(halves), array=queue[here, leg], cmap="viridis_r", norm=scale, linewidths=width)
         axes.add_collection(roads)
-        canvas.draw_nodes(axes, positions, "black")
+        if len(nodes) <= DOTTED_SIGNALS:
+            canvas.draw_nodes(axes, positions, "black")
         draw_labels(axes, positions, [result.labels[node] for node in nodes])
         figure.colorbar(roads, ax=axes, shrink=0.8, label=f"{title} queue (vehicles)")
         axes.set(title=f"{title} queue", aspect="equal")
         axes.set_axis_off()
     caption = f"The queues of episode {episode}. An approach is the half of its road at the stop line;"
-    return canvas.Plot("queues", f"{caption} those from outside the city are not drawn.", figure)
+    return canvas.Plot("queues", f"{caption} those from outside the city are not drawn.{sampling}", figure)
 
 
 def _signal(result: Result, episode: int, nodes: np.ndarray, seconds: np.ndarray, city: Table) -> canvas.Plot:
@@ -73,6 +74,5 @@ def _vehicles(result: Result) -> canvas.Plot:
     axes.set(xlabel="time (s)", ylabel="vehicles")
     axes.margins(x=0)
     axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), reverse=True)
-    return canvas.Plot(
-        "vehicles", "Where the vehicles are, as a mean over the episodes. All but the moving are delayed.", figure
-    )
+    caption = "Where the vehicles are, as a mean over the episodes. All but the moving are delayed."
+    return canvas.Plot("vehicles", caption, figure)

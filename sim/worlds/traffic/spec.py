@@ -14,6 +14,8 @@ from sim.worlds.spec import WorldSpec
 if TYPE_CHECKING:
     from agents.program import Program
     from sim.scenario.schema import Scenario
+    from sim.worlds.territory import Territory
+    from sim.worlds.traffic.city import City
     from sim.worlds.traffic.world import Traffic
     from sim.worlds.world import World
 
@@ -23,7 +25,7 @@ Weight = Annotated[NonNegative, Field(le=1000)]
 Metres = Annotated[Positive, Field(le=1e5)]
 
 
-class GridSpec(Section):
+class StreetsSpec(Section):
     """A generated city. `block` is the least and the most metres between two streets. It has the scenario's `seed`
     unless it is given one of its own.
     """
@@ -57,7 +59,7 @@ class TntpSpec(Section):
 class TrafficSpec(WorldSpec):
     """Signalised intersections that must keep a city's vehicles moving."""
 
-    grid: GridSpec | None = None
+    grid: StreetsSpec | None = None
     tntp: TntpSpec | None = None
     steps: Count = 180
     dt: Annotated[float, Field(ge=0.1, le=60)] = 5.0
@@ -89,17 +91,27 @@ class TrafficSpec(WorldSpec):
             refuse("load", "a generated city needs one; only a trips file has a demand of its own")
         return self
 
+    def survey(self, scenario: Scenario) -> Territory:
+        from sim.worlds.territory import Territory
+
+        return Territory.of(self._city(scenario, routed=False).graph())
+
     def build(self, scenario: Scenario) -> World:
-        from sim.worlds.traffic.assignment import tntp_city
-        from sim.worlds.traffic.streets import grid_city
         from sim.worlds.traffic.world import Traffic
 
+        return Traffic(self, self._city(scenario, routed=True))
+
+    def _city(self, scenario: Scenario, routed: bool) -> City:
         if scenario.train and scenario.train.method != "imitate":
             raise InputError("a choice of phase has no gradient, so this world trains only by train.method: imitate")
         if self.tntp:
-            return Traffic(self, tntp_city(self.tntp))
+            from sim.worlds.traffic.assignment import ITERATIONS, tntp_city
+
+            return tntp_city(self.tntp, ITERATIONS if routed else 0)
+        from sim.worlds.traffic.streets import grid_city
+
         assert self.grid is not None
-        return Traffic(self, grid_city(self.grid, scenario.seed if self.grid.seed is None else self.grid.seed))
+        return grid_city(self.grid, scenario.seed if self.grid.seed is None else self.grid.seed)
 
 
 class ExpertSpec(ControllerSpec):

@@ -5,18 +5,15 @@ from scipy import sparse
 
 from sim.draws import WORLD, Rows
 from sim.worlds.traffic.city import LANE, SPEED, City
-from sim.worlds.traffic.spec import GridSpec
+from sim.worlds.traffic.spec import StreetsSpec
 
-LANES = (
-    0.6,
-    0.8,
-)  # the shares of the streets that have at most one lane each way, and at most two; the rest have three
+LANES = (0.6, 0.8)  # the shares of the streets with at most one lane each way, and at most two; the rest have three
 QUIETEST = 0.3  # a street's traffic in one direction, for each lane, as a share of the most
 ENDING = 0.1  # the share of a block's vehicles that end their trip on it; as many begin one
 HEADINGS = np.array([[0, 1], [0, -1], [1, 0], [-1, 0]])  # in rows and columns: east, west, south, north
 
 
-def grid_city(spec: GridSpec, seed: int) -> City:
+def grid_city(spec: StreetsSpec, seed: int) -> City:
     """Each street draws its lanes, its traffic each way, and the metres to the street before it.
 
     Where two streets cross, the share `turning` of the quieter one's vehicles turn, half each way, and as many

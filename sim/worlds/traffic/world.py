@@ -13,7 +13,8 @@ from gnn.inbox import Fields
 from sim.draws import Rows
 from sim.worlds.partials import Moments
 from sim.worlds.traffic import chance, signals
-from sim.worlds.traffic.city import City, lay_out
+from sim.worlds.traffic.city import City
+from sim.worlds.traffic.layout import lay_out
 from sim.worlds.traffic.spec import TrafficSpec
 from sim.worlds.world import Trajectory, World
 

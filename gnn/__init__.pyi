@@ -1,0 +1,41 @@
+from .bounds import NotApplicable, change_bound, paper_bound
+from .design import design_filter
+from .distance import relative_distance
+from .enclosure import spectrum_interval
+from .fourier import Fourier
+from .layers import Aggregation, EdgeVariant, Filter, Layer, Messages, Recurrent
+from .network import Network
+from .passes import forward
+from .ranking import rank_links
+from .response import frequency_response, integral_lipschitz, largest_gain
+from .shifts import Shift, shift_matrix
+from .spectrum import spectral_radius
+from .weights import Weights
+from .weights_file import WeightsError
+
+__all__ = [
+    "Aggregation",
+    "EdgeVariant",
+    "Filter",
+    "Fourier",
+    "Layer",
+    "Messages",
+    "Network",
+    "NotApplicable",
+    "Recurrent",
+    "Shift",
+    "Weights",
+    "WeightsError",
+    "change_bound",
+    "design_filter",
+    "forward",
+    "frequency_response",
+    "integral_lipschitz",
+    "largest_gain",
+    "paper_bound",
+    "rank_links",
+    "relative_distance",
+    "shift_matrix",
+    "spectral_radius",
+    "spectrum_interval",
+]

@@ -1,0 +1,52 @@
+"""Graphs saved without loss: the file of `scipy.sparse.save_npz`, with labels and positions added."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sim.graph import Graph
+from sim.readers.files import MAX_NODES
+from sim.readers.graphs.assembly import from_matrix
+from sim.readers.graphs.source import Source
+from sim.scenario.graph import GraphSpec
+
+MAX_UNPACKED = 2**32
+
+
+def write_graph(graph: Graph, path: Path) -> GraphSpec:
+    """Save `graph` at `path`, whose usual ending is .npz, and return the section that reads it back."""
+    matrix = graph.matrix
+    arrays: dict[str, Any] = {"format": b"csr", "shape": matrix.shape}
+    arrays |= {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
+    arrays["labels"] = np.frombuffer(json.dumps(list(graph.labels)).encode(), np.uint8)
+    if graph.positions is not None:
+        arrays["positions"] = graph.positions
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
+    return GraphSpec(file=path, format="npz")
+
+
+def read_saved(source: Source) -> Graph:
+    try:
+        with zipfile.ZipFile(source.path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+                raise ValueError("it unpacks to more than 4 GiB")
+        with np.load(source.path, allow_pickle=False) as arrays:
+            nodes, columns = map(int, arrays["shape"])
+            if nodes != columns or nodes > MAX_NODES:
+                raise ValueError(f"it is {nodes} by {columns}, and must be square with at most {MAX_NODES:,} nodes")
+            labels = json.loads(arrays["labels"].tobytes()) if "labels" in arrays else range(nodes)
+            positions = arrays["positions"].astype(np.float64).reshape(nodes, 2) if "positions" in arrays else None
+        labels = [str(label) for label in labels]
+        matrix = sparse.load_npz(source.path)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)  # scipy trusts the indices from here on
+        if not len(labels) == len(set(labels)) == nodes or matrix.dtype.kind not in "biuf":
+            raise ValueError("it needs real weights, and one distinct label per node")
+    except Exception as cause:  # zipfile, zlib, numpy and scipy each have their own errors for a damaged archive
+        raise source.error(None, f"not a saved sparse matrix: {cause}") from cause
+    return from_matrix(source, labels, matrix, positions)

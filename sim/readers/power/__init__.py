@@ -1,0 +1,1 @@
+"""Power systems: case files, and the per-bus table."""
