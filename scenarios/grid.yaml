@@ -20,15 +20,15 @@ train:
   shift: laplacian           # a lost message then adds no error
   scale: spectral            # every graph then has the spectrum that training saw, whatever its degrees
   layers:                    # with no biases, a grid in its steady state is left alone
-    - {kind: recurrent, features: 24, message: 8, context: 2, bias: false}
+    - {kind: recurrent, features: 40, message: 16, context: 2, bias: false}
     - {bias: false}
-  iterations: 600
+  iterations: 1500
   batch: 12
   steps: [60, 120, 120]
-  learning_rate: 0.025
+  optimizer: muon
+  learning_rate: 0.03
   validation: {episodes: 60, every: 100}
   links:                     # the episodes take turns at these three
     - []
     - [{kind: loss, p: {between: [0.1, 0.5]}}]
-    # Other grids have generators that are neighbours. To train on another case, drop this line.
-    - [{kind: add, links: [[30, 37], [31, 32], [33, 34], [35, 36]]}]
+    - [{kind: add, count: 8}, {kind: loss, p: {between: [0, 0.4]}}]    # other grids are wired otherwise

@@ -15,15 +15,16 @@ links:
 # The recipe of the bundled weights. Only `gnn-sim train` reads it.
 train:
   method: simulate           # the cost leaves out a series' gaps, so this recipe serves your own data too
-  sensing: slopes
+  sensing: sides
   shift: mean
   layers:
     - {kind: recurrent, features: 32, message: 16}
     - {}                     # the readout
-  iterations: 2400
+  iterations: 3000
   batch: 8
   steps: [24, 32, 48]
-  learning_rate: 0.02
+  optimizer: muon
+  learning_rate: 0.025
   validation: {episodes: 24, every: 300}
   links:                     # the episodes take turns at these three
     - []
