@@ -61,7 +61,7 @@ class Job:
         """The steps of each of a batch's chunks."""
         # Each chunk costs a round trip to the driver, so a large world takes several steps even so.
         logs_all = self.fates.nodes is None and len(self.fates.steps) == self.world.steps
-        room = CHUNK_ROW_STEPS * (1 if logs_all or self.world.nodes < CHUNK_ROW_STEPS // 20 else 8)
+        room = CHUNK_ROW_STEPS * (1 if logs_all or self.world.nodes < CHUNK_ROW_STEPS // 20 else 16)
         size = min(
             self.engine.checkpoint or CHUNK_STEPS, CHUNK_STEPS, max(1, room // (self.batch_size * self.world.nodes))
         )

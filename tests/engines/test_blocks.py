@@ -1,7 +1,9 @@
 """The actors' code against the centralized computation, over many random cases."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
@@ -11,7 +13,10 @@ import sim
 from agents.robot.neighbours import Features, Repulsion, Threat
 from sim.draws import Rows
 from sim.engines.blocks.inbox import BlockInbox
-from sim.engines.blocks.threads import ThreadWire
+from sim.engines.blocks.placement import partition
+from sim.engines.blocks.supervisor import supervised
+from sim.engines.blocks.threads import ThreadCrew, ThreadWire
+from sim.engines.bookmark import Bookmark
 from sim.engines.medium import Round
 from sim.links.faults import Faults
 from sim.links.linkset import LinkSet
@@ -161,3 +166,34 @@ def test_each_kernel_equals_its_torch_form(random, function, aged):
     with torch.no_grad():
         np.testing.assert_allclose(inbox.sum(function, table["state"]), expected, rtol=1e-11, atol=1e-11)
     assert (expected != 0).any(0).all()
+
+
+@pytest.mark.parametrize("world", ["signal", "flocking"])
+def test_the_messages_that_cross_between_blocks_are_counted(random, world):
+    links = [*LOSS, {"kind": "crash", "nodes": [1]}]
+    graph = random_graph(random, 12)
+    scenario = (
+        signal_scenario(graph, random_layers(random), links) if world == "signal" else flock_scenario("gnn", links)
+    )
+    job = replace(job_of(scenario, episodes=2), blocks=3)
+    with supervised(job, Bookmark(), ThreadCrew) as running:
+        (chunk,) = running
+    owner = partition(job)
+    crossing = owner[chunk.fates["sender"]] != owner[chunk.fates["receiver"]]
+    assert 0 < chunk.traffic["crossings"] == crossing.sum() < len(crossing)
+
+
+@pytest.mark.parametrize("blocks", [1, 2, 5, 8])
+def test_all_blocks_learn_each_others_arrays_in_a_few_frames(blocks):
+    boxes, frames = [SimpleQueue() for _ in range(blocks)], []
+
+    class Counted(ThreadWire):
+        def post(self, peer, letter):
+            frames.append(letter.block)
+            super().post(peer, letter)
+
+    with ThreadPoolExecutor(blocks) as pool:
+        shares = list(pool.map(lambda k: Counted(k, blocks, boxes).share("global", 0, np.full(k, k)), range(blocks)))
+    for found in shares:
+        np.testing.assert_equal(found, [np.full(k, k) for k in range(blocks)])
+    assert len(frames) == blocks * np.ceil(np.log2(blocks))

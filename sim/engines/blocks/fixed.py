@@ -52,4 +52,5 @@ class FixedNeighbourhood:
         told = whole[:, number].tocoo()
         away = owners[told.row] != self.placement.block
         exports = by_peer(owners[told.row[away]], told.col[away])
-        return links, Routes(exports, np.unique(owners[ghosts]).tolist(), len(ghosts))
+        inbound = int(np.count_nonzero(links.sender >= len(rows)))
+        return links, Routes(exports, np.unique(owners[ghosts]).tolist(), len(ghosts), inbound)

@@ -67,7 +67,7 @@ class Halo:
         peers = self.routes.sources
         talks, linked, heard = search.across(links.starts, links.sender, self.edge, self.slot, len(peers))
         exports = {peers[k]: self.edge[talks[k]] for k in linked.nonzero()[0].tolist()}
-        return Routes(exports, list(exports), len(self.slot), heard.nonzero()[0])
+        return Routes(exports, list(exports), len(self.slot), int(linked.sum()), heard.nonzero()[0])
 
     def _safe_steps(self, closing_speed: float) -> int:
         """The steps before speed · t + acceleration · t², with two nodes at full thrust, can exceed the margin."""

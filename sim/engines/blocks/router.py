@@ -46,10 +46,8 @@ class Router(Medium):
         table, step = round.own, round.step
         if self.wire is not None and table:
             tables = self.routes.carry(self.wire, "messages", round.number, [own.numpy() for own in table.values()])
-            crossing = post.links.sender >= len(self.rows)
-            if post.unsent is not None:
-                crossing &= ~post.unsent
-            self.wire.traffic["crossings"] += int(np.count_nonzero(crossing))
+            unsent = 0 if post.unsent is None else np.count_nonzero(post.unsent & (post.links.sender >= len(self.rows)))
+            self.wire.traffic["crossings"] += self.routes.inbound - int(unsent)
             table = dict(zip(table, map(torch.from_numpy, tables), strict=True))
         links = post.links if arrives is None else post.links.select(arrives)
         if self.job.faults.distortions:

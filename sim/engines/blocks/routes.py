@@ -14,12 +14,14 @@ class Routes:
 
     exports  for each peer, the own rows that go to it
     sources  the peers that send, in the order in which their rows fill the ghosts
-    filled   the ghosts that they fill; the rest are not heard, and stay zero
+    inbound  the number of links from ghosts
+    filled   the ghosts that the sources fill; the rest are not heard, and stay zero
     """
 
     exports: dict[int, np.ndarray] = field(default_factory=dict)
     sources: Sequence[int] = ()
     ghosts: int = 0
+    inbound: int = 0
     filled: np.ndarray | None = None
 
     def carry(self, wire: Wire, purpose: str, tag: int, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:

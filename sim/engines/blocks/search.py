@@ -118,15 +118,16 @@ def within(
 def across(
     starts: np.ndarray, sender: np.ndarray, edge: np.ndarray, slot: np.ndarray, peers: int
 ) -> tuple[np.ndarray, ...]:
-    """Which of the rows at the `edge` have a link from each peer, which peers have any, and which ghosts.
+    """Which of the rows at the `edge` have a link from each peer, how many links each peer has, and which ghosts any.
 
     The ghosts follow the block's own rows, and `slot` is the peer of each.
     """
-    talks, linked = np.zeros((peers, len(edge)), np.bool_), np.zeros(peers, np.bool_)
+    talks, linked = np.zeros((peers, len(edge)), np.bool_), np.zeros(peers, np.int64)
     own, heard = len(starts) - 1, np.zeros(len(slot), np.bool_)
     for k, row in enumerate(edge):
         for link in range(starts[row], starts[row + 1]):
             if sender[link] >= own:
                 peer = slot[sender[link] - own]
-                talks[peer, k], linked[peer], heard[sender[link] - own] = True, True, True
+                talks[peer, k], heard[sender[link] - own] = True, True
+                linked[peer] += 1
     return talks, linked, heard
