@@ -27,6 +27,13 @@ MODELS: list[dict[str, Any]] = [
 ]
 
 
+def slowdown(nodes: int, changes: dict[str, Any]) -> float:
+    """A short run is repeated more often, since one busy moment of the machine can double it."""
+    pair = flock(nodes, 200, {"links": []}), flock(nodes, 200, changes)
+    perfect, faulty = best_seconds(*pair, repeats=25 if nodes < 500 else 7)
+    return faulty / perfect
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, nargs="+", default=[50, 3000])
@@ -39,10 +46,7 @@ def main() -> None:
         cases["`loss` with `hold`"] = {"links": MODELS[:1], "controller.hold": 3}  # type: ignore[dict-item]
         print_row("Link model", *(f"{nodes:,} robots" for nodes in options.nodes), header=True)
         for name, changes in cases.items():
-            pairs = (
-                best_seconds(flock(nodes, 200, {"links": []}), flock(nodes, 200, changes)) for nodes in options.nodes
-            )
-            print_row(name, *(f"{faulty / perfect:.2f}" for perfect, faulty in pairs))
+            print_row(name, *(f"{slowdown(nodes, changes):.2f}" for nodes in options.nodes))
 
 
 if __name__ == "__main__":
