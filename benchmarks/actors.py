@@ -25,7 +25,7 @@ from sim.engines.chunk import COUNTS
 from sim.engines.job import Job
 from sim.runs.build import build
 
-ROUNDS, REPEATS = 200, 5
+ROUNDS, REPEATS = 200, 8
 
 
 class Relayed(Wire):
@@ -101,7 +101,7 @@ class Alone:
         return best_seconds(flock(nodes, steps), repeats=1)[0]
 
 
-def large_flock(nodes: int = 100_000, steps: int = 600) -> None:
+def large_flock(nodes: int = 100_000, steps: int = 200) -> None:
     """Two flocks of half the size, which exchange nothing, show what the machine's two cores can give."""
     import ray
     from actors import Alone  # by a name that an actor can import
