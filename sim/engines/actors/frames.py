@@ -9,7 +9,8 @@ import numpy as np
 from sim.engines.blocks.wire import PURPOSES, Letter
 
 DTYPES = [np.dtype(name) for name in ("float32", "float64", "int32", "int64")]
-HEADER = struct.Struct("<16siiq")  # the run's stamp, the sending block, the purpose, and the round or step
+STAMP_BYTES = 16
+HEADER = struct.Struct(f"<{STAMP_BYTES}siiq")  # the run's stamp, the sending block, the purpose, and the round or step
 SHAPE = struct.Struct("<5i4x")  # the dtype, the number of dimensions, and up to three of them
 
 

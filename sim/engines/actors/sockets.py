@@ -10,10 +10,8 @@ from dataclasses import dataclass
 
 import zmq
 
-from sim.engines.actors.frames import decode, encode
+from sim.engines.actors.frames import HEADER, STAMP_BYTES, decode, encode
 from sim.engines.blocks.wire import Letter, Wire
-
-STAMP_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class SocketWire(Wire):
                 while not self.listener.get(zmq.EVENTS) and time.perf_counter() < until:
                     os.sched_yield()
             data = self.listener.recv()
-            if hmac.compare_digest(data[:STAMP_BYTES], self.stamp):
+            if len(data) >= HEADER.size and hmac.compare_digest(data[:STAMP_BYTES], self.stamp):
                 return decode(data)
 
     def close(self) -> None:
