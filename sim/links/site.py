@@ -9,9 +9,10 @@ from scipy import sparse
 from gnn.shifts import ShiftKind, shift_matrix
 from sim.errors import InputError
 from sim.graph import Graph
-from sim.links.model import LinkModel, Topology
+from sim.links.model import LinkModel, Outage, Topology
 from sim.readers.graphs import read_graph
 from sim.scenario.graph import GraphSpec
+from sim.scenario.schema import Scenario, blamed
 from sim.worlds.territory import Territory
 
 
@@ -32,10 +33,15 @@ class Site:
     messages: Sequence[dict[str, int]] | None = None
     earlier: Sequence[LinkModel] = ()
 
-    def prepared(self, model: LinkModel, earlier: Sequence[LinkModel]) -> LinkModel:
-        """A copy of the model, with its nodes found and its files read."""
-        (copy := model.model_copy()).prepare(replace(self, earlier=earlier))
-        return copy
+    def prepared(self, scenario: Scenario, models: Sequence[LinkModel], key: str, centralized: bool) -> list[LinkModel]:
+        """Copies of the `models` under the scenario's `key`, with their nodes found and their files read."""
+        copies = [model.model_copy() for model in models]
+        for number, model in enumerate(copies):
+            if centralized and not isinstance(model, Outage):
+                continue  # it will not act, and may name what only another controller has
+            with blamed(scenario, f"{key}.{number}"):
+                model.prepare(replace(self, earlier=copies[:number]))
+        return copies
 
     def graph(self) -> Graph:
         if self.world.graph is None:

@@ -14,7 +14,7 @@ from sim.engines.actors.runtime import cores
 from sim.engines.job import Job
 from sim.errors import InputError
 from sim.links.faults import Faults
-from sim.links.model import Distortion, LinkModel, Outage
+from sim.links.model import Distortion, LinkModel
 from sim.links.site import Site
 from sim.runs.memory import require_memory
 from sim.runs.recording import recorded
@@ -49,13 +49,8 @@ def build(scenario: Scenario, world: World | None = None, program: Program | Non
 def prepared(scenario: Scenario, job: Job, models: Sequence[LinkModel], key: str = "links") -> list[LinkModel]:
     """Copies of `models`, with their nodes found and their files read."""
     messages = _layouts(job) if any(isinstance(model, Distortion) for model in models) else []
-    site, copies = Site(job.world, job.seed, job.program.shift.kind, job.scale, messages), list(models)
-    for number, model in enumerate(models):
-        if job.program.centralized and not isinstance(model, Outage):
-            continue  # it will not act, and may name what only another controller has
-        with blamed(scenario, f"{key}.{number}"):
-            copies[number] = site.prepared(model, copies[:number])
-    return copies
+    site = Site(job.world, job.seed, job.program.shift.kind, job.scale, messages)
+    return site.prepared(scenario, models, key, job.program.centralized)
 
 
 def _layouts(job: Job) -> list[dict[str, int]]:
