@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from timing import seconds
 
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
-from sim.scenario.graph import GraphSpec
 
 
 def write_edges(path: Path, nodes: int, links: int, prefix: str, weighted: bool) -> None:

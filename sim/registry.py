@@ -9,7 +9,7 @@ from pydantic import ValidationInfo
 
 from sim.errors import suggestion
 from sim.scenario import own_code
-from sim.scenario.section import Section, locate, refuse
+from sim.section import Section, locate, refuse
 
 Base = TypeVar("Base", bound=Section)
 

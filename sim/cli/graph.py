@@ -8,7 +8,7 @@ from typer import Argument, Option
 from sim.cli.display import show_rows
 from sim.cli.options import unused
 from sim.errors import InputError
-from sim.scenario.graph import GraphSpec
+from sim.readers.graph_spec import GraphSpec
 from sim.scenario.loading import validated
 
 

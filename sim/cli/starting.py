@@ -13,9 +13,9 @@ from sim.cli.options import Name, Settings, scenario_of
 from sim.controllers import CONTROLLERS
 from sim.errors import InputError
 from sim.links import LINK_MODELS
+from sim.readers.graph_spec import GraphSpec
 from sim.registry import Registry
 from sim.scenario import bundled, yaml_text
-from sim.scenario.graph import GraphSpec
 from sim.scenario.json_schema import json_schema
 from sim.scenario.schema import Scenario
 from sim.worlds import WORLDS

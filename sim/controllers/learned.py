@@ -13,7 +13,7 @@ from gnn import weights_file
 from sim.controllers.spec import ControllerSpec
 from sim.errors import InputError, suggestion
 from sim.scenario import bundled
-from sim.scenario.section import Positive, Section, either, locate, refuse
+from sim.section import Positive, Section, either, locate, refuse
 
 if TYPE_CHECKING:
     from agents.learned import Gnn

@@ -10,7 +10,7 @@ from gnn.weights import load_parameters, save_parameters
 from gnn.weights_file import WeightsError
 from sim.controllers.spec import ControllerSpec
 from sim.errors import InputError
-from sim.scenario.section import InputFile
+from sim.section import InputFile
 from sim.worlds.world import World
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from sim.scenario.section import Kinded, Steps
+from sim.section import Kinded, Steps
 
 if TYPE_CHECKING:
     from agents.program import Program

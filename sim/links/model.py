@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from pydantic import Field, model_validator
 
 from sim.errors import InputError, suggestion
-from sim.scenario.section import Kinded, Whole, refuse
+from sim.section import Kinded, Whole, refuse
 
 if TYPE_CHECKING:
     import numpy as np

@@ -10,8 +10,8 @@ from gnn.shifts import ShiftKind, shift_matrix
 from sim.errors import InputError
 from sim.graph import Graph
 from sim.links.model import LinkModel, Outage, Topology
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
-from sim.scenario.graph import GraphSpec
 from sim.scenario.schema import Scenario, blamed
 from sim.worlds.territory import Territory
 

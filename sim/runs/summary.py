@@ -12,12 +12,12 @@ from sim.draws import Rows
 from sim.engines.blocks.wire import PURPOSES
 from sim.engines.chunk import COUNTS
 from sim.engines.job import Job
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph, write_graph
 from sim.runs.execute import Outcome
 from sim.runs.result import FORMAT
 from sim.runs.versions import versions
 from sim.scenario import yaml_text
-from sim.scenario.graph import GraphSpec
 from sim.scenario.schema import Scenario
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast, get_type_hints
 from pydantic import create_model
 
 from sim.errors import suggestion
-from sim.scenario.section import Section
+from sim.section import Section
 
 Base = TypeVar("Base", bound=Section)
 

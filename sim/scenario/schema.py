@@ -12,7 +12,7 @@ from sim.controllers.spec import ControllerSpec
 from sim.errors import InputError
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
-from sim.scenario.section import Count, Label, Positive, Section, Whole, either
+from sim.section import Count, Label, Positive, Section, Whole, either
 from sim.studies.spec import StabilitySpec
 from sim.sweeps.spec import Axes
 from sim.training.spec import TrainSpec

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from sim.errors import InputError
 from sim.registry import Registry
-from sim.scenario.section import Positive, Section, Whole
+from sim.section import Positive, Section, Whole
 
 if TYPE_CHECKING:
     from sim.scenario.schema import Scenario

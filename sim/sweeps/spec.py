@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from sim.scenario.section import either
+from sim.section import either
 
 NO_OUTAGE = "(none)"  # the label of the first value under `each-link` and `each-node`
 

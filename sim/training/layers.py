@@ -6,7 +6,7 @@ from pydantic import Field
 
 from sim.controllers.learned import Activation
 from sim.registry import Registry
-from sim.scenario.section import Count, Kinded, Whole
+from sim.section import Count, Kinded, Whole
 
 Width = Annotated[Count, Field(le=4096)]
 Taps = Annotated[Count, Field(le=64)]

@@ -10,7 +10,7 @@ from pydantic import ValidationInfo
 
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
-from sim.scenario.section import refuse
+from sim.section import refuse
 
 if TYPE_CHECKING:
     import numpy as np

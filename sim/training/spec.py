@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, SerializeAsAny, ValidationInfo
 
 from sim.controllers.learned import Wiring
-from sim.scenario.section import Count, NonNegative, Positive, Probability, Section
+from sim.section import Count, NonNegative, Positive, Probability, Section
 from sim.training.layers import LAYER_KINDS, LayerSpec
 from sim.training.ranges import Ranged
 

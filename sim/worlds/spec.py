@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from sim.scenario.section import Kinded
+from sim.section import Kinded
 
 if TYPE_CHECKING:
     from sim.scenario.schema import Scenario

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
-from sim.scenario.graph import GraphSpec
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import random
 import pytest
 
 from sim.errors import InputError
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
 from sim.readers.signals import read_signal
-from sim.scenario.graph import GraphSpec
 
 SAMPLES = {
     "edges.csv": "source,target,weight\na,b,0.5\nb,c,2\n",

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from sim.errors import InputError
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_described
-from sim.scenario.graph import GraphSpec
 
 
 @pytest.mark.parametrize("directed", [False, True])

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
 from sim.readers.traces import read_trace
-from sim.scenario.graph import GraphSpec
 
 
 @pytest.mark.parametrize(

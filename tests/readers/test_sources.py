@@ -13,12 +13,12 @@ from scipy import sparse
 
 from sim.errors import InputError
 from sim.graph import Graph
+from sim.readers.graph_spec import Format, GraphSpec
 from sim.readers.graphs import FORMATS, read_graph, write_graph
-from sim.scenario.graph import Format, GraphSpec
 
 
 def test_the_section_imports_nothing_heavy():
-    code = "import sys, sim.scenario.graph; print({'pandas', 'scipy', 'networkx', 'torch'} & set(sys.modules))"
+    code = "import sys, sim.readers.graph_spec; print({'pandas', 'scipy', 'networkx', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).strip() == b"set()"
 
 

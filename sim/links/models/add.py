@@ -6,7 +6,7 @@ from pydantic import Field, PrivateAttr
 
 from sim.errors import InputError
 from sim.links.model import Topology
-from sim.scenario.section import Count, Label, Positive
+from sim.section import Count, Label, Positive
 
 if TYPE_CHECKING:
     import numpy as np

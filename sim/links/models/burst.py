@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 from pydantic import Field, model_validator
 
 from sim.links.model import Fate
-from sim.scenario.section import refuse
+from sim.section import refuse
 
 if TYPE_CHECKING:
     from sim.links.post import Post

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from pydantic import PrivateAttr, model_validator
 
 from sim.links.model import LinkModel
-from sim.scenario.section import Label, Probability, refuse
+from sim.section import Label, Probability, refuse
 
 if TYPE_CHECKING:
     import numpy as np

@@ -6,7 +6,7 @@ from pydantic import PrivateAttr
 
 from sim.errors import InputError
 from sim.links.model import Fate
-from sim.scenario.section import Label
+from sim.section import Label
 
 if TYPE_CHECKING:
     from scipy import sparse

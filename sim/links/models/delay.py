@@ -3,7 +3,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sim.links.model import Fate
-from sim.scenario.section import Steps
+from sim.section import Steps
 
 if TYPE_CHECKING:
     from sim.links.post import Post

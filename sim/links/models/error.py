@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 from pydantic import PrivateAttr
 
 from sim.links.model import Reweighing
-from sim.scenario.graph import GraphSpec
-from sim.scenario.section import NonNegative
+from sim.readers.graph_spec import GraphSpec
+from sim.section import NonNegative
 
 if TYPE_CHECKING:
     import numpy as np

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import PrivateAttr
 
 from sim.links.model import Fate
-from sim.scenario.section import Positive, Probability
+from sim.section import Positive, Probability
 
 if TYPE_CHECKING:
     import numpy as np

@@ -6,7 +6,7 @@ from pydantic import PrivateAttr
 
 from sim.errors import InputError
 from sim.links.model import Fate
-from sim.scenario.section import Positive, Probability
+from sim.section import Positive, Probability
 
 if TYPE_CHECKING:
     from sim.links.post import Post

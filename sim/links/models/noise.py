@@ -4,7 +4,7 @@ import zlib
 from typing import TYPE_CHECKING, ClassVar
 
 from sim.links.model import Distortion
-from sim.scenario.section import NonNegative
+from sim.section import NonNegative
 
 if TYPE_CHECKING:
     from gnn.inbox import Fields

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from sim.errors import InputError
 from sim.links.model import Distortion
-from sim.scenario.section import Count, Positive
+from sim.section import Count, Positive
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -3,7 +3,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sim.links.model import Topology
-from sim.scenario.section import Probability
+from sim.section import Probability
 
 if TYPE_CHECKING:
     import numpy as np

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import PrivateAttr
 
 from sim.links.model import Topology
-from sim.scenario.graph import GraphSpec
+from sim.readers.graph_spec import GraphSpec
 
 if TYPE_CHECKING:
     import numpy as np

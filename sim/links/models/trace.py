@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import PrivateAttr
 
 from sim.links.model import Fate
-from sim.scenario.section import InputFile, NonNegative, Positive, Whole
+from sim.section import InputFile, NonNegative, Positive, Whole
 
 if TYPE_CHECKING:
     from sim.links.post import Post

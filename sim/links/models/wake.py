@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from sim.links.model import Outage
 from sim.links.models.chosen import Chosen
-from sim.scenario.section import Count, refuse
+from sim.section import Count, refuse
 
 if TYPE_CHECKING:
     import numpy as np

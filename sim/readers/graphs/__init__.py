@@ -4,10 +4,10 @@ from importlib import import_module
 
 from sim.graph import Graph
 from sim.readers.files import ending
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs.saved import write_graph
 from sim.readers.graphs.shapes import format_by_shape
 from sim.readers.graphs.source import Source
-from sim.scenario.graph import GraphSpec
 
 __all__ = ["read_described", "read_graph", "write_graph"]
 

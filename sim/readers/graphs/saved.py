@@ -10,9 +10,9 @@ from scipy import sparse
 
 from sim.graph import Graph
 from sim.readers.files import MAX_NODES
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs.assembly import from_matrix
 from sim.readers.graphs.source import Source
-from sim.scenario.graph import GraphSpec
 
 MAX_UNPACKED = 2**32
 

@@ -1,5 +1,6 @@
 """Which kind of table a graph file is, when neither the scenario nor the file's ending says."""
 
+from sim.readers.graph_spec import Format
 from sim.readers.graphs.edge_dicts import has_dicts
 from sim.readers.graphs.edges import named_ends, names_links
 from sim.readers.graphs.matrix import is_labelled
@@ -15,7 +16,6 @@ from sim.readers.tables.columns import (
     is_number,
     is_word,
 )
-from sim.scenario.graph import Format
 
 _WIDE = 50  # no edge list has so many columns of numbers
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from sim.errors import InputError
 from sim.readers.files import error, read_utf8
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs.edge_dicts import unwrap_dicts
 from sim.readers.tables.layout import SEPARATORS
-from sim.scenario.graph import GraphSpec
 
 if TYPE_CHECKING:
     from sim.readers.tables.table import Table

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from sim.controllers.spec import ControllerSpec
-from sim.scenario.section import Count, NonNegative, Positive, Whole
+from sim.section import Count, NonNegative, Positive, Whole
 from sim.studies.spec import ClaimSpec
 from sim.worlds.ratings.spec import RatingsSpec
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from pydantic import Field, model_validator
 
 from sim.controllers.spec import ControllerSpec
-from sim.scenario.section import Count, InputFile, NonNegative, Positive
+from sim.section import Count, InputFile, NonNegative, Positive
 from sim.worlds.spec import WorldSpec
 
 if TYPE_CHECKING:

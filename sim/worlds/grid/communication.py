@@ -5,9 +5,9 @@ from scipy import sparse
 
 from sim.errors import InputError
 from sim.graph import Graph
+from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
 from sim.readers.power.cases import Case
-from sim.scenario.graph import GraphSpec
 
 
 def communication_graph(spec: GraphSpec | None, case: Case, seed: int) -> Graph:

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from sim.controllers.spec import ControllerSpec
 from sim.errors import suggestion
-from sim.scenario.graph import GraphSpec
-from sim.scenario.section import Count, InputFile, Label, Probability, Section, Whole, locate, refuse
+from sim.readers.graph_spec import GraphSpec
+from sim.section import Count, InputFile, Label, Probability, Section, Whole, locate, refuse
 from sim.worlds.spec import WorldSpec
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from pydantic import AfterValidator, Field, ValidationInfo
 
 from sim.controllers.spec import ControllerSpec
-from sim.scenario.section import Count, Label, NonNegative, Positive, Section, locate
+from sim.section import Count, Label, NonNegative, Positive, Section, locate
 from sim.worlds.spec import WorldSpec
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from sim.controllers.spec import ControllerSpec
-from sim.scenario.graph import GraphSpec
-from sim.scenario.section import Count, InputFile, NonNegative, Probability, Section, refuse
+from sim.readers.graph_spec import GraphSpec
+from sim.section import Count, InputFile, NonNegative, Probability, Section, refuse
 from sim.worlds.spec import WorldSpec
 
 if TYPE_CHECKING:

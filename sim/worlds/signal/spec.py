@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
-from sim.scenario.graph import GraphSpec
-from sim.scenario.section import Count, InputFile, NonNegative, either
+from sim.readers.graph_spec import GraphSpec
+from sim.section import Count, InputFile, NonNegative, either
 from sim.worlds.spec import WorldSpec
 
 if TYPE_CHECKING:

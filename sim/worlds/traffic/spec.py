@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from sim.controllers.spec import ControllerSpec
 from sim.errors import InputError
-from sim.scenario.section import Count, InputFile, NonNegative, Positive, Probability, Section, Whole, refuse
+from sim.section import Count, InputFile, NonNegative, Positive, Probability, Section, Whole, refuse
 from sim.worlds.spec import WorldSpec
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from sim.scenario.section import Count, InputFile, Positive, Section, refuse
+from sim.section import Count, InputFile, Positive, Section, refuse
 
 Format = Literal["edges", "matrix", "mtx", "graphml", "gml", "coordinates", "trace", "npz"]
 
