@@ -272,3 +272,10 @@ def test_molene():
     expert, gnn, own = (sim.run(sim.load(scenario, {"controller": k})).metrics for k in ("expert", "gnn", "own"))
     assert expert["cost"] < gnn["cost"] < own["cost"] < 2
     assert gnn["held_out"] ** 2 == pytest.approx(gnn["cost"] ** 2 + 2**2, rel=0.1)
+
+
+@pytest.mark.parametrize("nodes", [65, MAX_STATIONS])
+def test_the_expert_runs_at_every_size_that_it_serves(nodes, tmp_path):
+    reported = sim.run(generated(nodes=nodes, steps=3), tmp_path)
+    assert (tmp_path / "report.html").exists()
+    assert reported.summary["expert"] == pytest.approx(sim.run(generated("expert", nodes=nodes, steps=3)).metrics)

@@ -15,6 +15,7 @@ from sim.engines.blocks.router import Router
 from sim.engines.blocks.wire import Wire
 from sim.engines.bookmark import Bookmark
 from sim.engines.chunk import Chunk
+from sim.engines.everyone import GATHER_NODES
 from sim.engines.job import Job
 from sim.engines.nodes import Nodes
 from sim.engines.plant import Plant
@@ -58,7 +59,8 @@ def hosted(job: Job, owner: np.ndarray, wire: Wire, bookmark: Bookmark) -> Gener
 def rehearse(job: Job) -> None:
     """Run a few nodes for a few steps and drop the result, so that the kernels are compiled and loaded."""
     owner = np.zeros(job.world.nodes, np.int32)
-    if not job.world.coupled:
+    may_gather = job.program.global_information and job.world.nodes <= GATHER_NODES  # and then expects every node
+    if not job.world.coupled and not may_gather:
         owner[REHEARSAL_NODES:] = NOBODY
     if job.world.motion and job.blocks > 1:
         none = np.zeros(0, np.int64)
