@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sim.errors import RunError
 from sim.progress import Progress, quiet
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
 
 if TYPE_CHECKING:
-    from sim.runs.result import Result
+    from sim.result import Result
+    from sim.runs.folder import Destination
 
 Source = Scenario | str | Path | Mapping[str, Any]
 Folder = str | Path | None
@@ -24,7 +31,7 @@ def run(scenario: Source, out: Folder = None, *, overwrite: bool = False, progre
     """
     from sim.runs.running import run_scenario
 
-    return run_scenario(*_arguments(scenario, out, overwrite, progress), compare=False)
+    return _perform("run", run_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
 
 
 def compare(
@@ -33,7 +40,8 @@ def compare(
     """As `run`, and measure it against the centralized computation: see `result.summary["comparison"]`."""
     from sim.runs.running import run_scenario
 
-    return run_scenario(*_arguments(scenario, out, overwrite, progress), compare=True)
+    work = partial(run_scenario, compare=True)
+    return _perform("compare", work, scenario, out=out, overwrite=overwrite, progress=progress)
 
 
 def train(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
@@ -43,7 +51,7 @@ def train(scenario: Source, out: Folder = None, *, overwrite: bool = False, prog
     """
     from sim.training.command import train_scenario
 
-    return train_scenario(*_arguments(scenario, out, overwrite, progress))
+    return _perform("train", train_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
 
 
 def stability(
@@ -52,7 +60,7 @@ def stability(
     """As `compare`, in float64, and bound how far the links move the outputs: see `result.summary["stability"]`."""
     from sim.studies.command import stability_scenario
 
-    return stability_scenario(*_arguments(scenario, out, overwrite, progress))
+    return _perform("stability", stability_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
 
 
 def sweep(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
@@ -62,7 +70,7 @@ def sweep(scenario: Source, out: Folder = None, *, overwrite: bool = False, prog
     """
     from sim.sweeps.command import sweep_scenario
 
-    return sweep_scenario(*_arguments(scenario, out, overwrite, progress))
+    return _perform("sweep", sweep_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
 
 
 def report(*runs: Result | str | Path, out: Folder = None, overwrite: bool = False) -> Path:
@@ -97,7 +105,7 @@ def check(scenario: Source) -> None:
 
 def open_run(folder: Result | str | Path) -> Result:
     """The result that a run folder holds."""
-    from sim.runs.result import Result
+    from sim.result import Result
 
     return folder if isinstance(folder, Result) else Result(folder)
 
@@ -106,10 +114,41 @@ def _loaded(source: Source) -> Scenario:
     return source if isinstance(source, Scenario) else load(source)
 
 
-def _arguments(
-    source: Source, out: Folder, overwrite: bool, progress: Progress | None
-) -> tuple[Scenario, Path | None, bool, Progress]:
-    return _loaded(source), _path(out), overwrite, progress or quiet
+def _perform(
+    command: str,
+    work: Callable[[Scenario, Destination, Progress], None],
+    source: Source,
+    *,
+    out: Folder,
+    overwrite: bool,
+    progress: Progress | None,
+) -> Result:
+    """Lets `work` publish its run folder, and only then draws the report, which so cannot cost the run."""
+    from sim.runs.folder import Destination
+
+    scenario, folder, progress = _loaded(source), _path(out), progress or quiet
+    if folder is None:
+        with ExitStack() as cleanup:
+            folder = Path(tempfile.mkdtemp(prefix="gnn-sim-"))
+            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+            work(scenario, Destination(folder), progress)
+            result = open_run(folder)
+            weakref.finalize(result, cleanup.pop_all().close)
+        return result
+    if not scenario.output.report:
+        work(scenario, Destination(folder, overwrite), progress)
+        return open_run(folder)
+
+    from sim.reports.page import report_files
+
+    work(scenario, Destination(folder, overwrite, report_files(command, scenario, folder)), progress)
+    progress("report", 0)
+    try:
+        report(folder)
+    except Exception as error:
+        raise RunError(f"{folder}: the results are saved, but their report could not be drawn: {error}") from error
+    progress("report", 1)
+    return open_run(folder)
 
 
 def _path(out: Folder) -> Path | None:

@@ -12,7 +12,7 @@ from rich.table import Table
 
 if TYPE_CHECKING:
     from sim.progress import Progress
-    from sim.runs.result import Result
+    from sim.result import Result
 
 SWEEP_ROWS = 30
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sim.cli.display import show_rows
-from sim.cli.options import unused
 from sim.errors import InputError
 from sim.readers.graph_spec import GraphSpec
+from sim.runs.folder import unused
 from sim.scenario.loading import validated
 
 

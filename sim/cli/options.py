@@ -1,6 +1,5 @@
 """The options that the commands share."""
 
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +18,7 @@ Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replaces a value, such as links.0.p=0.5. Repeatable.")
 ]
 Resume = Annotated[bool, Option("--resume", help="Go on with the unfinished run in --out, or else the latest one.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that the folder holds.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Start afresh, and replace the run that the folder holds.")]
 
 
 def scenario_of(
@@ -37,8 +36,3 @@ def scenario_of(
     if actors:
         overrides["engine.actors"] = actors
     return load(name, overrides)
-
-
-def unused(stem: Path, ending: str = "") -> Path:
-    """The first of stem-1, stem-2, ... that does not exist."""
-    return next(path for number in count(1) if not (path := Path(f"{stem}-{number}{ending}")).exists())

@@ -7,9 +7,9 @@ from typing import Any
 
 from sim import api
 from sim.cli.display import progress_bar, show_result
-from sim.cli.options import Actors, Engine, Name, Out, Overwrite, Resume, Settings, scenario_of, unused
+from sim.cli.options import Actors, Engine, Name, Out, Overwrite, Resume, Settings, scenario_of
 from sim.errors import InputError, RunError
-from sim.runs.folder import resumable
+from sim.runs.folder import resumable, unused
 
 
 def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
@@ -22,6 +22,8 @@ def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
         overwrite: Overwrite = False,
         resume: Resume = False,
     ) -> None:
+        if overwrite and resume:
+            raise InputError("--overwrite starts afresh, and --resume goes on; give one of them")
         scenario = scenario_of(name, settings, engine, actors)
         stem = Path("runs", scenario.source.stem)
         folder = out or (_unfinished(stem) if resume else _claimed(stem))
@@ -29,7 +31,8 @@ def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
             with progress_bar() as progress:
                 result = action(scenario, folder, overwrite=overwrite, progress=progress)
         except KeyboardInterrupt:
-            advice = f"; to go on, repeat the command with --resume --out {folder}" if resumable(folder) else ""
+            options = f"--resume --out {folder}{' in place of --overwrite' if overwrite else ''}"
+            advice = f"; to go on, repeat the command with {options}" if resumable(folder) else ""
             raise RunError(f"interrupted{advice}") from None
         finally:
             if out is None:

@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from sim import api
 from sim.cli.display import progress_bar
-from sim.cli.options import Overwrite, unused
+from sim.cli.options import Overwrite
+from sim.runs.folder import unused
 
 
 def report(

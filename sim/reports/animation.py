@@ -18,14 +18,14 @@ from sim.progress import Progress
 from sim.reports import canvas
 from sim.reports.film import STATES, Film, centre, half_width
 from sim.reports.graph import draw_labels
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 MOST_FRAMES, MOST_MESSAGES, SECONDS = 100, 3_000_000, 8
 DASHES = {"delivered": "-", "lost": ":", "late": "-.", "cut": "--"}
 OUTAGES = {1: ("asleep", "o", canvas.GREY), 2: ("crashed", "X", canvas.VERMILION)}
 
 
-def animate(result: Result, out: Path, episode: int | None, progress: Progress) -> None:
+def animate(result: RunFolder, out: Path, episode: int | None, progress: Progress) -> None:
     if out.suffix.lower() not in (".gif", ".mp4"):
         raise InputError(f"{out}: an animation is a .gif or an .mp4")
     if out.suffix.lower() == ".mp4" and not animation.FFMpegWriter.isAvailable():

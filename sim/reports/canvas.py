@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from sim.engines.chunk import FATES, LOG, Table, taken
 from sim.reports.layout import layout
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 # Okabe and Ito's palette
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#777777"
@@ -37,7 +37,7 @@ def canvas(columns: int = 1, size: tuple[float, float] = (7.5, 3.4), **options: 
     return figure, panels
 
 
-def first_recorded(result: Result, episode: int | None = None) -> tuple[int, Table, Table]:
+def first_recorded(result: RunFolder, episode: int | None = None) -> tuple[int, Table, Table]:
     """This or the first recorded episode, with its states and fates. The states are empty if nothing was recorded."""
     states = result.record("states", episode)
     states = states if states and len(states["step"]) else {}
@@ -56,7 +56,7 @@ def first_round(fates: Table, step: int) -> Table:
     return taken(fates, np.isin(fates["round"], fates["round"][fates["step"] == step][:1]))
 
 
-def positions_of(result: Result, nodes: np.ndarray, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
+def positions_of(result: RunFolder, nodes: np.ndarray, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
     """[nodes, 2]: the graph's own, or else a layout of these links, whose ends are places among the `nodes`."""
     return layout(len(nodes), sender, receiver) if result.positions is None else result.positions[nodes]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim.engines.chunk import FATES, Table
 from sim.reports import canvas
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 STATES = {"delivered": canvas.BLUE, "lost": canvas.VERMILION, "late": canvas.ORANGE, "cut": "#000000"}
 CUTTERS = ("cut", "partition")
@@ -40,7 +40,7 @@ class Film:
     dt: float
 
     @classmethod
-    def of(cls, result: Result, most_frames: int, most_messages: int, episode: int | None = None) -> "Film | None":
+    def of(cls, result: RunFolder, most_frames: int, most_messages: int, episode: int | None = None) -> "Film | None":
         """Frames are dropped evenly to fit. None if nothing was recorded."""
         _, states, fates = canvas.first_recorded(result, episode)
         if not states:
@@ -70,7 +70,7 @@ class Film:
         return cls(labels, frames, "position" in states, shown, (low, max(high, low + 1e-12)), result.summary["dt"])
 
 
-def _positions(result: Result, states: Table, fates: Table, nodes: np.ndarray) -> np.ndarray:
+def _positions(result: RunFolder, states: Table, fates: Table, nodes: np.ndarray) -> np.ndarray:
     if "position" in states:
         return states["position"]
     return canvas.positions_of(result, nodes, *np.unique(np.stack([fates["sender"], fates["receiver"]]), axis=1))

@@ -12,14 +12,28 @@ from sim.reports import series, sweep, tables
 from sim.reports.canvas import Plots
 from sim.reports.headlines import headlines
 from sim.reports.replay import replay_data
-from sim.runs.result import Result
+from sim.runs.manifest import read_manifest
+from sim.runs.reader import RunFolder
+from sim.scenario.schema import Scenario
 from sim.studies.plots import figures as stability_figures
 from sim.worlds import WORLDS
 
 TABLE_ROWS = 200
+TABLE_FILES = ("report.html", "table.md", "table.tex", "figures/cost.png", "figures/cost.pdf")  # of a page with a table
+FIGURES = {  # the names of the figures of any run, and of those that a command or a world adds
+    "any": ("cost", "messages", "components"),
+    "compare": ("error",),
+    "train": ("training",),
+    "stability": ("error", "stability", "open_loop", "response", "ranking"),
+    "flocking": ("trajectories", "flock"),
+    "grid": ("frequency", "buses"),
+    "sensor": ("field", "stations"),
+    "signal": ("signal",),
+    "traffic": ("queues", "signal", "vehicles"),
+}
 
 
-def plots(result: Result) -> Plots:
+def plots(result: RunFolder) -> Plots:
     if result.summary["command"] == "sweep":
         return sweep.figures(result)
     world = result.summary["world"]
@@ -27,13 +41,28 @@ def plots(result: Result) -> Plots:
     return chain(stability_figures(result), pkgutil.resolve_name(own)(result) if own else (), series.figures(result))
 
 
-def write_page(result: Result) -> None:
-    folder, extras = result.folder, dict[str, Any]()
+def report_files(command: str, scenario: Scenario, folder: Path) -> list[str]:
+    """The files that the report of this command may write, so that a user's file in their way is found beforehand.
+
+    A sweep's figures are named for its metrics, which are not known yet, so the folder's present figures stand in.
+    """
+    if command == "sweep":
+        present = [name for name in read_manifest(folder) if name.startswith("figures/")]
+        return [*TABLE_FILES, *present]
+    names = [*FIGURES["any"], *FIGURES.get(command, ()), *FIGURES.get(scenario.world.kind, ())]
+    if command == "stability" and scenario.stability and scenario.stability.claim:
+        names.append(scenario.stability.claim.kind)
+    return ["report.html", *(f"figures/{name}.png" for name in names)]
+
+
+def write_page(result: RunFolder, folder: Path) -> None:
+    """Writes the report of a run into `folder`."""
+    extras: dict[str, Any] = {}
     if result.summary["command"] == "sweep":
         extras["cells"], extras["note"] = tables.sweep_cells(result)
     else:
         extras["film"] = replay_data(result)
-    scenario = (folder / "scenario.yaml").read_text(encoding="utf-8")
+    scenario = (result.folder / "scenario.yaml").read_text(encoding="utf-8")
     render(folder, result.summary, plots(result), rows=headlines(result.summary), scenario=scenario, **extras)
 
 

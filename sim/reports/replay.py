@@ -7,13 +7,13 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from sim.reports.film import STATES, Film, centre, half_width
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 MOST_FRAMES, MOST_MESSAGES = 400, 150_000
 GRID, SHADES = 10_000, 32
 
 
-def replay_data(result: Result) -> dict[str, Any] | None:
+def replay_data(result: RunFolder) -> dict[str, Any] | None:
     """Positions are whole numbers up to GRID, in a view that follows the nodes."""
     film = Film.of(result, MOST_FRAMES, MOST_MESSAGES)
     if film is None:

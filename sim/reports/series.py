@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sim.reports.canvas import BLUE, FATE_COLOURS, GREEN, ORANGE, PURPLE, Plot, Plots, canvas
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 CURVES = {
     "central_cost": ("central, same links", ORANGE, (0, (2, 3))),
@@ -14,7 +14,7 @@ CURVES = {
 TIME_UNITS = {"days": 86_400, "h": 3_600, "min": 60}
 
 
-def figures(result: Result) -> Plots:
+def figures(result: RunFolder) -> Plots:
     if result.has("training"):
         history = result.table("training")
         if history["validation"].iloc[0] > 3 * history["validation"].iloc[1:].max():

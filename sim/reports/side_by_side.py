@@ -11,15 +11,14 @@ from sim.reports import canvas, tables
 from sim.reports.graph import drawable
 from sim.reports.page import render
 from sim.reports.series import finish, time_unit
-from sim.runs.result import FORMAT, Result
-from sim.runs.summary import write_summary
-from sim.runs.versions import versions
+from sim.runs.reader import FORMAT, RunFolder
+from sim.runs.summary import versions, write_summary
 from sim.sweeps.statistics import mean_and_margin
 
 PAIRING = ("world", "seed", "steps")
 
 
-def write_comparison(results: Sequence[Result], folder: Path) -> None:
+def write_comparison(results: Sequence[RunFolder], folder: Path) -> None:
     for result in results:
         if not result.has("episodes"):
             raise InputError(f"{result.folder}: holds no single run, so it cannot be compared with others")
@@ -42,7 +41,7 @@ def write_comparison(results: Sequence[Result], folder: Path) -> None:
     write_summary(folder, summary)
 
 
-def _figures(names: list[str], results: Sequence[Result]) -> canvas.Plots:
+def _figures(names: list[str], results: Sequence[RunFolder]) -> canvas.Plots:
     timed = [(name, result) for name, result in zip(names, results, strict=True) if len(result.steps) > 1]
     seconds, across = time_unit(max(len(result.steps) * result.summary["dt"] for result in results))
     for metric in dict.fromkeys(name for _, result in timed for name in result.metrics if name in result.steps):

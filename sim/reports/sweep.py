@@ -9,14 +9,14 @@ from matplotlib.axes import Axes
 
 from sim.reports.canvas import PALETTE, Plot, Plots, canvas
 from sim.reports.graph import drawable
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 from sim.sweeps.spec import NO_OUTAGE
 from sim.sweeps.statistics import Design, metrics_of, paired_table
 
 MARKERS, SHOWN_LABELS = "osD^vPX", 25
 
 
-def figures(result: Result) -> Plots:
+def figures(result: RunFolder) -> Plots:
     design, table, units = Design.of(result.summary["axes"]), paired_table(result), result.summary.get("units", {})
     for metric in metrics_of(result):
         labels, shown = design.axes[design.across], ""

@@ -3,7 +3,7 @@
 import math
 import re
 
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 from sim.sweeps.spec import NO_OUTAGE
 from sim.sweeps.statistics import Design, metrics_of, paired_table
 
@@ -24,7 +24,7 @@ def estimate(mean: float, margin: float, sign: str = "") -> str:
     return f"{mean:{sign}.2e} ± {margin:.0e}" if digits > 5 else f"{mean:{sign}.{digits}f} ± {margin:.{digits}f}"
 
 
-def sweep_cells(result: Result) -> tuple[Cells, str]:
+def sweep_cells(result: RunFolder) -> tuple[Cells, str]:
     """The table, and a sentence that says how to read it."""
     design, table, (headline, *others) = Design.of(result.summary["axes"]), paired_table(result), metrics_of(result)
     if design.axes[design.across][0] == NO_OUTAGE:  # outages: the worst first

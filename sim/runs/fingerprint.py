@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
-from sim.runs.versions import version
+from sim.runs.summary import version
 from sim.scenario.schema import Scenario
 
 

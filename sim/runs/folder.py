@@ -1,115 +1,187 @@
-"""Writes a folder of results so that it is either whole or absent, and never over other work unasked."""
+"""Writes a folder of results so that it is whole or absent, and removes only what its manifest vouches for."""
 
+import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import filelock
 
 from sim.errors import InputError, RunError
+from sim.runs.manifest import SUMMARY, Manifest, manifest_of, read_manifest, replaceable, write_manifest
 
-SEAL = "summary.json"  # moved in last: a folder without it holds no result
 STAGE, LOCK, CHECKPOINT = ".partial", ".lock", "checkpoint.safetensors"
-CONTENTS = (
-    SEAL,
-    "scenario.yaml",
-    "episodes.csv",
-    "steps.csv",
-    "outputs.csv",
-    "messages.csv",
-    "comparison.csv",
-    "training.csv",
-    "weights.safetensors",
-    "results.csv",
-    "table.md",
-    "table.tex",
-    "report.html",
-    "animation.gif",
-    "animation.mp4",
-    "figures",
-    "record",
-    "inputs",
-    "stability",
-)
 
 
-def require_free(out: Path, overwrite: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: is a file, and the results need a folder")
-    taken = [name for name in CONTENTS if (out / name).exists()]
-    if SEAL in taken and not overwrite:
-        raise InputError(f"{out}: already holds a run; name another folder, or replace it with --overwrite")
-    if taken and SEAL not in taken:
-        raise InputError(f"{out}: is not a run folder, and its {taken[0]} would be replaced; name another folder")
+@dataclass(frozen=True)
+class Destination:
+    """Where a command's results go.
+
+    overwrite     whether they replace the run that is there, and drop any unfinished work
+    report_files  what a report will add once they are published; empty if there will be none
+    """
+
+    folder: Path
+    overwrite: bool = False
+    report_files: Sequence[str] = ()
 
 
-def require_inputs_kept(out: Path, inputs: Iterable[Path]) -> None:
-    for path in inputs:
-        if any(path.is_relative_to(out.resolve() / name) for name in CONTENTS):
-            raise InputError(f"{out}: this run reads {path}, which its results would replace; name another folder")
-
-
-def resumable(out: Path) -> bool:
+def resumable(folder: Path) -> bool:
     """Whether it holds unfinished work: a checkpoint, or some of a sweep's runs."""
-    return (out / STAGE / CHECKPOINT).exists() or ((out / "runs").exists() and not (out / SEAL).exists())
+    return (folder / STAGE / CHECKPOINT).exists() or ((folder / "runs").exists() and not (folder / SUMMARY).exists())
+
+
+def unused(stem: Path, ending: str = "") -> Path:
+    """The first of stem-1, stem-2, ... that does not exist."""
+    return next(path for number in count(1) if not os.path.lexists(path := Path(f"{stem}-{number}{ending}")))
 
 
 @contextmanager
-def staged(out: Path, overwrite: bool) -> Iterator[Path]:
-    """A hidden folder to write in, whose contents move into `out` if all goes well.
+def staged(
+    destination: Destination, writes: Iterable[str], reads: Iterable[Path] = (), resumes: bool = False
+) -> Iterator[Path]:
+    """Gives a hidden folder to write in, whose files replace the destination's run if all goes well.
 
     If not, they are dropped, unless they include a checkpoint: the next attempt then finds them as they were.
+
+    writes   the names, or glob patterns, of the files to come; a user's file among them is refused at once
+    reads    the input files, none of which may go with the old run
+    resumes  whether the caller goes on from a checkpoint, after checking that it is its own
     """
-    require_free(out, overwrite)
-    stage = out / STAGE
-    with _locked(out):
-        require_free(out, overwrite)
+    folder, stage = destination.folder, destination.folder / STAGE
+    with _locked(folder):
+        _require_free(destination, [SUMMARY, *writes, *destination.report_files], reads, resumes)
         try:
-            if not (stage / CHECKPOINT).exists():
-                clear(stage)
+            if destination.overwrite or not (stage / CHECKPOINT).exists():
+                shutil.rmtree(stage, ignore_errors=True)
+                stage.mkdir()
             yield stage
-            _publish(stage, out)
+            _publish(stage, folder)
         except OSError as error:
-            raise RunError(f"{out}: the results could not be written: {error}") from error
+            raise RunError(f"{folder}: the results could not be written: {error}") from error
         finally:
             if not (stage / CHECKPOINT).exists():
                 shutil.rmtree(stage, ignore_errors=True)
 
 
-def clear(stage: Path) -> None:
-    shutil.rmtree(stage, ignore_errors=True)
-    stage.mkdir()
+@contextmanager
+def amended(folder: Path, writes: Iterable[str] = ()) -> Iterator[Path]:
+    """Gives a temporary folder to write in, whose files join the finished run in `folder` and its manifest."""
+    with _locked(folder), tempfile.TemporaryDirectory(prefix="gnn-sim-") as temporary:
+        manifest, stage = read_manifest(folder), Path(temporary)
+        _require_replaceable(folder, _expanded(folder, writes), manifest)
+        yield stage
+        added = manifest_of(stage)
+        _require_replaceable(folder, added, manifest)
+        try:
+            _remove(folder, {name: manifest[name] for name in added if name in manifest and (folder / name).exists()})
+            write_manifest(folder, manifest | added)
+            _move(added, stage, folder)
+        except OSError as error:
+            raise RunError(f"{folder}: {', '.join(added)} could not be written: {error}") from error
+
+
+def _require_free(destination: Destination, writes: Iterable[str], reads: Iterable[Path], resumes: bool) -> None:
+    folder, manifest = destination.folder, read_manifest(destination.folder)
+    if not destination.overwrite:
+        advice = "name another folder, or replace it with --overwrite"
+        if (folder / STAGE / CHECKPOINT).exists():  # whoever began that work already let it replace the run
+            if not resumes:
+                raise InputError(f"{folder}: holds the unfinished work of another command; {advice}")
+        elif any((folder / name).exists() for name in manifest):
+            raise InputError(f"{folder}: already holds a run; {advice}")
+    _require_replaceable(folder, _expanded(folder, writes), manifest)
+    inputs = set(reads)
+    read = {name: stamp for name, stamp in manifest.items() if folder.resolve() / name in inputs}
+    if lost := replaceable(folder, read):
+        path = folder.resolve() / min(lost)
+        raise InputError(f"{folder}: this run reads {path}, which its results would replace; name another folder")
+
+
+def _expanded(folder: Path, patterns: Iterable[str]) -> list[str]:
+    """Each name or pattern, followed by the names in the folder that it matches."""
+    names = []
+    for pattern in patterns:
+        names.append(pattern)
+        if "*" in pattern:
+            names += [path.relative_to(folder).as_posix() for path in folder.glob(pattern)]
+    return names
+
+
+def _require_replaceable(folder: Path, names: Iterable[str], manifest: Manifest) -> None:
+    """Refuses to write these files if one would replace a user's file, or one that was changed since it was written."""
+    taken = []
+    for name in names:
+        parent = (folder / name).parent
+        if os.path.lexists(folder / name):
+            taken.append(name)
+        elif os.path.lexists(parent) and not parent.is_dir():
+            taken.append(parent.relative_to(folder).as_posix())
+    ours = replaceable(folder, {name: manifest[name] for name in taken if name in manifest})
+    for name in taken:
+        if name not in ours:
+            why = "was changed after gnn-sim wrote it" if name in manifest else "was not written by gnn-sim"
+            raise InputError(f"{folder / name}: {why}, and would be replaced; move it, or use another folder")
+
+
+def _publish(stage: Path, folder: Path) -> None:
+    """The summary goes first and comes last, so that an interruption leaves no folder that passes for a whole run."""
+    for checkpoint in stage.glob("checkpoint.*"):  # also one that was half written when its run was killed
+        checkpoint.unlink()
+    old, new = read_manifest(folder), manifest_of(stage)
+    try:
+        _require_replaceable(folder, new, old)
+    except InputError as refusal:  # the file came while the run went on, and neither of the two may be lost
+        write_manifest(stage, new)
+        kept = stage.rename(unused(folder / "unpublished"))
+        raise RunError(f"{refusal}. The new results are in {kept}") from None
+    write_manifest(folder, old)  # without its summary, a run that has no manifest could not be recognised
+    _remove(folder, {name: old[name] for name in sorted(replaceable(folder, old), key=lambda name: name != SUMMARY)})
+    write_manifest(folder, new)
+    _move(sorted(new, key=lambda name: name == SUMMARY), stage, folder)
+
+
+def _remove(folder: Path, files: Manifest) -> None:
+    """Deletes the files that have a stamp. Those that have none may hold the user's changes, and go to previous-N/."""
+    previous = unused(folder / "previous")
+    for name, stamp in files.items():
+        if stamp is None:
+            _move([name], folder, previous)
+        else:
+            (folder / name).unlink()
+        if "/" in name:
+            with suppress(OSError):  # only if it is empty
+                (folder / name).parent.rmdir()
+
+
+def _move(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(source / name, target / name)
 
 
 @contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    fresh, lock = not out.exists(), filelock.FileLock(out / LOCK, timeout=0)
+def _locked(folder: Path) -> Iterator[None]:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file, and the results need a folder")
+    fresh, lock = not folder.exists(), filelock.FileLock(folder / LOCK, timeout=0)
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
-        raise InputError(f"{out}: another run is writing there; name another folder") from None
+        raise InputError(f"{folder}: another run is writing there; name another folder") from None
     except OSError as error:
-        raise InputError(f"{out}: cannot write there: {error.strerror}") from None
+        raise InputError(f"{folder}: cannot write there: {error.strerror}") from None
     try:
         yield
     finally:
         with suppress(OSError):
-            (out / LOCK).unlink()
+            (folder / LOCK).unlink()
         lock.release()
         if fresh:
             with suppress(OSError):  # only if it is empty
-                out.rmdir()
-
-
-def _publish(stage: Path, out: Path) -> None:
-    replaced = Path(tempfile.mkdtemp(dir=stage))
-    (stage / CHECKPOINT).unlink(missing_ok=True)
-    for name in CONTENTS:
-        if (out / name).exists():
-            (out / name).rename(replaced / name)
-    for name in reversed(CONTENTS):
-        if (stage / name).exists():
-            (stage / name).rename(out / name)
+                folder.rmdir()

@@ -1,9 +1,5 @@
 """The commands `run` and `compare`."""
 
-import shutil
-import tempfile
-import weakref
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,60 +17,31 @@ from sim.runs.checkpoint import Checkpoint
 from sim.runs.comparison import Comparison, expert_job
 from sim.runs.execute import Outcome, execute
 from sim.runs.fingerprint import fingerprint
-from sim.runs.folder import CHECKPOINT, clear, require_inputs_kept, staged
-from sim.runs.result import Result
-from sim.runs.summary import summarize, write_scenario, write_summary
+from sim.runs.folder import CHECKPOINT, Destination, staged
+from sim.runs.summary import scenario_files, summarize, write_scenario, write_summary
 from sim.scenario.schema import Scenario
 
 
-def run_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress: Progress, compare: bool) -> Result:
-    """With no `out`, the folder is a temporary one that lasts as long as the result, and has no report."""
-    report = scenario.output.report and out is not None
-    job = build(scenario)
-
-    def fill(folder: Path) -> None:
-        checkpoint = checkpoint_in(folder, f"{compare} {job.blocks} {fingerprint(scenario)}", overwrite)
-        write_summary(folder, write_run(folder, scenario, job, progress, compare, compare or report, checkpoint))
-        if report:
-            write_report(folder, progress)
-
-    return into_folder(scenario, out, overwrite, fill)
+def run_scenario(scenario: Scenario, destination: Destination, progress: Progress, compare: bool = False) -> None:
+    job, with_expert = build(scenario), compare or bool(destination.report_files)
+    writes = run_files(scenario, job, compare, with_expert)
+    with staged(destination, writes, scenario.files(), resumes=True) as stage:
+        checkpoint = Checkpoint(stage / CHECKPOINT, f"{compare} {job.blocks} {fingerprint(scenario)}")
+        checkpoint.load()  # refuses other work before any of its files is touched
+        write_summary(stage, write_run(stage, scenario, job, progress, compare, with_expert, checkpoint))
 
 
-def into_folder(scenario: Scenario, out: Path | None, overwrite: bool, fill: Callable[[Path], None]) -> Result:
-    folder = Path(tempfile.mkdtemp(prefix="gnn-sim-")) if out is None else out
-    require_inputs_kept(folder, scenario.files())
-    try:
-        with staged(folder, overwrite) as stage:
-            fill(stage)
-    except BaseException:
-        if out is None:
-            shutil.rmtree(folder)
-        raise
-    result = Result(folder)
-    if out is None:
-        weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
-    return result
-
-
-def checkpoint_in(stage: Path, fingerprint: str, overwrite: bool) -> Checkpoint:
-    """Unfinished work of another kind is dropped only with `overwrite`."""
-    checkpoint = Checkpoint(stage / CHECKPOINT, fingerprint)
-    try:
-        checkpoint.load()
-    except InputError:
-        if not overwrite:
-            raise
-        clear(stage)
-    return checkpoint
-
-
-def write_report(folder: Path, progress: Progress) -> None:
-    from sim.reports.page import write_page
-
-    progress("report", 0)
-    write_page(Result(folder))
-    progress("report", 1)
+def run_files(scenario: Scenario, job: Job, compare: bool, with_expert: bool) -> list[str]:
+    """The names, or glob patterns, of the files that `write_run` writes."""
+    optional = {
+        "outputs.csv": job.world.reports_outputs,
+        "messages.csv": scenario.output.messages,
+        "comparison.csv": compare or (with_expert and "expert" in scenario.world.controllers),
+        "record/labels.json": job.world.graph is not None,
+        "record/positions.npy": job.world.graph is not None,
+    }
+    always = ["episodes.csv", "steps.csv", "record/states-*.npz", "record/fates-*.npz", *scenario_files(scenario)]
+    return always + [name for name, written in optional.items() if written]
 
 
 def write_run(

@@ -12,7 +12,7 @@ from scipy.sparse import csgraph
 from sim.engines.chunk import FATES, LOG, Chunk, Table, taken
 from sim.engines.job import Job
 from sim.engines.selection import Selection
-from sim.runs.labels import to_cells
+from sim.runs.reader import to_cells
 
 
 class Sink:

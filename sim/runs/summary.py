@@ -1,7 +1,10 @@
 """summary.json and scenario.yaml: what a run found, and how to repeat it."""
 
 import json
+import platform
 from collections import Counter
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +18,11 @@ from sim.engines.job import Job
 from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph, write_graph
 from sim.runs.execute import Outcome
-from sim.runs.result import FORMAT
-from sim.runs.versions import versions
+from sim.runs.reader import FORMAT
 from sim.scenario import yaml_text
 from sim.scenario.schema import Scenario
+
+LIBRARIES = ("gnn-sim", "numpy", "scipy", "torch", "numba", "ray")
 
 
 def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> dict[str, Any]:
@@ -60,15 +64,27 @@ def write_scenario(folder: Path, scenario: Scenario, **options: Any) -> None:
     """With inputs named by absolute paths. A graph from Python is saved beside it."""
     absent = {key for key, value in scenario if value is None}
     values = scenario.model_dump(mode="json", by_alias=True, exclude=absent, fallback=repr, **options)
-    sections = [(scenario.world, values["world"]), *zip(scenario.links, values.get("links", []), strict=True)]
-    for number, (section, dumped) in enumerate(sections):
-        for key, graph in section:
-            if isinstance(graph, GraphSpec) and graph.in_memory:
-                name = f"inputs/{key}-{number}.npz"
-                (folder / "inputs").mkdir(exist_ok=True)
-                write_graph(read_graph(graph), folder / name)
-                dumped[key] = {"file": name}
+    sections = [values["world"], *values.get("links", [])]
+    for name, (number, key, graph) in _graphs_to_save(scenario).items():
+        (folder / "inputs").mkdir(exist_ok=True)
+        write_graph(read_graph(graph), folder / name)
+        sections[number][key] = {"file": name}
     (folder / "scenario.yaml").write_text(yaml_text.dump(values), encoding="utf-8")
+
+
+def scenario_files(scenario: Scenario) -> list[str]:
+    """The names of the files that `write_scenario` writes."""
+    return ["scenario.yaml", *_graphs_to_save(scenario)]
+
+
+def _graphs_to_save(scenario: Scenario) -> dict[str, tuple[int, str, GraphSpec]]:
+    """Each graph from Python by the name of its file, with its section's number (the world is 0) and its key."""
+    return {
+        f"inputs/{key}-{number}.npz": (number, key, graph)
+        for number, section in enumerate([scenario.world, *scenario.links])
+        for key, graph in section
+        if isinstance(graph, GraphSpec) and graph.in_memory
+    }
 
 
 def _links_at_start(job: Job) -> int:
@@ -79,3 +95,16 @@ def _links_at_start(job: Job) -> int:
     start = world.start(Rows.grid(job.seed, job.episodes[:1], np.arange(world.nodes)))
     tree = KDTree(world.kinematics(start)[:, :2].to(job.dtype).numpy())
     return (int(tree.count_neighbors(tree, world.motion.radius)) - world.nodes) // 2
+
+
+def versions() -> dict[str, str | None]:
+    """The releases that a run was made with."""
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+@cache
+def version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:  # run from a checkout that is not installed
+        return None

@@ -15,10 +15,11 @@ from agents.learned import Gnn
 from sim.engines.job import Job
 from sim.progress import Progress
 from sim.runs.build import build
+from sim.runs.checkpoint import Checkpoint
 from sim.runs.fingerprint import fingerprint
-from sim.runs.labels import to_cells
-from sim.runs.result import Result
-from sim.runs.running import checkpoint_in, into_folder, write_report, write_run
+from sim.runs.folder import CHECKPOINT, Destination, staged
+from sim.runs.reader import to_cells
+from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
 from sim.scenario.schema import Scenario, blamed
 from sim.studies import limits
@@ -28,10 +29,11 @@ from sim.studies.spec import FOLDER, StabilitySpec
 from sim.studies.spectral import spectral
 
 KEYS = ("measured", "bound", "paper_bound", "integral_lipschitz", "relative_distance")
+FILES = ("curve.csv", "open_loop.csv", "links.csv", "response.csv", "spectra.csv", "positions.npy", "error_matrix.npy")
 OPEN_LOOP_SCENES = 200
 
 
-def stability_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress: Progress) -> Result:
+def stability_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
     spec = scenario.stability or StabilitySpec()
     scenario = scenario.model_copy(update={"dtype": "float64", "stability": spec})  # rounding must not pass a bound
     if spec.claim:
@@ -39,9 +41,11 @@ def stability_scenario(scenario: Scenario, out: Path | None, overwrite: bool, pr
             spec.claim.prepare(scenario)
     job = build(scenario)
     curve = Curve(scenario, job, spec.sizes)
-
-    def fill(folder: Path) -> None:
-        checkpoint = checkpoint_in(folder, f"stability {fingerprint(scenario)}", overwrite)
+    own_files = [*FILES, *(spec.claim.tables if spec.claim else ())]
+    writes = [*(f"{FOLDER}/{name}" for name in own_files), *run_files(scenario, job, compare=True, with_expert=True)]
+    with staged(destination, writes, scenario.files(), resumes=True) as folder:
+        checkpoint = Checkpoint(folder / CHECKPOINT, f"stability {fingerprint(scenario)}")
+        checkpoint.load()  # refuses other work before any of its files is touched
         (tables := folder / FOLDER).mkdir(exist_ok=True)
         summary = write_run(folder, scenario, job, progress, compare=True, with_expert=True, checkpoint=checkpoint)
         reasons: limits.Reasons = {}
@@ -58,10 +62,6 @@ def stability_scenario(scenario: Scenario, out: Path | None, overwrite: bool, pr
                 findings = pkgutil.resolve_name(spec.claim.examine)(spec.claim, scenario, job, tables, progress)
             found["claim"] = {"kind": spec.claim.kind, "found": findings}
         write_summary(folder, summary | {"command": "stability", "stability": found | {"reasons": reasons}})
-        if scenario.output.report and out is not None:
-            write_report(folder, progress)
-
-    return into_folder(scenario, out, overwrite, fill)
 
 
 def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reasons) -> dict[str, Any]:

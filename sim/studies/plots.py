@@ -12,7 +12,7 @@ from matplotlib.collections import LineCollection
 from sim.reports.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, Plot, Plots, canvas, draw_lines, draw_nodes
 from sim.reports.graph import DRAWN_LINKS, draw_labels
 from sim.reports.layout import layout
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 from sim.studies.spec import CLAIMS, FOLDER
 
 CURVES = {
@@ -25,7 +25,7 @@ CHANGE = "change of the outputs (Frobenius norm)"
 NUMBERED_LINKS = 10
 
 
-def figures(result: Result) -> Plots:
+def figures(result: RunFolder) -> Plots:
     found = result.summary.get("stability", {})
     if "claim" in found:
         yield from pkgutil.resolve_name(CLAIMS[found["claim"]["kind"]].plots)(result)
@@ -34,7 +34,7 @@ def figures(result: Result) -> Plots:
             yield draw(result, own)
 
 
-def table(result: Result, name: str) -> pd.DataFrame:
+def table(result: RunFolder, name: str) -> pd.DataFrame:
     return result.table(f"{FOLDER}/{name}")
 
 
@@ -58,7 +58,7 @@ def _draw_changes(axes: Axes, across: pd.Index, values: pd.DataFrame, markers: b
     axes.legend(frameon=False)
 
 
-def _curve(result: Result, curve: pd.DataFrame) -> Plot:
+def _curve(result: RunFolder, curve: pd.DataFrame) -> Plot:
     curve, varied = curve.apply(pd.to_numeric, errors="coerce"), result.summary["stability"]["varied"]
     across, label = curve.index, f"multiple of {', '.join(varied)}" if varied else "t, in S + t (Ŝ − S)"
     if len(varied) == 1 and isinstance(amount := next(iter(varied.values())), float):
@@ -74,7 +74,7 @@ def _curve(result: Result, curve: pd.DataFrame) -> Plot:
     return Plot("stability", caption, figure)
 
 
-def _open_loop(result: Result, steps: pd.DataFrame) -> Plot:
+def _open_loop(result: RunFolder, steps: pd.DataFrame) -> Plot:
     figure, (axes,) = canvas(size=(7.5, 3.6))
     _draw_changes(axes, steps.index, steps, markers=len(steps) < 30)
     axes.set(xlabel="step", title="open loop")
@@ -82,7 +82,7 @@ def _open_loop(result: Result, steps: pd.DataFrame) -> Plot:
     return Plot("open_loop", caption, figure)
 
 
-def _response(result: Result, gains: pd.DataFrame) -> Plot:
+def _response(result: RunFolder, gains: pd.DataFrame) -> Plot:
     found, (figure, (axes,)) = result.summary["stability"], canvas()
     for number, name in enumerate(gains):
         colour, style = LAYER_STYLES[number % len(LAYER_STYLES)]
@@ -101,7 +101,7 @@ def _response(result: Result, gains: pd.DataFrame) -> Plot:
     return Plot("response", f"Each filter's response over both spectra, {_when(result)}. {ticks}", figure)
 
 
-def _links(result: Result, links: pd.DataFrame) -> Plot:
+def _links(result: RunFolder, links: pd.DataFrame) -> Plot:
     labels, saved = pd.Index(result.labels), result.folder / FOLDER / "positions.npy"
     ends = np.stack([labels.get_indexer(pd.Index(links[end])) for end in ("sender", "receiver")], 1)
     linked, ends = np.unique(ends, return_inverse=True)  # isolated nodes would only take up room
@@ -125,6 +125,6 @@ def _links(result: Result, links: pd.DataFrame) -> Plot:
     return Plot("ranking", caption, figure)
 
 
-def _when(result: Result) -> str:
+def _when(result: RunFolder) -> str:
     step = f"at step {result.summary['stability']['step']} of" if result.summary["steps"] > 1 else "in"
     return f"{step} episode 0"

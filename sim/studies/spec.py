@@ -25,6 +25,7 @@ class ClaimSpec(Section):
     # Each is `module:function`. examine(claim, scenario, job, folder, progress) writes tables into the folder, and
     # returns its findings as named rows of named numbers. plots(result) draws them.
     examine: ClassVar[str]
+    tables: ClassVar[tuple[str, ...]]  # the files that `examine` writes
     plots: ClassVar[str]
 
     def prepare(self, scenario: Scenario) -> None:

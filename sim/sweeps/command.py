@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +12,28 @@ import pandas as pd
 
 from sim.errors import InputError, RunError
 from sim.progress import Progress
-from sim.runs.labels import to_cells
-from sim.runs.result import FORMAT, Result
-from sim.runs.running import into_folder, write_report
-from sim.runs.summary import write_scenario, write_summary
-from sim.runs.versions import versions
+from sim.runs.folder import Destination, resumable, staged
+from sim.runs.reader import FORMAT, RunFolder, to_cells
+from sim.runs.summary import scenario_files, versions, write_scenario, write_summary
 from sim.scenario.loading import named_file
 from sim.scenario.schema import Scenario
 from sim.sweeps import workers
 from sim.sweeps.combinations import Combination, axes_of, combinations, described, sweeps_engines
 
 
-def sweep_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress: Progress) -> Result:
+def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
     """Each combination gets a run folder under runs/, and is not run again while that stands."""
     axes = axes_of(scenario)
     planned = combinations(scenario, axes)
     plan = hashlib.sha256(json.dumps([(one.labels, one.name) for one in planned]).encode()).hexdigest()[:20]
-
-    def fill(folder: Path) -> None:
-        runs = folder.parent / "runs"
+    runs = Destination(destination.folder / "runs", destination.overwrite)
+    with suppress(InputError, KeyError):  # finishing the very same sweep again replaces nothing of value
+        if RunFolder(destination.folder).summary["plan"] == plan and not resumable(destination.folder):
+            destination = replace(destination, overwrite=True)
+    reads = {*scenario.files(), *(path for one in planned for path in one.scenario.files())}
+    with staged(destination, ["results.csv", *scenario_files(scenario)], reads) as folder:
         failures = _run_missing(scenario, planned, runs, progress)
-        tables = [_rows(one, Result(runs / one.name)) for one in planned if one.name not in failures]
+        tables = [_rows(one, RunFolder(runs.folder / one.name)) for one in planned if one.name not in failures]
         unlucky = [one for one in planned if one.name in failures]
         failed = [{"combination": described(one.labels), "error": failures[one.name]} for one in unlucky]
         if not tables:
@@ -39,21 +41,19 @@ def sweep_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progre
         pd.concat(tables).to_csv(folder / "results.csv", index=False)
         summary = {"format": FORMAT, "command": "sweep", "name": scenario.source.stem, "plan": plan}
         summary |= {"axes": {key: list(values) for key, values in axes.items()}, "failed": failed}
-        units = Result(runs / tables[0]["run"].iloc[0]).summary["units"]
+        units = RunFolder(runs.folder / tables[0]["run"].iloc[0]).summary["units"]
         write_summary(folder, summary | {"combinations": len(planned), "units": units, "versions": versions()})
         anchored = scenario.model_copy(update={"sweep": _anchored(scenario.sweep, scenario._folder)})
         write_scenario(folder, anchored, exclude_unset=True)  # a default of one controller may be no key of another
-        if scenario.output.report and out is not None:
-            write_report(folder, progress)
-
-    with suppress(InputError, KeyError):  # finishing the very same sweep again replaces nothing of value
-        overwrite = overwrite or (out is not None and Result(out).summary["plan"] == plan)
-    return into_folder(scenario, out, overwrite, fill)
 
 
-def _run_missing(scenario: Scenario, planned: list[Combination], runs: Path, progress: Progress) -> dict[str, str]:
+def _run_missing(
+    scenario: Scenario, planned: list[Combination], runs: Destination, progress: Progress
+) -> dict[str, str]:
     """The reason for each failure, by the combination's name."""
-    missing = list({one.name: one for one in planned if not (runs / one.name / "summary.json").exists()}.values())
+    missing = list(
+        {one.name: one for one in planned if not (runs.folder / one.name / "summary.json").exists()}.values()
+    )
     engine, failures = scenario.engine, {}
     on_ray = engine.kind == "ray" or ("kind" not in engine.model_fields_set and len(missing) > 1)
     if missing and on_ray and not sweeps_engines(scenario):
@@ -79,7 +79,7 @@ def _anchored(value: Any, folder: Path) -> Any:
     return str(folder / value) if names_file else value
 
 
-def _rows(combination: Combination, run: Result) -> pd.DataFrame:
+def _rows(combination: Combination, run: RunFolder) -> pd.DataFrame:
     labels = dict(zip(combination.labels, to_cells(list(combination.labels.values())), strict=True))
     rows = run.episodes.reset_index().assign(**labels, run=combination.name)
     return rows[[*labels, "episode", *run.episodes, "run"]]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 REPLICATES = ("seed", "episode")
 
@@ -40,13 +40,13 @@ class Design:
         return cls(axes, across, [key for key in axes if key != across and len(axes[key]) > 1], bool(numeric))
 
 
-def metrics_of(result: Result) -> list[str]:
+def metrics_of(result: RunFolder) -> list[str]:
     """The headline metric comes first."""
     names = [name for name in result.results.columns if name not in (*result.summary["axes"], "episode", "run")]
     return sorted(names, key=lambda name: (name != "cost", name != "deviation"))
 
 
-def paired_table(result: Result) -> pd.DataFrame:
+def paired_table(result: RunFolder) -> pd.DataFrame:
     """A row for each combination: `n`, and each metric and its `_difference`, and the `_margin` of each."""
     design, rows, metrics = Design.of(result.summary["axes"]), result.results, metrics_of(result)
     keys, against = list(design.axes), design.series or [design.across]

@@ -1,7 +1,5 @@
 """The command `train`: a training, and then a run of the scenario with its weights."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from agents.program import Program
@@ -9,10 +7,11 @@ from sim.engines.job import Job
 from sim.errors import InputError
 from sim.progress import Progress
 from sim.runs.build import build, build_world
+from sim.runs.checkpoint import Checkpoint
 from sim.runs.fingerprint import fingerprint
+from sim.runs.folder import CHECKPOINT, Destination, staged
 from sim.runs.memory import require_training_memory
-from sim.runs.result import Result
-from sim.runs.running import checkpoint_in, into_folder, write_report, write_run
+from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
 from sim.scenario.schema import Scenario, blamed
 from sim.training.conditions import Conditions
@@ -39,12 +38,13 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
         return job, learner, Trainer(learner, method, lipschitz_penalty(spec, job, learner))
 
 
-def train_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progress: Progress) -> Result:
+def train_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
     job, learner, trainer = prepare(scenario)
-    world, report = job.world, scenario.output.report and out is not None
-
-    def fill(folder: Path) -> None:
-        checkpoint = checkpoint_in(folder, f"train {fingerprint(scenario, 'engine', 'output', 'episodes')}", overwrite)
+    world, report = job.world, bool(destination.report_files)
+    writes = [WEIGHTS, "training.csv", *run_files(scenario, job, compare=False, with_expert=report)]
+    with staged(destination, writes, scenario.files(), resumes=True) as folder:
+        checkpoint = Checkpoint(folder / CHECKPOINT, f"train {fingerprint(scenario, 'engine', 'output', 'episodes')}")
+        checkpoint.load()  # other work is the folder's fault, and is not blamed on the train section
         with blamed(scenario, "train"):
             trainer.run(checkpoint, progress)
         recipe = scenario.model_dump(mode="json", by_alias=True, include={"seed", "dtype", "world", "links", "train"})
@@ -56,7 +56,3 @@ def train_scenario(scenario: Scenario, out: Path | None, overwrite: bool, progre
         best = {"best_iteration": trainer.best_row["iteration"], "validation": trainer.best_row["validation"]}
         training = {"method": trainer.spec.method, "seconds": trainer.history[-1]["seconds"]} | best
         write_summary(folder, summary | {"command": "train", "training": training})
-        if report:
-            write_report(folder, progress)
-
-    return into_folder(scenario, out, overwrite, fill)

@@ -10,7 +10,7 @@ import sim
 from sim.engines.blocks.placement import partition
 from sim.engines.bookmark import Bookmark
 from sim.runs import execute
-from sim.runs.folder import staged
+from sim.runs.folder import Destination, staged
 from tests.links.test_stacks import EVERYTHING
 from tests.support import EXAMPLES, flock_scenario, job_of, signal_scenario
 
@@ -80,8 +80,22 @@ def test_unfinished_work_is_neither_mixed_with_other_work_nor_dropped_unasked(tm
     assert_same_files(sim.run(scenario | {"seed": 1}, tmp_path, overwrite=True), sim.run(scenario | {"seed": 1}))
 
 
+@pytest.mark.parametrize(("overwrite", "first_done"), [(True, 0), (False, 0.5)])
+def test_overwrite_starts_afresh_and_is_itself_resumed_without(tmp_path, overwrite, first_done):
+    scenario, seen = flock_scenario(output=OUTPUT, engine={"checkpoint": 5}), []
+    sim.run(scenario | {"seed": 1}, tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        sim.run(scenario, tmp_path, overwrite=True, progress=interrupted_at(0.49))
+    assert sim.open_run(tmp_path).summary["seed"] == 1
+    with pytest.raises(sim.InputError, match="unfinished work of another command"):
+        sim.sweep(scenario | {"sweep": {"seed": [0]}}, tmp_path)
+    result = sim.run(scenario, tmp_path, overwrite=overwrite, progress=lambda task, done: seen.append(done))
+    assert seen[0] == pytest.approx(first_done)
+    assert_same_files(result, sim.run(scenario))
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    with staged(tmp_path, False), pytest.raises(sim.InputError, match="another run is writing there"):
+    with staged(Destination(tmp_path), []), pytest.raises(sim.InputError, match="another run is writing there"):
         sim.run(flock_scenario(), tmp_path)
 
 

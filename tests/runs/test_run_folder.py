@@ -119,8 +119,8 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
     (tmp_path / "summary.json").unlink()
-    with pytest.raises(sim.InputError, match="is not a run folder"):
-        sim.run(scenario, tmp_path, overwrite=True)
+    with pytest.raises(sim.InputError, match="already holds a run"):
+        sim.run(scenario, tmp_path)
 
 
 def test_a_run_does_not_replace_its_own_inputs(random, tmp_path):

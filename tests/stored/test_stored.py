@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import sim
+from sim.runs.manifest import MANIFEST
 
 
 @pytest.fixture
@@ -27,3 +28,27 @@ def test_stored_weights_give_the_stored_result(stored):
     again = sim.run(stored.folder / "scenario.yaml")
     assert again.summary["messages"] == stored.summary["messages"]
     assert again.metrics == pytest.approx(stored.metrics, rel=1e-5)
+
+
+def test_overwriting_a_run_without_a_manifest_deletes_nothing(stored):
+    folder = stored.folder
+    (folder / "results.csv").write_text("mine")
+    with (folder / "scenario.yaml").open("a") as file:
+        file.write("# my note\n")
+    before = {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+    sim.report(stored)
+    result = sim.run({"world": {"kind": "flocking", "nodes": 6, "steps": 3}}, folder, overwrite=True)
+    assert result.summary["world"] == "flocking"
+    assert not (folder / "training.csv").exists()
+    assert (folder / "results.csv").read_bytes() == before.pop(Path("results.csv"))
+    assert {name: (folder / "previous-1" / name).read_bytes() for name in before} == before
+
+
+def test_a_report_without_a_manifest_is_redrawn_and_kept(stored):
+    page = sim.report(stored).read_text()
+    (stored.folder / MANIFEST).unlink()
+    (stored.folder / "report.html").write_text(page + "my note")
+    (stored.folder / "figures" / "mine.png").write_text("mine")
+    assert sim.report(stored.folder).read_text() == page
+    assert (stored.folder / "previous-1" / "report.html").read_text() == page + "my note"
+    assert (stored.folder / "figures" / "mine.png").read_text() == "mine"

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from sim.reports.canvas import BLUE, GREEN, GREY, ORANGE, VERMILION, Plot, Plots, canvas
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 from sim.studies.plots import draw_spectra, table
 
 DESIGNS = {
@@ -22,7 +22,7 @@ MODELS = {
 FREQUENCY, DILATION = "graph frequency λ", "dilation ε"
 
 
-def equivariance(result: Result) -> Plots:
+def equivariance(result: RunFolder) -> Plots:
     outputs, found = table(result, "equivariance"), result.summary["stability"]["claim"]["found"]
     expected = outputs["original"].to_numpy()[outputs["was"].to_numpy()]
     figure, panels = canvas(2, size=(8.5, 4), sharex=True, sharey=True)
@@ -35,7 +35,7 @@ def equivariance(result: Result) -> Plots:
     yield Plot("equivariance", caption, figure)
 
 
-def tradeoff(result: Result) -> Plots:
+def tradeoff(result: RunFolder) -> Plots:
     curves, designs, energies = (table(result, name) for name in ("detectors", "designs", "energies"))
     figure, (left, middle, right) = canvas(3, size=(12, 3.8))
     for design in ("sharp", "smooth"):
@@ -56,7 +56,7 @@ def tradeoff(result: Result) -> Plots:
     yield Plot("tradeoff", f"{caption} Ŝ is S at the largest dilation.", figure)
 
 
-def mixing(result: Result) -> Plots:
+def mixing(result: RunFolder) -> Plots:
     curves, designs, energies = (table(result, name) for name in ("detectors", "designs", "energies"))
     figure, (before, after, change, accuracy) = canvas(4, size=(13, 3.8))
     for axes, ending, label in ((before, "", "x"), (after, "_rectified", "|x|")):
@@ -76,7 +76,7 @@ def mixing(result: Result) -> Plots:
     yield Plot("mixing", caption, figure)
 
 
-def movies(result: Result) -> Plots:
+def movies(result: RunFolder) -> Plots:
     results, (figure, panels) = table(result, "movies"), canvas(2, size=(10, 3.8))
     for axes, column, label in zip(panels, ("rmse", "moved"), ("test RMSE", "RMS change of predictions"), strict=True):
         for model, (name, colour, style) in MODELS.items():
@@ -91,7 +91,7 @@ def movies(result: Result) -> Plots:
     yield Plot("movies", f"{caption} Data: MovieLens-100k, by GroupLens (Harper and Konstan, 2015).", figure)
 
 
-def _draw_response(axes: Axes, result: Result, designs: pd.DataFrame, design: str, label: str) -> None:
+def _draw_response(axes: Axes, result: RunFolder, designs: pd.DataFrame, design: str, label: str) -> None:
     constant, (_, colour, style) = result.summary["stability"]["claim"]["found"][design]["C"], DESIGNS[design]
     axes.plot(designs[design], style[1:], color=colour, label=f"{label}, C = {constant:.2g}")
 

@@ -51,6 +51,7 @@ class Equivariance(ClaimSpec):
 
     needs: ClassVar = ("signal", "gnn")
     examine: ClassVar = "sim.studies.claims.equivariance:examine"
+    tables: ClassVar = ("equivariance.csv",)
     plots: ClassVar = "sim.studies.claims.plots:equivariance"
 
 
@@ -67,6 +68,7 @@ class Tradeoff(ClaimSpec):
     designs: ClassVar[tuple[Design, ...]] = ("sharp", "smooth")
     needs: ClassVar = ("signal", "detector")
     examine: ClassVar = "sim.studies.claims.selectivity:examine"
+    tables: ClassVar = ("detectors.csv", "designs.csv", "energies.csv")
     plots: ClassVar = "sim.studies.claims.plots:tradeoff"
 
 
@@ -91,6 +93,7 @@ class Movies(ClaimSpec):
 
     needs: ClassVar = ("ratings", "recommender")
     examine: ClassVar = "sim.studies.claims.movies:examine"
+    tables: ClassVar = ("movies.csv",)
     plots: ClassVar = "sim.studies.claims.plots:movies"
 
     def prepare(self, scenario: Scenario) -> None:

@@ -6,13 +6,13 @@ from matplotlib.figure import Figure
 
 from sim.engines.chunk import taken
 from sim.reports import canvas
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 MOMENTS = (0, 0.15, 1)  # the parts of the recorded time that get a panel
 ARROW_SECONDS, CLOSE_UP = 0.2, 150
 
 
-def figures(result: Result) -> canvas.Plots:
+def figures(result: RunFolder) -> canvas.Plots:
     episode, states, fates = canvas.first_recorded(result)
     if not states:
         return

@@ -7,12 +7,12 @@ from matplotlib.lines import Line2D
 from sim.engines.chunk import Table
 from sim.reports import canvas
 from sim.reports.graph import draw_labels
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 DRAWN_BUSES = 300
 
 
-def figures(result: Result) -> canvas.Plots:
+def figures(result: RunFolder) -> canvas.Plots:
     episode, states, fates = canvas.first_recorded(result)
     if not states:
         return
@@ -41,7 +41,7 @@ def _response(series: Table, time: np.ndarray, whose: str) -> canvas.Plot:
     return canvas.Plot("frequency", caption + canvas.sampling(series["step"][:, 0]), figure)
 
 
-def _worst_moment(result: Result, series: Table, fates: Table, whose: str) -> canvas.Plot:
+def _worst_moment(result: RunFolder, series: Table, fates: Table, whose: str) -> canvas.Plot:
     frame = np.argmax(abs(series["frequency"]).max(1))
     nodes, step, error = series["node"][0], series["step"][frame, 0], 1000 * series["frequency"][frame]
     fates = canvas.among(fates, nodes)

@@ -6,13 +6,13 @@ from sim.engines.chunk import Table
 from sim.reports import canvas
 from sim.reports.graph import drawable
 from sim.reports.series import time_unit
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 SHOWN_STEPS = 200
 COLUMNS = ("step", "node", "target", "reading", "known", "seen", "scored", "action")
 
 
-def figures(result: Result) -> canvas.Plots:
+def figures(result: RunFolder) -> canvas.Plots:
     episode, states, fates = canvas.first_recorded(result)
     if not states:
         return
@@ -27,7 +27,7 @@ def figures(result: Result) -> canvas.Plots:
     yield _stations(result, episode, grid, unit)
 
 
-def _maps(result: Result, episode: int, grid: Table, fates: Table, unit: str) -> canvas.Plot:
+def _maps(result: RunFolder, episode: int, grid: Table, fates: Table, unit: str) -> canvas.Plot:
     """At the last of the steps with the fewest gaps."""
     now = {name: column[::-1][grid["known"][::-1].sum(1).argmax()] for name, column in grid.items()}
     nodes, step, seen = now["node"], now["step"][0], now["seen"] > 0
@@ -53,7 +53,7 @@ def _maps(result: Result, episode: int, grid: Table, fates: Table, unit: str) ->
     return canvas.Plot("field", f"{caption} A message is the half of its link at the receiver.", figure)
 
 
-def _stations(result: Result, episode: int, grid: Table, unit: str) -> canvas.Plot:
+def _stations(result: RunFolder, episode: int, grid: Table, unit: str) -> canvas.Plot:
     counted = grid["scored"] if grid["scored"].any() else grid["known"]
     candidates = np.flatnonzero(counted.any(0))
     squares = (counted * np.nan_to_num(grid["action"] - grid["target"]) ** 2).sum(0)[candidates]

@@ -2,10 +2,10 @@
 
 from sim.reports import canvas
 from sim.reports.graph import draw_labels
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 
-def figures(result: Result) -> canvas.Plots:
+def figures(result: RunFolder) -> canvas.Plots:
     episode, states, fates = canvas.first_recorded(result)
     if not states:
         return

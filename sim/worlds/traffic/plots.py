@@ -7,12 +7,12 @@ from matplotlib.colors import Normalize
 from sim.engines.chunk import Table
 from sim.reports import canvas
 from sim.reports.graph import draw_labels
-from sim.runs.result import Result
+from sim.runs.reader import RunFolder
 
 DOTTED_SIGNALS = 400  # more dots would hide the roads
 
 
-def figures(result: Result) -> canvas.Plots:
+def figures(result: RunFolder) -> canvas.Plots:
     episode, states, _ = canvas.first_recorded(result)
     if states:
         steps, nodes = np.unique(states["step"]), np.unique(states["node"])
@@ -24,7 +24,7 @@ def figures(result: Result) -> canvas.Plots:
         yield _vehicles(result)
 
 
-def _map(result: Result, episode: int, nodes: np.ndarray, city: Table, sampling: str) -> canvas.Plot:
+def _map(result: RunFolder, episode: int, nodes: np.ndarray, city: Table, sampling: str) -> canvas.Plot:
     neighbour = city["neighbour"][0].astype(int)
     here, leg = np.nonzero(np.isin(neighbour, nodes))
     there = np.searchsorted(nodes, neighbour[here, leg])
@@ -46,7 +46,7 @@ def _map(result: Result, episode: int, nodes: np.ndarray, city: Table, sampling:
     return canvas.Plot("queues", f"{caption} those from outside the city are not drawn.{sampling}", figure)
 
 
-def _signal(result: Result, episode: int, nodes: np.ndarray, seconds: np.ndarray, city: Table) -> canvas.Plot:
+def _signal(result: RunFolder, episode: int, nodes: np.ndarray, seconds: np.ndarray, city: Table) -> canvas.Plot:
     worst = int(city["queue"].sum((0, 2)).argmax())
     queue, green, neighbour = (city[name][:, worst] for name in ("queue", "green", "neighbour"))
     used = np.flatnonzero(queue.any(0) | green.any(0) | (np.arange(queue.shape[1]) == queue.sum(0).argmax()))
@@ -66,7 +66,7 @@ def _signal(result: Result, episode: int, nodes: np.ndarray, seconds: np.ndarray
     return canvas.Plot("signal", caption, figure)
 
 
-def _vehicles(result: Result) -> canvas.Plot:
+def _vehicles(result: RunFolder) -> canvas.Plot:
     places = {"transit": "moving", "queue": "queued at a signal", "waiting": "waiting to enter"}
     figure, (axes,) = canvas.canvas()
     seconds, colours = result.steps.index * result.summary["dt"], [canvas.BLUE, canvas.ORANGE, canvas.PURPLE]

@@ -1,23 +1,24 @@
 """Reads a run folder."""
 
+import fnmatch
 import json
+import re
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from sim.errors import InputError
-from sim.runs.labels import from_cell
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from sim.runs.manifest import read_manifest
 
 FORMAT = 1
+FORMULA = re.compile(r"(?!-?\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 
 
-class Result:
+class RunFolder:
     """A run folder, whose files are read when they are first asked for."""
 
     def __init__(self, folder: Path | str) -> None:
@@ -31,7 +32,7 @@ class Result:
             raise InputError(f"{folder}: has format {found}, and this release reads format {FORMAT}")
 
     def __repr__(self) -> str:
-        return f"Result({str(self.folder)!r})"
+        return f"{type(self).__name__}({str(self.folder)!r})"
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -61,29 +62,20 @@ class Result:
         return self.table("results").reset_index()
 
     @cached_property
-    def paired(self) -> pd.DataFrame:
-        """A sweep's row for each combination: means, paired differences, and the margins of their 95% intervals."""
-        from sim.sweeps.statistics import paired_table
-
-        return paired_table(self)
-
-    def figures(self) -> dict[str, "Figure"]:
-        """The report's figures, drawn anew, by name."""
-        from sim.reports.page import plots
-
-        return {plot.name: plot.figure for plot in plots(self)}
-
-    @cached_property
     def labels(self) -> list[str]:
         """The label of each node number in the record."""
         path = self.folder / "record" / "labels.json"
-        return json.loads(path.read_bytes()) if path.exists() else list(map(str, range(self.summary["graph"]["nodes"])))
+        return (
+            json.loads(path.read_bytes())
+            if "record/labels.json" in self._files
+            else list(map(str, range(self.summary["graph"]["nodes"])))
+        )
 
     @cached_property
     def positions(self) -> np.ndarray | None:
         """[nodes, 2], where a fixed graph has them."""
         path = self.folder / "record" / "positions.npy"
-        return np.load(path) if path.exists() else None
+        return np.load(path) if "record/positions.npy" in self._files else None
 
     @property
     def weights(self) -> Path:
@@ -91,7 +83,8 @@ class Result:
         return self.folder / "weights.safetensors"
 
     def has(self, name: str) -> bool:
-        return (self.folder / f"{name}.csv").exists()
+        """Whether the run wrote `name`.csv. A user's file of that name does not count."""
+        return f"{name}.csv" in self._files
 
     def table(self, name: str) -> pd.DataFrame:
         """The file `name`.csv, indexed by its first column."""
@@ -105,8 +98,22 @@ class Result:
     def record(self, kind: Literal["states", "fates"], episode: int | None = None) -> dict[str, np.ndarray]:
         """The recorded columns, of one episode or of all. Empty if nothing was recorded."""
         parts = []
-        for path in sorted(self.folder.glob(f"record/{kind}-*.npz")):
-            with np.load(path) as file:
+        for path in sorted(fnmatch.filter(self._files, f"record/{kind}-*.npz")):
+            with np.load(self.folder / path) as file:
                 rows = slice(None) if episode is None else file["episode"] == episode
                 parts.append({name: file[name][rows] for name in file})
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
+
+    @cached_property
+    def _files(self) -> set[str]:
+        """The files that the run wrote, and that are still there."""
+        return {name for name in read_manifest(self.folder) if (self.folder / name).exists()}
+
+
+def to_cells(labels: Sequence[str]) -> np.ndarray:
+    """Labels for a CSV file. One that a spreadsheet would run as a formula, such as `=A1`, gains an apostrophe."""
+    return np.array([f"'{label}" if FORMULA.match(label) else label for label in labels], dtype=object)
+
+
+def from_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell

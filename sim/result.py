@@ -1,0 +1,28 @@
+"""What the Python API returns."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from sim.runs.reader import RunFolder
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Result(RunFolder):
+    """A run folder, with the statistics and the figures that are made from it."""
+
+    @cached_property
+    def paired(self) -> pd.DataFrame:
+        """A sweep's row for each combination: means, paired differences, and the margins of their 95% intervals."""
+        from sim.sweeps.statistics import paired_table
+
+        return paired_table(self)
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's figures, drawn anew, by name."""
+        from sim.reports.page import plots
+
+        return {plot.name: plot.figure for plot in plots(self)}
