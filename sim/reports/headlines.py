@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sim.studies.headlines import stability_headlines
-
 COSTS = {"central": "cost, central on the same links", "central_perfect": "cost, central on perfect links"}
+MEANINGS = {
+    "measured": "change of the outputs, in the Frobenius norm",
+    "bound": "always holds",
+    "paper_bound": "C L ε ‖x‖, first order only",
+    "relative_distance": "‖E‖, for Ŝ = S + EᵀS + SE",
+}
+NAMED_LINKS = 3
 
 
 def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -35,7 +40,7 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "max_abs_error", f"{comparison['max_abs_error']:<10.2g}against central on the same links"
         yield "deviation", f"{comparison['deviation']:<10.4g}against central on perfect links"
     if stability := summary.get("stability"):
-        yield from stability_headlines(stability)
+        yield from _stability(stability)
     sent, missed = max(1, messages["sent"]), [fate for fate in ("lost", "late", "in_flight") if messages[fate]]
     fates = [f"{messages[fate] / sent:.1%} {fate.replace('_', ' ')}" for fate in missed]
     yield "messages", ", ".join([f"{messages['sent']:,} of {messages['bytes'] / sent:.0f} bytes", *fates])
@@ -48,3 +53,16 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _stability(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, meaning in MEANINGS.items():
+        yield name, f"none: {found['reasons'][name]}" if found[name] is None else f"{found[name]:<10.4g}{meaning}"
+    if loop := found.get("open_loop"):
+        yield "open loop", f"measured {loop['measured']:.4g}, bound {loop['bound']:.4g}: one pass on each frozen graph"
+    if constants := found["integral_lipschitz"]:
+        yield "integral_lipschitz", ", ".join("no filter" if value is None else f"{value:.3g}" for value in constants)
+    if ranking := found.get("ranking"):
+        yield "worst links", ", ".join("{} – {} ({:.3g})".format(*r["link"], r["harm"]) for r in ranking[:NAMED_LINKS])
+    for name, row in found.get("claim", {}).get("found", {}).items():
+        yield name, ", ".join(f"{key.replace('_', ' ')} {value:.3g}" for key, value in row.items() if value is not None)

@@ -1,26 +1,31 @@
 """report.html, which holds its own figures, and the same figures and tables as files."""
 
 import base64
-import pkgutil
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from sim.reports import series, sweep, tables
+from sim.reports import claims, series, stability, sweep, tables
+from sim.reports.animation import replay_data
 from sim.reports.canvas import Plots
 from sim.reports.headlines import headlines
-from sim.reports.replay import replay_data
+from sim.reports.worlds import flocking, grid, sensor, signal, traffic
 from sim.runs.manifest import read_manifest
 from sim.runs.reader import RunFolder
 from sim.scenario.schema import Scenario
-from sim.studies.plots import figures as stability_figures
-from sim.worlds import WORLDS
 
+WORLD_FIGURES = {
+    "flocking": flocking.figures,
+    "grid": grid.figures,
+    "sensor": sensor.figures,
+    "signal": signal.figures,
+    "traffic": traffic.figures,
+}
 TABLE_ROWS = 200
 TABLE_FILES = ("report.html", "table.md", "table.tex", "figures/cost.png", "figures/cost.pdf")  # of a page with a table
-FIGURES = {  # the names of the figures of any run, and of those that a command or a world adds
+FIGURE_NAMES = {  # those of any run, and those that a command or a world adds
     "any": ("cost", "messages", "components"),
     "compare": ("error",),
     "train": ("training",),
@@ -36,9 +41,10 @@ FIGURES = {  # the names of the figures of any run, and of those that a command 
 def plots(result: RunFolder) -> Plots:
     if result.summary["command"] == "sweep":
         return sweep.figures(result)
-    world = result.summary["world"]
-    own = WORLDS[world].plots if world in WORLDS.kinds else None  # a folder never makes us run the user's code
-    return chain(stability_figures(result), pkgutil.resolve_name(own)(result) if own else (), series.figures(result))
+    world = WORLD_FIGURES.get(result.summary["world"])
+    return chain(
+        claims.figures(result), stability.figures(result), world(result) if world else (), series.figures(result)
+    )
 
 
 def report_files(command: str, scenario: Scenario, folder: Path) -> list[str]:
@@ -49,7 +55,7 @@ def report_files(command: str, scenario: Scenario, folder: Path) -> list[str]:
     if command == "sweep":
         present = [name for name in read_manifest(folder) if name.startswith("figures/")]
         return [*TABLE_FILES, *present]
-    names = [*FIGURES["any"], *FIGURES.get(command, ()), *FIGURES.get(scenario.world.kind, ())]
+    names = [*FIGURE_NAMES["any"], *FIGURE_NAMES.get(command, ()), *FIGURE_NAMES.get(scenario.world.kind, ())]
     if command == "stability" and scenario.stability and scenario.stability.claim:
         names.append(scenario.stability.claim.kind)
     return ["report.html", *(f"figures/{name}.png" for name in names)]
@@ -61,7 +67,7 @@ def write_page(result: RunFolder, folder: Path) -> None:
     if result.summary["command"] == "sweep":
         extras["cells"], extras["note"] = tables.sweep_cells(result)
     else:
-        extras["film"] = replay_data(result)
+        extras["replay"] = replay_data(result)
     scenario = (result.folder / "scenario.yaml").read_text(encoding="utf-8")
     render(folder, result.summary, plots(result), rows=headlines(result.summary), scenario=scenario, **extras)
 

@@ -1,18 +1,18 @@
 // The report's replay. A message is drawn as the half of its link at the receiver.
-const film = JSON.parse(document.getElementById("film").textContent);
+const replay = JSON.parse(document.getElementById("replay").textContent);
 const [view, play, scrub, when, heard] = ["view", "play", "scrub", "when", "heard"].map(id => document.getElementById(id));
 const pen = view.getContext("2d");
 const DASHES = [[], [2, 4], [8, 3, 2, 3], [8, 5]];
 const OUTAGES = ["", ", asleep", ", crashed"];
-const radius = Math.max(1.2, Math.min(11, 80 / Math.sqrt(film.labels.length)));
+const radius = Math.max(1.2, Math.min(11, 80 / Math.sqrt(replay.labels.length)));
 let chosen = null;
 let timer = null;
 
-const frame = () => film.frames[scrub.valueAsNumber];
+const frame = () => replay.frames[scrub.valueAsNumber];
 
 function place(node) {
-  const places = frame().places ?? film.frames[0].places;
-  return [places[2 * node] / film.grid * view.width, (1 - places[2 * node + 1] / film.grid) * view.height];
+  const places = frame().places ?? replay.frames[0].places;
+  return [places[2 * node] / replay.grid * view.width, (1 - places[2 * node + 1] / replay.grid) * view.height];
 }
 
 function* messages() {
@@ -21,7 +21,7 @@ function* messages() {
 }
 
 function drawMessages(wanted, from, width) {
-  film.states.forEach(([, colour], state) => {
+  replay.states.forEach(([, colour], state) => {
     pen.beginPath();
     for (const message of messages()) {
       if (message.state !== state || !wanted(message)) continue;
@@ -37,18 +37,18 @@ function drawMessages(wanted, from, width) {
 }
 
 function drawNode(node) {
-  const [x, y] = place(node), [low, high] = film.limits, outage = frame().outages[node];
-  const shade = Math.round(Math.max(0, Math.min(1, (frame().values[node] - low) / (high - low))) * (film.shades.length - 1));
+  const [x, y] = place(node), [low, high] = replay.limits, outage = frame().outages[node];
+  const shade = Math.round(Math.max(0, Math.min(1, (frame().values[node] - low) / (high - low))) * (replay.shades.length - 1));
   pen.beginPath();
   if (outage === 2) {
     const arm = radius + 2;
     for (const side of [-1, 1]) { pen.moveTo(x - arm, y - side * arm); pen.lineTo(x + arm, y + side * arm); }
-    Object.assign(pen, { strokeStyle: film.states[1][1], lineWidth: 4 });
+    Object.assign(pen, { strokeStyle: replay.states[1][1], lineWidth: 4 });
     pen.stroke();
     return;
   }
   pen.arc(x, y, node === chosen ? radius + 4 : radius, 0, 2 * Math.PI);
-  pen.fillStyle = outage ? "#999" : film.shades[shade];
+  pen.fillStyle = outage ? "#999" : replay.shades[shade];
   pen.fill();
 }
 
@@ -58,12 +58,12 @@ function describe() {
   const list = document.createElement("ul");
   for (const { sender, receiver, state, delay } of messages()) {
     if (receiver !== chosen) continue;
-    const fate = state === 0 && delay ? `delivered, ${delay} round${delay > 1 ? "s" : ""} later` : film.states[state][0];
-    list.append(line("li", `${film.labels[sender]}: ${fate}`));
+    const fate = state === 0 && delay ? `delivered, ${delay} round${delay > 1 ? "s" : ""} later` : replay.states[state][0];
+    list.append(line("li", `${replay.labels[sender]}: ${fate}`));
   }
-  const title = line("b", `Node ${film.labels[chosen]}${OUTAGES[frame().outages[chosen] ?? 0]}`);
+  const title = line("b", `Node ${replay.labels[chosen]}${OUTAGES[frame().outages[chosen] ?? 0]}`);
   const sent = line("p", list.children.length ? "Sent to it in this round, by:" : "Nothing was sent to it in this round.");
-  return [title, line("p", `${film.shown}: ${frame().values[chosen]}`), sent, list];
+  return [title, line("p", `${replay.shown}: ${frame().values[chosen]}`), sent, list];
 }
 
 function draw() {
@@ -72,9 +72,9 @@ function draw() {
   drawMessages(() => true, 0.5, Math.max(0.4, radius / 7));
   pen.globalAlpha = 1;
   drawMessages(message => message.receiver === chosen, 0, 3);
-  film.labels.forEach((_, node) => drawNode(node));
+  replay.labels.forEach((_, node) => drawNode(node));
   const { step, round } = frame();
-  when.textContent = `step ${step}${round < 0 ? "" : `, round ${round}`}, t = ${+(step * film.dt).toPrecision(6)} s`;
+  when.textContent = `step ${step}${round < 0 ? "" : `, round ${round}`}, t = ${+(step * replay.dt).toPrecision(6)} s`;
   heard.replaceChildren(...describe());
 }
 
@@ -91,12 +91,12 @@ play.onclick = () => {
     scrub.stepUp();
     draw();
     if (scrub.value === scrub.max) stop();
-  }, Math.max(40, Math.min(700, 8000 / film.frames.length)));
+  }, Math.max(40, Math.min(700, 8000 / replay.frames.length)));
 };
 scrub.oninput = () => { stop(); draw(); };
 view.onclick = event => {
   const zoom = view.width / view.clientWidth;
-  const distances = film.labels.map((_, node) => Math.hypot(place(node)[0] - event.offsetX * zoom, place(node)[1] - event.offsetY * zoom));
+  const distances = replay.labels.map((_, node) => Math.hypot(place(node)[0] - event.offsetX * zoom, place(node)[1] - event.offsetY * zoom));
   const nearest = distances.reduce((best, distance, node) => distance < distances[best] ? node : best, 0);
   chosen = distances[nearest] < radius + 20 ? nearest : null;
   draw();

@@ -15,6 +15,7 @@ from sim.errors import InputError
 from sim.runs.manifest import read_manifest
 
 FORMAT = 1
+STABILITY = "stability"  # the folder, within a run's, of what that command adds
 FORMULA = re.compile(r"(?!-?\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 
 

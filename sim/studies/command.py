@@ -18,14 +18,14 @@ from sim.runs.build import build
 from sim.runs.checkpoint import Checkpoint
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
-from sim.runs.reader import to_cells
+from sim.runs.reader import STABILITY, to_cells
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
 from sim.scenario.schema import Scenario, blamed
 from sim.studies import limits
 from sim.studies.curve import Curve, assess
 from sim.studies.scenes import Scene, first_episode, scenes
-from sim.studies.spec import FOLDER, StabilitySpec
+from sim.studies.spec import StabilitySpec
 from sim.studies.spectral import spectral
 
 KEYS = ("measured", "bound", "paper_bound", "integral_lipschitz", "relative_distance")
@@ -42,11 +42,11 @@ def stability_scenario(scenario: Scenario, destination: Destination, progress: P
     job = build(scenario)
     curve = Curve(scenario, job, spec.sizes)
     own_files = [*FILES, *(spec.claim.tables if spec.claim else ())]
-    writes = [*(f"{FOLDER}/{name}" for name in own_files), *run_files(scenario, job, compare=True, with_expert=True)]
+    writes = [*(f"{STABILITY}/{name}" for name in own_files), *run_files(scenario, job, compare=True, with_expert=True)]
     with staged(destination, writes, scenario.files(), resumes=True) as folder:
         checkpoint = Checkpoint(folder / CHECKPOINT, f"stability {fingerprint(scenario)}")
         checkpoint.load()  # refuses other work before any of its files is touched
-        (tables := folder / FOLDER).mkdir(exist_ok=True)
+        (tables := folder / STABILITY).mkdir(exist_ok=True)
         summary = write_run(folder, scenario, job, progress, compare=True, with_expert=True, checkpoint=checkpoint)
         reasons: limits.Reasons = {}
         progress("bounds", 0)

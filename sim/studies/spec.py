@@ -13,8 +13,6 @@ from sim.section import Positive, Section, Whole
 if TYPE_CHECKING:
     from sim.scenario.schema import Scenario
 
-FOLDER = "stability"  # within the run folder
-
 
 class ClaimSpec(Section):
     """An experiment on one of the paper's claims. Its passes run on the scenario's engine."""
@@ -22,11 +20,10 @@ class ClaimSpec(Section):
     kind: str
 
     needs: ClassVar[tuple[str, str]]  # the kinds of world and controller
-    # Each is `module:function`. examine(claim, scenario, job, folder, progress) writes tables into the folder, and
-    # returns its findings as named rows of named numbers. plots(result) draws them.
+    # `module:function`. examine(claim, scenario, job, folder, progress) writes tables into the folder, and returns its
+    # findings as named rows of named numbers.
     examine: ClassVar[str]
     tables: ClassVar[tuple[str, ...]]  # the files that `examine` writes
-    plots: ClassVar[str]
 
     def prepare(self, scenario: Scenario) -> None:
         """Refuse a scenario that it cannot examine, and fetch what it needs. Raises InputError."""

@@ -1,4 +1,4 @@
-"""The worlds, a package each: `spec` (its sections of the scenario), `world` (its physics) and `plots`."""
+"""The worlds, a package each: `spec` (its section of the scenario), `world` (its physics) and `controllers`."""
 
 import pkgutil
 

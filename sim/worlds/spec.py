@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 class WorldSpec(Kinded):
     controllers: ClassVar[dict[str, str]] = {}  # this world's own, as `kind: module:Class`
-    plots: ClassVar[str | None] = None  # `module:function`, which draws this world's figures from a run folder
     bundled_weights: ClassVar[str | None] = None  # what a `gnn` controller runs if it is given nothing
 
     def at_hand(self) -> bool:

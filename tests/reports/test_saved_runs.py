@@ -7,7 +7,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import sim
-from sim.reports.film import STATES, Film
+from sim.reports.animation import STATES, Animation
 from sim.scenario import bundled
 from sim.worlds import WORLDS
 from tests.support import flock_scenario, signal_scenario
@@ -17,11 +17,11 @@ BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
-def test_a_film_tells_cut_links_from_lost_messages_and_marks_the_crashed():
+def test_an_animation_tells_cut_links_from_lost_messages_and_marks_the_crashed():
     result = sim.run(flock_scenario(links=LINKS, steps=6, output={"messages": True}))
-    film, log = Film.of(result, 100, 10**6), result.messages
-    assert [list(np.flatnonzero(frame.outage == 2)) for frame in film.frames] == [[], [], [], [4], [4], [4]]
-    for frame in film.frames:
+    animation, log = Animation.of(result, 100, 10**6), result.messages
+    assert [list(np.flatnonzero(frame.outage == 2)) for frame in animation.frames] == [[], [], [], [4], [4], [4]]
+    for frame in animation.frames:
         sent = log[log["step"] == frame.step]
         assert [list(STATES)[code] for code in frame.state] == list(sent["fate"].mask(sent["cause"] == "cut", "cut"))
         assert set(zip(*(ends[frame.state == 3] for ends in (frame.sender, frame.receiver)), strict=True)) == {

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import sim
+from sim.reports.claims import figures
 from sim.runs.build import build_world
-from sim.studies.plots import figures
 from sim.worlds.ratings import data
 from sim.worlds.ratings.fitting import fit
 from sim.worlds.ratings.similarity import similarity_graph

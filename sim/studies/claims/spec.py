@@ -52,7 +52,6 @@ class Equivariance(ClaimSpec):
     needs: ClassVar = ("signal", "gnn")
     examine: ClassVar = "sim.studies.claims.equivariance:examine"
     tables: ClassVar = ("equivariance.csv",)
-    plots: ClassVar = "sim.studies.claims.plots:equivariance"
 
 
 class Tradeoff(ClaimSpec):
@@ -69,14 +68,12 @@ class Tradeoff(ClaimSpec):
     needs: ClassVar = ("signal", "detector")
     examine: ClassVar = "sim.studies.claims.selectivity:examine"
     tables: ClassVar = ("detectors.csv", "designs.csv", "energies.csv")
-    plots: ClassVar = "sim.studies.claims.plots:tradeoff"
 
 
 class Mixing(Tradeoff):
     """A nonlinearity moves energy to low frequencies, where a stable filter can be selective."""
 
     designs: ClassVar = ("sharp", "smooth", "gnn")
-    plots: ClassVar = "sim.studies.claims.plots:mixing"
 
 
 class Movies(ClaimSpec):
@@ -94,7 +91,6 @@ class Movies(ClaimSpec):
     needs: ClassVar = ("ratings", "recommender")
     examine: ClassVar = "sim.studies.claims.movies:examine"
     tables: ClassVar = ("movies.csv",)
-    plots: ClassVar = "sim.studies.claims.plots:movies"
 
     def prepare(self, scenario: Scenario) -> None:
         from sim.worlds.ratings.data import fetch

@@ -35,7 +35,6 @@ class FlockingSpec(WorldSpec):
         "local": f"{__name__}:LocalSpec",
         "consensus": f"{__name__}:ConsensusSpec",
     }
-    plots: ClassVar = "sim.worlds.flocking.plots:figures"
     bundled_weights: ClassVar = "flocking"
 
     @model_validator(mode="before")

@@ -124,7 +124,6 @@ class GridSpec(WorldSpec):
         "droop": f"{__name__}:DroopSpec",
         "dapi": f"{__name__}:DapiSpec",
     }
-    plots: ClassVar = "sim.worlds.grid.plots:figures"
     bundled_weights: ClassVar = "grid"
 
     @model_validator(mode="after")

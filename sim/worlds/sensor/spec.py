@@ -58,7 +58,6 @@ class SensorSpec(WorldSpec):
         "own": f"{__name__}:OwnSpec",
         "tikhonov": f"{__name__}:TikhonovSpec",
     }
-    plots: ClassVar = "sim.worlds.sensor.plots:figures"
     bundled_weights: ClassVar = "sensor"
 
     @model_validator(mode="before")

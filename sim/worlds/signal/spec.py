@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from sim.readers.graph_spec import GraphSpec
 from sim.section import Count, InputFile, NonNegative, either
@@ -22,8 +22,6 @@ class SignalSpec(WorldSpec):
     features: Count | None = None
     noise: NonNegative = 0.0
     target: Annotated[Literal["clean", "mean"] | InputFile, either("clean", "mean", "a file")] | None = None
-
-    plots: ClassVar = "sim.worlds.signal.plots:figures"
 
     def survey(self, scenario: Scenario) -> Territory:
         from sim.worlds.signal.inputs import Inputs

@@ -74,7 +74,6 @@ class TrafficSpec(WorldSpec):
         "fixed_time": f"{__name__}:FixedTimeSpec",
         "max_pressure": f"{__name__}:MaxPressureSpec",
     }
-    plots: ClassVar = "sim.worlds.traffic.plots:figures"
     bundled_weights: ClassVar = "traffic"
 
     @model_validator(mode="before")

@@ -1,6 +1,5 @@
 """The figures of `stability`."""
 
-import pkgutil
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +11,7 @@ from matplotlib.collections import LineCollection
 from sim.reports.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, Plot, Plots, canvas, draw_lines, draw_nodes
 from sim.reports.graph import DRAWN_LINKS, draw_labels
 from sim.reports.layout import layout
-from sim.runs.reader import RunFolder
-from sim.studies.spec import CLAIMS, FOLDER
+from sim.runs.reader import STABILITY, RunFolder
 
 CURVES = {
     "bound": ("bound", VERMILION, "s--"),
@@ -26,16 +24,13 @@ NUMBERED_LINKS = 10
 
 
 def figures(result: RunFolder) -> Plots:
-    found = result.summary.get("stability", {})
-    if "claim" in found:
-        yield from pkgutil.resolve_name(CLAIMS[found["claim"]["kind"]].plots)(result)
     for name, draw in (("curve", _curve), ("open_loop", _open_loop), ("response", _response), ("links", _links)):
-        if result.has(f"{FOLDER}/{name}") and len(own := table(result, name)):
+        if result.has(f"{STABILITY}/{name}") and len(own := table(result, name)):
             yield draw(result, own)
 
 
 def table(result: RunFolder, name: str) -> pd.DataFrame:
-    return result.table(f"{FOLDER}/{name}")
+    return result.table(f"{STABILITY}/{name}")
 
 
 def draw_spectra(axes: Axes, nominal: Sequence[float], perturbed: Sequence[float]) -> None:
@@ -89,7 +84,7 @@ def _response(result: RunFolder, gains: pd.DataFrame) -> Plot:
         constant = found["integral_lipschitz"][int(str(name).split()[1])]
         axes.plot(gains[name], style, color=colour, label=f"{name}, C = {constant:.3g}")
     axes.set_ylim(bottom=0)
-    if result.has(f"{FOLDER}/spectra"):
+    if result.has(f"{STABILITY}/spectra"):
         draw_spectra(axes, *table(result, "spectra").to_numpy().T)
         ticks = "Of a shift that is not symmetric the real parts are drawn, and of one that varies, the first hop's."
     else:
@@ -102,7 +97,7 @@ def _response(result: RunFolder, gains: pd.DataFrame) -> Plot:
 
 
 def _links(result: RunFolder, links: pd.DataFrame) -> Plot:
-    labels, saved = pd.Index(result.labels), result.folder / FOLDER / "positions.npy"
+    labels, saved = pd.Index(result.labels), result.folder / STABILITY / "positions.npy"
     ends = np.stack([labels.get_indexer(pd.Index(links[end])) for end in ("sender", "receiver")], 1)
     linked, ends = np.unique(ends, return_inverse=True)  # isolated nodes would only take up room
     positions = np.load(saved)[linked] if saved.exists() else layout(len(linked), *ends.T)

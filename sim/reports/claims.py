@@ -4,8 +4,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from sim.reports.canvas import BLUE, GREEN, GREY, ORANGE, VERMILION, Plot, Plots, canvas
+from sim.reports.stability import draw_spectra, table
 from sim.runs.reader import RunFolder
-from sim.studies.plots import draw_spectra, table
 
 DESIGNS = {
     "sharp": ("sharp filter", VERMILION, "s--"),
@@ -20,6 +20,13 @@ MODELS = {
     "penalised": ("penalised GNN", BLUE, "o-"),
 }
 FREQUENCY, DILATION = "graph frequency λ", "dilation ε"
+
+
+def figures(result: RunFolder) -> Plots:
+    """The figure of the claim that the run examined, if it examined one."""
+    if claim := result.summary.get("stability", {}).get("claim"):
+        drawings = {"equivariance": equivariance, "tradeoff": tradeoff, "mixing": mixing, "movies": movies}
+        yield from drawings[claim["kind"]](result)
 
 
 def equivariance(result: RunFolder) -> Plots:
