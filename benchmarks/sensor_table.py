@@ -23,7 +23,7 @@ from sim.runs.build import build, build_world
 from sim.runs.execute import execute
 from sim.scenario.schema import Scenario
 from sim.sweeps.statistics import mean_and_margin
-from sim.worlds.sensor.recorded import WARM_UP, Recorded
+from sim.worlds.sensor.fields import WARM_UP, Recorded
 from sim.worlds.world import World
 
 LINKS: dict[str, list[dict[str, Any]]] = {"perfect links": [], "30% loss": [{"kind": "loss", "p": 0.3}]}

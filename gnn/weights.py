@@ -1,11 +1,14 @@
-"""Networks, and the parameters of other controllers, to and from the weights file."""
+"""The weights file: safetensors of a network or of a controller's parameters, described in its metadata."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors
 import safetensors.torch
 import torch
 from torch import nn
@@ -14,7 +17,40 @@ from gnn.inbox import Fields
 from gnn.layers import LAYERS
 from gnn.network import Network
 from gnn.shifts import Shift
-from gnn.weights_file import FORMAT, KEY, read
+
+FORMAT = 1
+KEY = "gnn-sim"
+TYPES = ("BOOL", "F16", "F32", "F64", "C64", *(f"{sign}{bits}" for sign in "IU" for bits in (8, 16, 32, 64)))
+
+
+class WeightsError(ValueError):
+    """A weights file cannot be used."""
+
+
+@contextmanager
+def read_file(path: Path | str) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+    """The description and the arrays. Whatever is then found wrong with them becomes a WeightsError."""
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+            types = {name: file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
+            for name in (name for name in types if types[name] not in TYPES):
+                raise WeightsError(f"{path}: {name} is of the type {types[name]}; save it as float32")
+            arrays = {name: np.array(file.get_tensor(name)) for name in types}
+    except (safetensors.SafetensorError, OSError) as error:
+        raise WeightsError(f"{path}: truncated, or not a safetensors file ({error})") from None
+    if KEY not in metadata:
+        raise WeightsError(f"{path}: not written by gnn-sim; it does not describe its network")
+    try:
+        description = json.loads(metadata[KEY])
+        if description["format"] != FORMAT:
+            raise ValueError(f"it has format {description['format']}, and this release reads format {FORMAT}")
+        for name, values in arrays.items():
+            if not np.isfinite(values).all():
+                raise ValueError(f"{name} is not finite")
+        yield description, arrays
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError) as error:
+        raise WeightsError(f"{path}: cannot be used: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -33,7 +69,7 @@ class Weights:
 
     @classmethod
     def load(cls, path: Path | str) -> "Weights":
-        with read(path) as (description, arrays):
+        with read_file(path) as (description, arrays):
             if "program" in description:
                 raise ValueError(f"it holds the parameters of the controller {description['program']}, not a network")
             with torch.device("meta"):  # a description that promises more than the file holds allocates nothing
@@ -49,7 +85,7 @@ def save_parameters(path: Path, program: nn.Module, world: str, recipe: dict[str
 
 
 def load_parameters(path: Path, program: nn.Module, world: str) -> None:
-    with read(path) as (description, arrays):
+    with read_file(path) as (description, arrays):
         found = description.get("program", "a gnn"), description["world"]
         if found != (type(program).__name__, world):
             raise ValueError("it is for {} in the world '{}'".format(*found))

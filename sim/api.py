@@ -96,11 +96,22 @@ def animate(
 
 def check(scenario: Source) -> None:
     """Raise InputError if the scenario, or a file that it names, could not be run."""
-    from sim.runs.checking import check_scenario
+    from sim.controllers.learned import GnnSpec
+    from sim.runs.build import build
+    from sim.sweeps.combinations import axes_of, combinations
+    from sim.training.command import prepare
 
     loaded = _loaded(scenario)
-    if loaded.world.at_hand():
-        check_scenario(loaded)
+    if not loaded.world.at_hand():
+        return
+    if loaded.sweep is not None:  # every combination's keys and values, and the first one in full
+        loaded = combinations(loaded, axes_of(loaded))[0].scenario
+    controller = loaded.controller
+    if loaded.train is not None and isinstance(controller, GnnSpec):
+        prepare(loaded)
+        if not (controller.weights or controller.layers):
+            return  # there is nothing to run until it is trained
+    build(loaded)
 
 
 def open_run(folder: Result | str | Path) -> Result:

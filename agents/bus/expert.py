@@ -8,7 +8,7 @@ from agents.program import Program, Readings
 from gnn.inbox import Fields, Inbox
 
 
-class Expert(Program):
+class GridExpert(Program):
     """a = K [power, frequency, control of every bus] + k z, where z integrates the mean frequency.
 
     gains     [buses, 3, controls], K

@@ -12,7 +12,7 @@ from gnn.inbox import Fields, Inbox
 DECISIVE = 4.0  # the delay saved, in steps of saturation flow for a step, at which a score nears 1
 
 
-class Expert(Program):
+class TrafficExpert(Program):
     """Plans the whole city anew at each step, from every detector and the mean demand, and takes the first step.
 
     A phase's score is tanh of the delay that it saves against staying, so a network that imitates it learns most where

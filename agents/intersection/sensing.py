@@ -13,7 +13,7 @@ AHEAD = 8  # the steps of a forecast that are sent
 GROUPS, EACH = 5, AHEAD + 12
 
 
-class ApproachSensing(Sensing):
+class LegSensing(Sensing):
     """Five groups of approaches: the green phase's longest queue, its others, the same for the next phase in the
     `order`, and all the rest. Vehicles are counted in steps of their road's saturation flow.
 

@@ -23,7 +23,7 @@ class Classical(Program):
         return self.repulsion * inbox.sum(self.push, state) - self.gain * error
 
 
-class Expert(Classical):
+class FlockExpert(Classical):
     """The error is Σ (v_i − v_j) over the whole flock."""
 
     global_information = ("the velocities of all robots", "messages that no link fault reaches")

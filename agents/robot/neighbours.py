@@ -11,7 +11,7 @@ from agents.robot import kernels
 from gnn.inbox import Fields, Heard
 
 
-class Relative:
+class RelativeFunction:
     """A link function of the field `state`, with a compiled loop that sums it where no gradient is needed."""
 
     loop: ClassVar[Callable[..., np.ndarray]]
@@ -31,7 +31,7 @@ class Relative:
         return torch.from_numpy(type(self).loop(starts, sender, age, self.dt, table["state"].numpy(), own.numpy()))
 
 
-class Features(Relative):
+class Features(RelativeFunction):
     """w, r/‖r‖⁴ and r/‖r‖²: six numbers."""
 
     loop = kernels.features
@@ -41,7 +41,7 @@ class Features(Relative):
         return torch.cat([w, r * inverse**2, r * inverse], 1)
 
 
-class Repulsion(Relative):
+class Repulsion(RelativeFunction):
     """2 r (‖r‖⁻⁴ + ‖r‖⁻²) where ‖r‖ < 1."""
 
     loop = kernels.repulsion
@@ -51,7 +51,7 @@ class Repulsion(Relative):
         return torch.where(squared < 1, 2 * r * (squared**-2 + squared**-1), 0)
 
 
-class Threat(Relative):
+class Threat(RelativeFunction):
     """Which way to dodge a neighbour that is on course to pass close by, at three ranges: six numbers.
 
     With both holding their velocities the closest approach comes after t = max(0, −r·w/‖w‖²), at the offset

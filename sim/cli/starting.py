@@ -13,11 +13,9 @@ from sim.cli.options import Name, Settings, scenario_of
 from sim.controllers import CONTROLLERS
 from sim.errors import InputError
 from sim.links import LINK_MODELS
-from sim.readers.graph_spec import GraphSpec
 from sim.registry import Registry
 from sim.scenario import bundled, yaml_text
 from sim.scenario.json_schema import json_schema
-from sim.scenario.schema import Scenario
 from sim.worlds import WORLDS
 
 SCHEMA = "gnn-sim.schema.json"
@@ -73,29 +71,15 @@ def init(
 def check(
     name: Name,
     settings: Settings = None,
-    deep: Annotated[bool, Option("--deep", help="Also build it, which takes a few seconds.")] = False,
+    deep: Annotated[bool, Option("--deep", help="At present the same check.")] = False,
 ) -> None:
-    """Check a scenario, and every file and node that it names, without running it."""
+    """Build a scenario, with every file and node that it names, without running it."""
     scenario = scenario_of(name, settings)
     if not scenario.world.at_hand():
         print(f"{name}: its keys and values are fine. Its data has yet to be downloaded.")
-    elif deep or any(path.suffix == ".py" for path in scenario.files()):  # own code may ask anything of the world
+    else:
         api.check(scenario)
         print(f"{name}: fine. It was built, with all that it names.")
-    else:
-        if _names_anything(scenario):
-            from sim.runs.survey import survey
-
-            survey(scenario)
-        print(f"{name}: its keys, files and nodes are fine. --deep also checks that they fit together, and in memory.")
-
-
-def _names_anything(scenario: Scenario) -> bool:
-    """Whether it has a file, graph, node or sweep. If not, the libraries that read those need not be imported."""
-    sections = [scenario.world, scenario.controller, scenario.output.record, *scenario.links]
-    given = (getattr(section, key) for section in sections for key in section.model_fields_set)
-    own_files = set(scenario.files()) - {bundled.weights().get(scenario.world.bundled_weights or "")}
-    return bool(own_files or scenario.sweep) or any(isinstance(value, list | GraphSpec) for value in given)
 
 
 def schema() -> None:

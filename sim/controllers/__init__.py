@@ -1,7 +1,7 @@
 """The `controller` section. A world adds its own kinds to those that run anywhere."""
 
-from sim.controllers.spec import ControllerSpec
 from sim.registry import Registry
+from sim.worlds.spec import ControllerSpec
 
 CONTROLLERS: Registry[ControllerSpec] = Registry(
     "controller",

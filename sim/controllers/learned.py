@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
-from gnn import weights_file
-from sim.controllers.spec import ControllerSpec
 from sim.errors import InputError, suggestion
 from sim.scenario import bundled
 from sim.section import Positive, Section, either, locate, refuse
+from sim.worlds.spec import ControllerSpec
 
 if TYPE_CHECKING:
     from agents.learned import Gnn
@@ -106,22 +105,18 @@ class GnnSpec(Wiring, ControllerSpec):
 
     def files(self) -> Iterator[Path]:
         yield from super().files()
-        if isinstance(self.weights, str) and self.weights in bundled.weights():  # a new world has none yet
+        if isinstance(self.weights, str) and not self._untrained:
             yield bundled.weights()[self.weights]
 
     def inputs(self) -> int | None:
+        from gnn.weights import read_file
+
         if self.layers:
             return len(self.layers[0].taps[0])
-        if not self.weights:
+        if not self.weights or self._untrained:
             return None
-        with self._stored() as path, weights_file.read(path) as (description, _):
+        with self._stored() as path, read_file(path) as (description, _):
             return int(description["layers"][0]["inputs"]) if "layers" in description else None
-
-    def survey(self, world: str) -> None:
-        if self.weights:
-            with self._stored() as path, weights_file.read(path) as (description, _):
-                made_for = description["world"]
-            self._require_world(made_for, world)
 
     def build(self, world: World) -> Gnn:
         from gnn import Filter, Weights
@@ -133,7 +128,8 @@ class GnnSpec(Wiring, ControllerSpec):
             raise InputError("a gnn needs 'weights' or 'layers'")
         with self._stored() as path:
             stored = Weights.load(path)
-        self._require_world(stored.world, world.kind)
+        if stored.world != world.kind:
+            raise InputError(f"weights: {self.weights} is for the world '{stored.world}', not '{world.kind}'")
         network = stored.network
         own = {"shift": network.shift.kind, "scale": network.shift.scale, "schedule": network.schedule}
         settled = self.model_copy(update=own | {"sensing": stored.sensing} | self.wiring())
@@ -172,17 +168,20 @@ class GnnSpec(Wiring, ControllerSpec):
         Weights(program.network, world.kind, str(section.sensing), recipe).save(path)
         return section
 
-    def _require_world(self, made_for: str, world: str) -> None:
-        if made_for != world:
-            raise InputError(f"weights: {self.weights} is for the world '{made_for}', not '{world}'")
+    @property
+    def _untrained(self) -> bool:
+        """Whether it names a world's own weights, and a new world has none yet."""
+        return isinstance(self.weights, str) and self.weights not in bundled.weights()
 
     @contextmanager
     def _stored(self) -> Iterator[Path]:
         """The weights file, whose faults become InputErrors."""
-        if isinstance(self.weights, str) and self.weights not in bundled.weights():
+        from gnn.weights import WeightsError
+
+        if self._untrained:
             raise InputError(f"weights: '{self.weights}' has not been trained yet")
         assert self.weights is not None
         try:
             yield self.weights if isinstance(self.weights, Path) else bundled.weights()[self.weights]
-        except weights_file.WeightsError as error:
+        except WeightsError as error:
             raise InputError(str(error)) from None

@@ -6,11 +6,10 @@ from typing import Any, ClassVar, Self
 import torch
 
 from agents.program import Program
-from gnn.weights import load_parameters, save_parameters
-from gnn.weights_file import WeightsError
-from sim.controllers.spec import ControllerSpec
+from gnn.weights import WeightsError, load_parameters, save_parameters
 from sim.errors import InputError
 from sim.section import InputFile
+from sim.worlds.spec import ControllerSpec
 from sim.worlds.world import World
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,9 @@ from sim.links.model import LinkModel, Outage, Topology
 from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
 from sim.scenario.schema import Scenario, blamed
-from sim.worlds.territory import Territory
+
+if TYPE_CHECKING:
+    from sim.worlds.world import World
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Site:
     For a check that builds no controller, `shift` and `messages` are None.
     """
 
-    world: Territory
+    world: "World"
     seed: int
     shift: ShiftKind | None = None
     scale: float | None = None

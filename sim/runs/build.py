@@ -23,8 +23,10 @@ from sim.worlds.world import World
 
 
 def build_world(scenario: Scenario) -> World:
+    with blamed(scenario, "controller"):
+        inputs = scenario.controller.inputs()
     with blamed(scenario, "world"):
-        return scenario.world.build(scenario)
+        return scenario.world.build(scenario.seed, scenario.episodes, inputs)
 
 
 def build(scenario: Scenario, world: World | None = None, program: Program | None = None) -> Job:

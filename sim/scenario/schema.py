@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, ValidationInfo, field_validator
 
 from sim.controllers import CONTROLLERS
-from sim.controllers.spec import ControllerSpec
 from sim.errors import InputError
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
@@ -17,7 +16,7 @@ from sim.studies.spec import StabilitySpec
 from sim.sweeps.spec import Axes
 from sim.training.spec import TrainSpec
 from sim.worlds import WORLDS
-from sim.worlds.spec import WorldSpec
+from sim.worlds.spec import ControllerSpec, WorldSpec
 
 EngineKind = Literal["central", "local", "ray"]
 

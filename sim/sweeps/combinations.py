@@ -9,6 +9,7 @@ from typing import Any
 
 from sim.errors import InputError
 from sim.links.pairs import linked_pairs
+from sim.runs.build import build_world
 from sim.runs.fingerprint import fingerprint
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario, blamed
@@ -87,8 +88,7 @@ def _label(value: Any) -> str:
 
 def _outages(scenario: Scenario, which: str) -> dict[str, Any]:
     """No outage, and then each node alone or each link alone."""
-    with blamed(scenario, "world"):
-        world = scenario.world.survey(scenario)
+    world = build_world(scenario)
     if which == "each-node":
         outages: dict[str, Any] = {label: [label] for label in world.labels}
     elif world.graph is None:

@@ -29,6 +29,8 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
         raise InputError(f"{scenario.source}: train: missing; `gnn-sim init flocking` writes a scenario that has one")
     world = build_world(scenario)
     with blamed(scenario, "train"):
+        if spec.method != "imitate" and not world.differentiable:
+            raise InputError("this world's actions have no gradient, so it trains only by train.method: imitate")
         learner = make_learner(scenario, spec, world)
     job = build(scenario, world, learner)
     conditions = Conditions(scenario, job, spec.links)

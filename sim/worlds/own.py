@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 from sim.errors import InputError
-from sim.scenario.schema import Scenario
 from sim.worlds.spec import WorldSpec
 from sim.worlds.world import World
 
@@ -15,7 +14,7 @@ class OwnWorldSpec(WorldSpec):
     arguments: ClassVar[tuple[str, ...]]
     wants_world: ClassVar[bool]
 
-    def build(self, scenario: Scenario) -> World:
+    def build(self, seed: int, episodes: int, inputs: int | None) -> World:
         world: World = self.made(**{name: getattr(self, name) for name in self.arguments})
         world.kind = getattr(world, "kind", self.name)
         for needed in ("nodes", "steps", "sensors"):

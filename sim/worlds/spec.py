@@ -1,18 +1,22 @@
-"""The `world` section."""
+"""The base classes of the `world` and `controller` sections. Neither needs torch until it is built."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+import pkgutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from sim.section import Kinded
+from sim.section import Kinded, Steps
 
 if TYPE_CHECKING:
-    from sim.scenario.schema import Scenario
-    from sim.worlds.territory import Territory
+    from agents.program import Program
     from sim.worlds.world import World
 
 
 class WorldSpec(Kinded):
+    """A world's keys. Its physics and its controllers read those, so it names them by text, and imports neither."""
+
+    builder: ClassVar[str]  # `module:function`, which takes this section and the arguments of `build`
     controllers: ClassVar[dict[str, str]] = {}  # this world's own, as `kind: module:Class`
     bundled_weights: ClassVar[str | None] = None  # what a `gnn` controller runs if it is given nothing
 
@@ -20,10 +24,39 @@ class WorldSpec(Kinded):
         """False while the world's data has yet to be downloaded. Until then `check` looks at the keys alone."""
         return True
 
-    def survey(self, scenario: Scenario) -> Territory:
-        """Read the world's files, for `check`. The bundled worlds do so without torch, which is slow to import."""
-        return self.build(scenario)
+    def build(self, seed: int, episodes: int, inputs: int | None) -> World:
+        """Reads the world's files and checks them. Raises InputError.
 
-    def build(self, scenario: Scenario) -> World:
-        """Read the world's files and check them. Raises InputError."""
+        `inputs` is the number of features that the controller insists on, if it does.
+        """
+        world: World = pkgutil.resolve_name(self.builder)(self, seed, episodes, inputs)
+        return world
+
+
+class ControllerSpec(Kinded):
+    """`hold` and `wait` are the receiver's options, on the `delayed` and on the `rounds` schedule."""
+
+    hold: Steps = 0
+    wait: Steps = 0
+
+    trainable: ClassVar[bool] = False
+
+    def within(self, world: WorldSpec) -> Self:
+        """This section with the defaults that depend on the world."""
+        return self
+
+    def trained(self, program: Program, world: World, path: Path, recipe: dict[str, Any]) -> Self:
+        """Save the program's weights, and give the section that runs them from that folder."""
         raise NotImplementedError
+
+    def inputs(self) -> int | None:
+        """The number of features that the controller insists on, if it does."""
+        return None
+
+    def build(self, world: World) -> Program:
+        """Raises InputError."""
+        raise NotImplementedError
+
+    def filled(self, program: Program, world: World) -> Self:
+        """This section with the defaults that were only known once it was built."""
+        return self

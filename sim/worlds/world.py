@@ -1,8 +1,9 @@
 """What an engine needs of a world."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -12,8 +13,8 @@ from gnn.inbox import Fields
 from gnn.network import Schedule
 from sim.draws import Rows
 from sim.errors import InputError, suggestion
-from sim.links.linkset import LinkSet
-from sim.worlds.territory import Territory
+from sim.graph import Graph
+from sim.worlds.territory import Motion
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,23 @@ class Trajectory:
     gaps: Tensor | None
 
 
-Penalty = Callable[[Trajectory, Sequence[LinkSet]], Tensor]
+class StepLinks(Protocol):
+    """What a penalty may ask of one step's links: the rows at the ends of each, and its length."""
+
+    @property
+    def receiver(self) -> np.ndarray: ...
+
+    @property
+    def sender(self) -> np.ndarray: ...
+
+    def lengths(self) -> np.ndarray: ...
+
+
+Penalty = Callable[[Trajectory, Sequence[StepLinks]], Tensor]
 """A sum over the episodes of a trajectory, which comes with the links of each step."""
 
 
-class World(Territory):
+class World:
     """Physics as pure functions of a state, whose tensors have a row for each of `rows`.
 
     Unless it is `coupled`, each row advances on its own, and so each block holds only its own rows. A coupled world is
@@ -40,17 +53,34 @@ class World(Territory):
     """
 
     kind: str
+    nodes: int
     steps: int
+    dt: float = 1.0  # the seconds in a step
+    graph: Graph | None = None  # a world has either a fixed graph or motion
+    motion: Motion | None = None
     schedule: Schedule = "delayed"  # a GNN's, unless it says otherwise
     actions: int | None = None  # the width of an action; None if any will do
     action_scale = 1.0  # the size of a large action, from which training starts
     coupled = False
+    differentiable = True  # whether the cost has a gradient in the actions; if not, it trains only by imitation
     sensors: tuple[str, ...]  # the names of the readings
     sensings: dict[str, Sensing]  # the inputs that a GNN may take; written-out layers take the first
     reports_outputs = False  # whether the first episode's actions are the result, for outputs.csv
     units: dict[str, str] = {}  # of the metrics that have one
     shown = ("action", 0, "action")  # what colours a node in a replay: a field of the state, its column, and a label
     keeps_actions = False  # whether a crashed node's last action stands, or it takes none
+
+    @cached_property
+    def labels(self) -> Sequence[str]:
+        return [str(node) for node in range(self.nodes)] if self.graph is None else self.graph.labels
+
+    def find(self, labels: Iterable[str]) -> np.ndarray:
+        """The node numbers of the user's labels."""
+        numbers = {label: node for node, label in enumerate(self.labels)}
+        try:
+            return np.array([numbers[label] for label in labels], dtype=np.int64)
+        except KeyError as missing:
+            raise InputError(f"there is no node {missing}; {suggestion(missing.args[0], numbers)}") from None
 
     def start(self, rows: Rows) -> Fields:
         raise NotImplementedError

@@ -7,20 +7,21 @@ import pytest
 from sim.scenario import bundled
 
 WITHOUT_TORCH = """
-import sys, sim
-from sim.runs.survey import survey
-sys.modules["torch"] = None
+import sys, sim, sim.cli
 for name in sys.argv[1:]:
-    survey(sim.load(name))
+    sim.load(name)
+sys.argv[1:] = ["--help"]
+try:
+    sim.cli.main()
+finally:
+    assert "torch" not in sys.modules
 """
 
 
-def test_every_bundled_scenario_is_read_without_torch():
-    names = [name for name in bundled.examples() if name != "movies"]
-    subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *names], check=True)
+def test_the_help_and_the_keys_of_every_bundled_scenario_need_no_torch():
+    subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *bundled.examples()], check=True)
 
 
-@pytest.mark.parametrize("depth", [(), ("--deep",)])
 @pytest.mark.parametrize(
     ("name", "setting", "message"),
     [
@@ -41,16 +42,16 @@ def test_every_bundled_scenario_is_read_without_torch():
         ("loss_sweep", "sweep={links.0.p: [0, 2]}", "in the sweep's combination links.0.p=2"),
     ],
 )
-def test_a_bad_file_or_name_is_found_at_either_depth(command, name, setting, message, depth):
+def test_a_bad_file_or_name_is_found(command, name, setting, message):
     Path("bad.csv").write_text("from,to,weight\na,b,1\nb,c,heavy\n")
-    status, printed = command("check", name, "--set", setting, *depth)
+    status, printed = command("check", name, "--set", setting)
     assert (status, message in printed) == (2, True), printed
 
 
-def test_only_a_deep_check_builds_the_controller(command):
+@pytest.mark.parametrize("depth", [(), ("--deep",)])
+def test_a_check_builds_the_controller(command, depth):
     too_narrow = ("check", "flocking", "--set", "controller={kind: gnn, layers: [{taps: [1]}]}", "--set", "train=null")
-    assert command(*too_narrow)[0] == 0
-    status, printed = command(*too_narrow, "--deep")
+    status, printed = command(*too_narrow, *depth)
     assert (status, "the first layer takes 1 features" in printed) == (2, True)
 
 

@@ -10,7 +10,7 @@ from agents.program import Program
 from sim.engines.chunk import FATES
 from sim.links.models.trace import Trace
 from sim.readers.traces import read_trace
-from sim.runs.build import build
+from sim.runs.build import build, build_world
 from tests.support import (
     SHARED,
     dense_shift,
@@ -47,7 +47,7 @@ def clocks(*links, graph=None, steps=STEPS, engine="local", episodes=1, **receiv
     """Runs a `Clock` on each node. Gives actions [steps, nodes, 4], and fates and delays [steps, receiver, sender]."""
     graph = nx.complete_graph(NODES) if graph is None else graph
     scenario = sim.load(signal_scenario(graph, [{"taps": [1]}], links, **receiver), {"episodes": episodes})
-    world = scenario.world.build(scenario)
+    world = build_world(scenario)
     world.steps = steps
     states, fates = on_engine(watched(build(scenario, world, Clock())), engine)
     table = np.full((2, episodes, steps, world.nodes, world.nodes), -1)

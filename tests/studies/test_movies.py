@@ -14,8 +14,8 @@ from sim.reports.claims import figures
 from sim.runs.build import build_world
 from sim.worlds.ratings import data
 from sim.worlds.ratings.fitting import fit
-from sim.worlds.ratings.similarity import similarity_graph
 from sim.worlds.ratings.spec import RatingsSpec, Recipe
+from sim.worlds.ratings.world import similarity_graph
 from tests.support import SHARED, needs_shared
 
 MOVIELENS = SHARED / "data" / "movielens"

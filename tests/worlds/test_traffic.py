@@ -243,4 +243,4 @@ def test_a_city_too_large_for_the_expert_runs_with_its_report(tmp_path):
 )
 def test_bad_settings_are_refused(changes, message):
     with pytest.raises(InputError, match=message):
-        build(sim.load("traffic", changes))
+        sim.check(sim.load("traffic", changes))

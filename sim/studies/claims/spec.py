@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from sim.controllers.spec import ControllerSpec
 from sim.section import Count, NonNegative, Positive, Whole
 from sim.studies.spec import ClaimSpec
 from sim.worlds.ratings.spec import RatingsSpec
+from sim.worlds.spec import ControllerSpec
 
 if TYPE_CHECKING:
     from agents.program import Program

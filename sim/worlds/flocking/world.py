@@ -1,26 +1,31 @@
-"""The physics and the metrics of a flock."""
+"""The physics and the metrics of a flock, and the penalties for what its cost does not see."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from agents.robot.sensing import ApproachSensing, PaperSensing
 from gnn.inbox import Fields
 from sim.draws import VALIDATION, Rows
-from sim.worlds.flocking.flock import Flock
-from sim.worlds.flocking.penalties import proximity, unrest
 from sim.worlds.flocking.spec import FlockingSpec
-from sim.worlds.flocking.starts import ring_starts
+from sim.worlds.flocking.starts import read_starts, ring_starts
 from sim.worlds.partials import Least, Moments
-from sim.worlds.world import Penalty, Trajectory, World
+from sim.worlds.territory import Motion
+from sim.worlds.world import Penalty, StepLinks, Trajectory, World
 
 CLOSE_CALL = 0.1
+TOO_NEAR = 0.2
 
 
-class Flocking(Flock, World):
-    """Double integrators. The state has one field, `state`: [x, y, vx, vy]."""
+class Flocking(World):
+    """Double integrators. The state has one field, `state`: [x, y, vx, vy].
+
+    `starts` is [episodes, nodes, 4] where a file gives them.
+    """
 
     kind = "flocking"
     sensors = ("state",)
@@ -29,7 +34,9 @@ class Flocking(Flock, World):
     shown = ("state", 2, "velocity along x (m/s)")
 
     def __init__(self, spec: FlockingSpec, episodes: int) -> None:
-        super().__init__(spec, episodes)
+        self.starts = None if spec.starts is None else read_starts(spec.starts, episodes, spec.nodes)
+        self.nodes = (spec.nodes or 0) if self.starts is None else self.starts.shape[1]
+        self.dt, self.motion = spec.dt, Motion(spec.radius, spec.max_acceleration * 2**0.5)
         self.steps, self.speed, self.action_scale = spec.steps, spec.speed, spec.max_acceleration
         self.sensings = {"paper": PaperSensing(spec.dt), "approach": ApproachSensing(spec.dt)}
 
@@ -75,3 +82,23 @@ def _dynamics(dt: float, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         coast, push = torch.tensor([[1, 0], [dt, 1]], dtype=dtype), torch.tensor([[dt**2 / 2, dt]], dtype=dtype)
         axes = torch.eye(2, dtype=dtype)
         return torch.kron(coast, axes), torch.kron(push, axes)
+
+
+def build(spec: FlockingSpec, seed: int, episodes: int, inputs: int | None) -> Flocking:
+    return Flocking(spec, episodes)
+
+
+def proximity(trajectory: Trajectory, links: Sequence[StepLinks]) -> Tensor:
+    """Σ (1 − d/TOO_NEAR)² over the steps and the pairs at a distance d below TOO_NEAR, per robot."""
+    states, ends = trajectory.states["state"], []
+    for step, now in enumerate(links):
+        near = now.lengths() < TOO_NEAR
+        ends.append(np.stack([now.receiver[near], now.sender[near]]) + step * states.shape[1] * states.shape[2])
+    receiver, sender = states.flatten(0, 2)[torch.from_numpy(np.concatenate(ends, 1)), :2]
+    return (1 - (receiver - sender).norm(dim=1) / TOO_NEAR).square().sum() / (2 * states.shape[2])
+
+
+def unrest(trajectory: Trajectory, links: Sequence[StepLinks]) -> Tensor:
+    """The mean of ‖u‖² over an episode's last tenth. A flock that accelerates in step for ever has no cost."""
+    actions = trajectory.actions
+    return actions[len(actions) * 9 // 10 :].square().sum(3).mean((0, 2)).sum()

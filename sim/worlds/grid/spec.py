@@ -1,24 +1,14 @@
-"""The scenario's sections for a power grid and for its classical controllers."""
-
-from __future__ import annotations
+"""The scenario's section for a power grid."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, cast
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
-from sim.controllers.spec import ControllerSpec
 from sim.errors import suggestion
 from sim.readers.graph_spec import GraphSpec
 from sim.section import Count, InputFile, Label, Probability, Section, Whole, locate, refuse
 from sim.worlds.spec import WorldSpec
-
-if TYPE_CHECKING:
-    from agents.program import Program
-    from sim.scenario.schema import Scenario
-    from sim.worlds.grid.world import Grid
-    from sim.worlds.territory import Territory
-    from sim.worlds.world import World
 
 CASES = tuple(f"case{size}" for size in ("4gs", "6ww", 9, 14, "24_ieee_rts", 30, 39, 57, 118, 300))
 MAX_SUBSTEPS = 10_000
@@ -62,7 +52,7 @@ class Renewables(Section):
     time: Scale = 5.0
 
 
-class Noise(Section):
+class ReadingNoise(Section):
     """The standard deviations of the readings: in Hz, and as a share of the bus's rating."""
 
     frequency: Amount = 0.001
@@ -115,14 +105,15 @@ class GridSpec(WorldSpec):
     load_steps: LoadSteps = Field(default_factory=LoadSteps)
     line_trips: LineTrips = Field(default_factory=LineTrips)
     renewables: Renewables = Field(default_factory=Renewables)
-    noise: Noise = Field(default_factory=Noise)
+    noise: ReadingNoise = Field(default_factory=ReadingNoise)
     events: list[Event] = []
     stiffer_in_training: Stiffer = Field(default_factory=Stiffer)
 
+    builder: ClassVar = "sim.worlds.grid.world:build"
     controllers: ClassVar = {
-        "expert": f"{__name__}:ExpertSpec",
-        "droop": f"{__name__}:DroopSpec",
-        "dapi": f"{__name__}:DapiSpec",
+        "expert": "sim.worlds.grid.controllers:GridExpertSpec",
+        "droop": "sim.worlds.grid.controllers:DroopSpec",
+        "dapi": "sim.worlds.grid.controllers:DapiSpec",
     }
     bundled_weights: ClassVar = "grid"
 
@@ -131,52 +122,3 @@ class GridSpec(WorldSpec):
         if self.dt > MAX_SUBSTEPS * self.physics_dt:
             refuse("physics_dt", f"a control period of {self.dt:g} s may take at most {MAX_SUBSTEPS:,} physics steps")
         return self
-
-    def survey(self, scenario: Scenario) -> Territory:
-        from sim.worlds.grid.system import PowerSystem
-
-        return PowerSystem(self, scenario.seed)
-
-    def build(self, scenario: Scenario) -> World:
-        from sim.worlds.grid.world import Grid
-
-        return Grid(self, scenario.seed)
-
-
-class ExpertSpec(ControllerSpec):
-    """Centralized: a linear-quadratic regulator with integral action, whose rate `integral` is per second."""
-
-    integral: Amount = 0.1
-
-    def build(self, world: World) -> Program:
-        from agents.bus.expert import Expert
-        from sim.worlds.grid.lqr import design
-
-        grid = cast("Grid", world)
-        return Expert(*design(grid, self.integral), grid.buses.limit > 0, world.dt)
-
-
-class DroopSpec(ControllerSpec):
-    """Injects in proportion to its own frequency error. `gain` is in limits per Hz."""
-
-    gain: Amount = 25.5
-    feedforward: Probability = 0.0
-
-    def build(self, world: World) -> Program:
-        from agents.bus.classical import Droop
-
-        return Droop(self.gain, self.feedforward)
-
-
-class DapiSpec(ControllerSpec):
-    """Distributed averaging PI: droop, and an integral of the error that the buses average with their neighbours."""
-
-    gain: Amount = 14.3
-    integral: Amount = 119.0
-    mixing: Annotated[float, Field(ge=0, le=2)] = 1.52
-    feedforward: Probability = 0.0
-
-    def build(self, world: World) -> Program:
-        from agents.bus.classical import Dapi
-
-        return Dapi(self.gain, self.feedforward, self.integral * world.dt, self.mixing)

@@ -5,16 +5,22 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from agents.bus.sensing import FrequencySensing, PowerSensing
 from gnn.inbox import Fields
 from sim.draws import Rows
-from sim.worlds.grid.disturbances import NOISE_KEY
+from sim.errors import InputError
+from sim.graph import Graph
+from sim.readers.graph_spec import GraphSpec
+from sim.readers.graphs import read_graph
+from sim.readers.power.cases import Case, read_case
+from sim.worlds.grid.buses import Buses
+from sim.worlds.grid.disturbances import NOISE_KEY, Disturbances
 from sim.worlds.grid.flow import dispatch, steady_angles
 from sim.worlds.grid.spec import GridSpec
 from sim.worlds.grid.swing import Swing
-from sim.worlds.grid.system import PowerSystem
 from sim.worlds.partials import Least, Moments
 from sim.worlds.world import Trajectory, World
 
@@ -22,7 +28,7 @@ COSTLY_ERROR = 0.02  # Hz; at `effort: 1` this error everywhere costs as much as
 STATE = ("angle", "frequency", "power", "control", "load", "renewable", "since_event")
 
 
-class Grid(PowerSystem, World):
+class Grid(World):
     """An action is the share of its limit that a bus injects. The state is zero at the start:
 
     angle, frequency          rad and Hz, from the steady state
@@ -40,7 +46,10 @@ class Grid(PowerSystem, World):
     units = {"frequency_rms": "Hz", "nadir": "Hz", "zenith": "Hz", "rocof": "Hz/s", "settling_time": "s"}
 
     def __init__(self, spec: GridSpec, seed: int) -> None:
-        super().__init__(spec, seed)
+        self.case = read_case(spec.case)
+        self.nodes, self.dt = self.case.buses, spec.dt
+        self.graph, self.buses = communication_graph(spec.graph, self.case, seed), Buses.of(spec, self.case)
+        self.disturbances = Disturbances(spec, self.case, self.buses.fluctuation, self.find)
         self.spec, self.steps = spec, spec.steps
         self.angles = steady_angles(self.case, dispatch(self.case, spec.balance))
         self.swing = Swing(self.case, self.buses, self.angles, spec.dt, spec.physics_dt)
@@ -124,3 +133,24 @@ class Grid(PowerSystem, World):
 
 def _column(values: np.ndarray, like: Tensor) -> Tensor:
     return torch.from_numpy(values[:, None]).to(like.dtype)
+
+
+def build(spec: GridSpec, seed: int, episodes: int, inputs: int | None) -> Grid:
+    return Grid(spec, seed)
+
+
+def communication_graph(spec: GraphSpec | None, case: Case, seed: int) -> Graph:
+    """Who hears whom: by default the buses that a line joins. A bus that the user's graph leaves out hears nobody."""
+    if spec is None:
+        joined = case.laplacian(np.ones(len(case.ends))) < 0
+        return Graph(case.labels, sparse.csr_array(joined, dtype=np.float64).sorted_indices())
+    graph, numbers = read_graph(spec, seed), {label: bus for bus, label in enumerate(case.labels)}
+    if strangers := [label for label in graph.labels if label not in numbers]:
+        numbers = {str(bus): bus for bus in range(case.buses)}  # a generator or a bare matrix counts from 0
+        if set(graph.labels) != numbers.keys():
+            advice = f"name its nodes by bus number, or give it all {case.buses} buses, counted from 0"
+            raise InputError(f"graph: its node '{strangers[0]}' is no bus of {case.name}; {advice}")
+    bus, links = np.array([numbers[label] for label in graph.labels]), graph.matrix.tocoo()
+    matrix = sparse.csr_array((links.data, (bus[links.row], bus[links.col])), shape=(case.buses,) * 2)
+    placed = graph.positions if graph.nodes == case.buses else None
+    return Graph(case.labels, matrix.sorted_indices(), None if placed is None else placed[np.argsort(bus)])

@@ -1,22 +1,14 @@
 """The scenario's sections for movie ratings."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo
 
-from sim.controllers.spec import ControllerSpec
 from sim.section import Count, Label, NonNegative, Positive, Section, locate
 from sim.worlds.spec import WorldSpec
-
-if TYPE_CHECKING:
-    from agents.program import Program
-    from sim.scenario.schema import Scenario
-    from sim.worlds.world import World
 
 RATINGS = "u.data"
 URL = "https://files.grouplens.org/datasets/movielens/ml-100k.zip"
@@ -43,7 +35,8 @@ class RatingsSpec(WorldSpec):
     neighbours: Count = 10
     overlap: Annotated[Count, Field(ge=3)] = 20
 
-    controllers: ClassVar = {"recommender": "sim.worlds.ratings.spec:RecommenderSpec"}
+    builder: ClassVar = "sim.worlds.ratings.world:build"
+    controllers: ClassVar = {"recommender": "sim.worlds.ratings.controllers:RecommenderSpec"}
 
     @property
     def file(self) -> Path:
@@ -58,12 +51,6 @@ class RatingsSpec(WorldSpec):
     def at_hand(self) -> bool:
         return self.file.is_file()
 
-    def build(self, scenario: Scenario) -> World:
-        from sim.worlds.ratings.data import read_ratings
-        from sim.worlds.ratings.world import Ratings
-
-        return Ratings(self, read_ratings(self), scenario.seed)
-
 
 class Recipe(Section):
     """One layer of `features` filters and a readout. `penalty` is μ in the penalised model's μ C ‖readout‖."""
@@ -74,17 +61,3 @@ class Recipe(Section):
     epochs: Annotated[Count, Field(le=10_000)] = 40
     batch: Count = 5
     learning_rate: Annotated[Positive, Field(le=1)] = 0.005
-
-
-class RecommenderSpec(Recipe, ControllerSpec):
-    """A linear filter, a GNN or a penalised GNN, fitted to the training users before the run."""
-
-    model: Model = "penalised"
-
-    def build(self, world: World) -> Program:
-        from agents.learned import gnn_program
-        from sim.worlds.ratings.fitting import fit
-        from sim.worlds.ratings.world import Ratings
-
-        assert isinstance(world, Ratings)
-        return gnn_program(world.sensing(None), fit(self, [(self.model, world)])[0])

@@ -1,23 +1,12 @@
-"""The scenario's sections for a sensor network and for its classical estimators."""
+"""The scenario's section for a sensor network."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from sim.controllers.spec import ControllerSpec
 from sim.readers.graph_spec import GraphSpec
 from sim.section import Count, InputFile, NonNegative, Probability, Section, refuse
 from sim.worlds.spec import WorldSpec
-
-if TYPE_CHECKING:
-    from agents.program import Program
-    from agents.sensor.classical import Own
-    from sim.scenario.schema import Scenario
-    from sim.worlds.sensor.world import Sensor
-    from sim.worlds.territory import Territory
-    from sim.worlds.world import World
 
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -53,10 +42,11 @@ class SensorSpec(WorldSpec):
     noise: Annotated[NonNegative, Field(le=1e30)] = Field(0.0, description="The deviation of the noise to add.")
     missing: Probability = Field(0.1, description="The share of readings that are held out.")
 
+    builder: ClassVar = "sim.worlds.sensor.world:build"
     controllers: ClassVar = {
-        "expert": f"{__name__}:ExpertSpec",
-        "own": f"{__name__}:OwnSpec",
-        "tikhonov": f"{__name__}:TikhonovSpec",
+        "expert": "sim.worlds.sensor.controllers:SensorExpertSpec",
+        "own": "sim.worlds.sensor.controllers:OwnSpec",
+        "tikhonov": "sim.worlds.sensor.controllers:TikhonovSpec",
     }
     bundled_weights: ClassVar = "sensor"
 
@@ -83,60 +73,3 @@ class SensorSpec(WorldSpec):
         if self.split and self.split.training + self.split.validation >= 1:
             refuse("split", "training and validation leave nothing for the test")
         return self
-
-    def survey(self, scenario: Scenario) -> Territory:
-        from sim.worlds.sensor.stations import Stations
-
-        return Stations(self, scenario.seed)
-
-    def build(self, scenario: Scenario) -> World:
-        from sim.worlds.sensor.world import Sensor
-
-        return Sensor(self, scenario.seed)
-
-
-class ExpertSpec(ControllerSpec):
-    """Centralized: a Kalman filter of all stations, whose model of `order` steps is fitted to the training period."""
-
-    order: Annotated[Count, Field(le=4)] = 3
-    shrinkage: Annotated[float, Field(ge=1e-6, le=1)] | None = None
-
-    def build(self, world: World) -> Program:
-        from sim.worlds.sensor.fitting import fitted_kalman
-
-        return fitted_kalman(_sensor(world), self.order, self.shrinkage)
-
-
-class OwnSpec(ControllerSpec):
-    """Smooths the station's own readings in time, and sends nothing."""
-
-    persistence: Probability = 0.92
-    change: Moderate = 0.39
-
-    def build(self, world: World) -> Own:
-        from agents.sensor.classical import Own
-
-        return Own(_sensor(world).noise, self.persistence, self.change)
-
-
-class TikhonovSpec(OwnSpec):
-    """Smooths in time as `own` does, and over the graph for so many `rounds` a step."""
-
-    persistence: Probability = 0.99
-    change: Moderate = 1.0
-    smoothing: Annotated[NonNegative, Field(le=1e6)] = 2.6
-    sharpness: Annotated[NonNegative, Field(le=20)] = 1.6
-    feedback: Probability = 0.45
-    rounds: Annotated[Count, Field(le=1000)] = 1
-
-    def build(self, world: World) -> Own:
-        from agents.sensor.classical import Tikhonov
-
-        return Tikhonov(super().build(world), self.smoothing, self.sharpness, self.feedback, self.rounds)
-
-
-def _sensor(world: World) -> Sensor:
-    from sim.worlds.sensor.world import Sensor
-
-    assert isinstance(world, Sensor)
-    return world

@@ -1,5 +1,6 @@
 """A signal on a fixed graph: one step, whose actions are the result."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,19 @@ import torch
 from agents.sensing import OwnSignal
 from gnn.inbox import Fields
 from sim.draws import WORLD, Rows
+from sim.errors import InputError
+from sim.readers.graphs import read_graph
+from sim.readers.signals import read_signal
 from sim.worlds.partials import Moments
-from sim.worlds.signal.inputs import Inputs
 from sim.worlds.signal.spec import SignalSpec
 from sim.worlds.world import Trajectory, World
 
 
-class Signal(Inputs, World):
+class Signal(World):
     """The clean signal is the file's, or standard normal and drawn for each episode. A node reads it with noise.
 
     With a target, the cost is the root mean square, over the nodes, of the distance from the output to it.
+    The signal's `values` and the outputs `wanted` are each [nodes, features], where a file gives them.
     """
 
     kind = "signal"
@@ -28,7 +32,18 @@ class Signal(Inputs, World):
     shown = ("action", 0, "first output")
 
     def __init__(self, spec: SignalSpec, seed: int, features: int | None) -> None:
-        super().__init__(spec, seed, features)
+        self.graph, self.features = read_graph(spec.graph, seed), features or 1
+        self.values = self.wanted = None
+        if spec.signal is not None:
+            self.graph, self.values, names = read_signal(spec.signal, self.graph)
+            self.features = len(names)
+            if features not in (None, self.features):
+                raise InputError(f"{spec.signal}: has {len(names)} features ({', '.join(names)}), not {features}")
+        self.nodes = self.graph.nodes
+        if isinstance(spec.target, Path):
+            extended, self.wanted, _ = read_signal(spec.target, self.graph)
+            for label in extended.labels[self.nodes :][:1]:
+                raise InputError(f"{spec.target}: node '{label}' is not in the graph or the signal")
         self.noise, self.target, self.sensings = spec.noise, spec.target, {"signal": OwnSignal(self.features)}
         self.actions = None if spec.target is None else self.features if self.wanted is None else self.wanted.shape[1]
 
@@ -53,3 +68,7 @@ class Signal(Inputs, World):
 
     def _clean(self, rows: Rows) -> np.ndarray:
         return rows.normal(WORLD, self.features) if self.values is None else self.values[rows.node]
+
+
+def build(spec: SignalSpec, seed: int, episodes: int, inputs: int | None) -> Signal:
+    return Signal(spec, seed, spec.features or inputs)

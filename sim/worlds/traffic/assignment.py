@@ -16,18 +16,18 @@ ITERATIONS, GAP = 200, 1e-4
 MAX_ROUTES = 2_000_000  # origins × nodes: the size of the shortest-path trees of one iteration
 
 
-def tntp_city(spec: TntpSpec, iterations: int = ITERATIONS) -> City:
-    """Nodes that no road touches are left out. With no `iterations`, every trip takes its free-flow route."""
+def tntp_city(spec: TntpSpec) -> City:
+    """Nodes that no road touches are left out."""
     roads = read_roads(spec.network)
     trips = read_trips(spec.trips, roads.nodes)
     used, ends = np.unique([roads.tail, roads.head], return_inverse=True)
     positions = None if spec.nodes is None else read_positions(spec.nodes, used)
-    starting, turning = equilibrium(roads, Navigator(roads, trips, spec.trips), iterations)
+    starting, turning = equilibrium(roads, Navigator(roads, trips, spec.trips))
     labels, (tail, head) = [str(node + 1) for node in used], ends.reshape(2, -1)
     return City(labels, positions, tail, head, roads.time * spec.time_unit, roads.capacity, starting, turning.tocoo())
 
 
-class Routes(NamedTuple):
+class RouteFlows(NamedTuple):
     """The trips that start on each road [roads], and that turn from one into another [roads, roads]."""
 
     starting: np.ndarray
@@ -37,8 +37,8 @@ class Routes(NamedTuple):
     def flow(self) -> np.ndarray:
         return self.starting + self.turning.sum(0)
 
-    def toward(self, other: "Routes", share: float) -> "Routes":
-        return Routes(*((1 - share) * own + share * theirs for own, theirs in zip(self, other, strict=True)))
+    def toward(self, other: "RouteFlows", share: float) -> "RouteFlows":
+        return RouteFlows(*((1 - share) * own + share * theirs for own, theirs in zip(self, other, strict=True)))
 
 
 class Navigator:
@@ -58,7 +58,7 @@ class Navigator:
             raise error(path, None, f"{size} are too many to route; the limit is {MAX_ROUTES:,}")
         self.numbers = sparse.csr_array((np.arange(len(roads.tail)), self.ends), shape=(self.size,) * 2)
 
-    def __call__(self, times: np.ndarray) -> Routes:
+    def __call__(self, times: np.ndarray) -> RouteFlows:
         graph = sparse.csr_array((times + 1e-9, self.ends), shape=(self.size,) * 2)
         _, before = csgraph.dijkstra(graph, indices=self.origins, return_predecessors=True)
         for k in np.flatnonzero(before[self.origin, self.trips.col] < 0)[:1]:
@@ -76,10 +76,10 @@ class Navigator:
             above[live] = above[above[live]]
         first, turns = parent < 0, (parent >= 0) & (flow > 0)
         turning = sparse.csr_array((flow[turns], (road[parent[turns]], road[turns])), shape=(len(times),) * 2)
-        return Routes(np.bincount(road[first], flow[first], len(times)), turning)
+        return RouteFlows(np.bincount(road[first], flow[first], len(times)), turning)
 
 
-def equilibrium(roads: Roads, route: Navigator, iterations: int = ITERATIONS) -> Routes:
+def equilibrium(roads: Roads, route: Navigator) -> RouteFlows:
     """The conjugate Frank–Wolfe method, until the trips could save only the share GAP of their time."""
 
     def times(flow: np.ndarray) -> np.ndarray:
@@ -89,7 +89,7 @@ def equilibrium(roads: Roads, route: Navigator, iterations: int = ITERATIONS) ->
         return float(times(flow + step * change) @ change)
 
     routes = aim = route(roads.time)
-    for _ in range(iterations):
+    for _ in range(ITERATIONS):
         flow = routes.flow
         quickest = route(times(flow))
         fresh, former = quickest.flow - flow, aim.flow - flow

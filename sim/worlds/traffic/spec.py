@@ -1,25 +1,13 @@
-"""The scenario's sections for a city and for its classical controllers."""
+"""The scenario's section for a city."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, cast
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from sim.controllers.spec import ControllerSpec
-from sim.errors import InputError
 from sim.section import Count, InputFile, NonNegative, Positive, Probability, Section, Whole, refuse
 from sim.worlds.spec import WorldSpec
 
-if TYPE_CHECKING:
-    from agents.program import Program
-    from sim.scenario.schema import Scenario
-    from sim.worlds.territory import Territory
-    from sim.worlds.traffic.city import City
-    from sim.worlds.traffic.world import Traffic
-    from sim.worlds.world import World
-
-MAX_INTERSECTIONS, EXPERT_INTERSECTIONS = 250_000, 512
+MAX_INTERSECTIONS = 250_000
 Seconds = Annotated[NonNegative, Field(le=3600)]
 Weight = Annotated[NonNegative, Field(le=1000)]
 Metres = Annotated[Positive, Field(le=1e5)]
@@ -69,10 +57,11 @@ class TrafficSpec(WorldSpec):
     lost_time: Seconds = 4.0
     min_green: Seconds = 5.0
 
+    builder: ClassVar = "sim.worlds.traffic.world:build"
     controllers: ClassVar = {
-        "expert": f"{__name__}:ExpertSpec",
-        "fixed_time": f"{__name__}:FixedTimeSpec",
-        "max_pressure": f"{__name__}:MaxPressureSpec",
+        "expert": "sim.worlds.traffic.controllers:TrafficExpertSpec",
+        "fixed_time": "sim.worlds.traffic.controllers:FixedTimeSpec",
+        "max_pressure": "sim.worlds.traffic.controllers:MaxPressureSpec",
     }
     bundled_weights: ClassVar = "traffic"
 
@@ -89,66 +78,3 @@ class TrafficSpec(WorldSpec):
         if self.load is None and not self.tntp:
             refuse("load", "a generated city needs one; only a trips file has a demand of its own")
         return self
-
-    def survey(self, scenario: Scenario) -> Territory:
-        from sim.worlds.territory import Territory
-
-        return Territory.of(self._city(scenario, routed=False).graph())
-
-    def build(self, scenario: Scenario) -> World:
-        from sim.worlds.traffic.world import Traffic
-
-        return Traffic(self, self._city(scenario, routed=True))
-
-    def _city(self, scenario: Scenario, routed: bool) -> City:
-        if scenario.train and scenario.train.method != "imitate":
-            raise InputError("a choice of phase has no gradient, so this world trains only by train.method: imitate")
-        if self.tntp:
-            from sim.worlds.traffic.assignment import ITERATIONS, tntp_city
-
-            return tntp_city(self.tntp, ITERATIONS if routed else 0)
-        from sim.worlds.traffic.streets import grid_city
-
-        assert self.grid is not None
-        return grid_city(self.grid, scenario.seed if self.grid.seed is None else self.grid.seed)
-
-
-class ExpertSpec(ControllerSpec):
-    """Centralized: plans the phases of the whole city, anew at each step."""
-
-    def build(self, world: World) -> Program:
-        from agents.intersection.expert import Expert
-
-        if world.nodes > EXPERT_INTERSECTIONS:
-            raise InputError(f"the expert plans at most {EXPERT_INTERSECTIONS} intersections, not {world.nodes:,}")
-        city = cast("Traffic", world)
-        return Expert(city.timing, city.layout)
-
-
-class FixedTimeSpec(ControllerSpec):
-    """A fixed cycle of so many seconds, split by the mean flows, and offset by the travel times."""
-
-    cycle: Annotated[Positive, Field(le=3600)] = 40.0
-    progression: Weight = 1.0
-    evenness: Probability = 0.1
-
-    def build(self, world: World) -> Program:
-        from agents.intersection.classical import FixedTime
-
-        return FixedTime(cast("Traffic", world).timing, self.cycle, self.progression, self.evenness)
-
-
-class MaxPressureSpec(ControllerSpec):
-    """Gives green where the queues most exceed those that they feed, as its neighbours tell them."""
-
-    min_green: Seconds = 5.0
-    hysteresis: Seconds = 0.0
-    loyalty: Weight = 8.0
-    lookahead: Seconds = 0.5
-    downstream: Weight = 0.1
-
-    def build(self, world: World) -> Program:
-        from agents.intersection.classical import MaxPressure
-
-        settings = self.min_green, self.hysteresis, self.loyalty, self.lookahead, self.downstream
-        return MaxPressure(cast("Traffic", world).timing, *settings)

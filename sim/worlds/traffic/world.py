@@ -1,4 +1,4 @@
-"""The physics and the metrics of a city."""
+"""The physics and the metrics of a city, and how an action becomes a green phase."""
 
 import math
 from typing import Any
@@ -8,17 +8,20 @@ import torch
 from torch import Tensor
 
 from agents.intersection.legs import FORECAST, PHASES, Timing
-from agents.intersection.sensing import ApproachSensing
+from agents.intersection.sensing import LegSensing
 from gnn.inbox import Fields
 from sim.draws import Rows
 from sim.worlds.partials import Moments
-from sim.worlds.traffic import chance, signals
+from sim.worlds.traffic import chance
+from sim.worlds.traffic.assignment import tntp_city
 from sim.worlds.traffic.city import City
 from sim.worlds.traffic.layout import lay_out
 from sim.worlds.traffic.spec import TrafficSpec
+from sim.worlds.traffic.streets import grid_city
 from sim.worlds.world import Trajectory, World
 
 LAYOUT = ("neighbour", "facing", "serves", "saturation", "flow", "storage", "travel", "turns", "distance")
+FALLBACK_SECONDS = 20.0
 
 
 class Traffic(World):
@@ -34,6 +37,7 @@ class Traffic(World):
 
     kind = "traffic"
     coupled = True
+    differentiable = False  # a choice of phase has no gradient
     actions = PHASES
     sensors = ("queue", "near", "waiting", "sent", "order", "age", "clock", *LAYOUT)
     shown = ("standing", 0, "vehicles queued or waiting")
@@ -46,7 +50,7 @@ class Traffic(World):
         self.layout, self.graph = lay_out(city, spec.dt, spec.load), city.graph()
         self.nodes, self.legs = self.layout["flow"].shape
         self.slots = max(FORECAST, math.ceil(self.layout["travel"].max()))
-        self.sensings = {"approaches": ApproachSensing()}
+        self.sensings = {"approaches": LegSensing()}
 
     def start(self, rows: Rows) -> Fields:
         """The roads carry their mean flow, nobody queues, and the first phase is green."""
@@ -57,7 +61,7 @@ class Traffic(World):
         return {
             "transit": (flow[:, :, None] * under_way).flatten(1),
             "neighbour": fixed["neighbour"].double(),
-            "order": signals.ordered(none, empty, fixed["member"]),
+            "order": ordered(none, empty, fixed["member"]),
             "age": none + self.timing.locked,
             **dict.fromkeys(("queue", "waiting", "green"), empty),
             **dict.fromkeys(("standing", "began", "ended", "held"), none),
@@ -73,7 +77,7 @@ class Traffic(World):
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
         fixed = self._fixed(rows, action.dtype)
-        phase, age = signals.switched(state["order"], state["age"], action, self.timing)
+        phase, age = switched(state["order"], state["age"], action, self.timing)
         began, turns = self._drawn(rows, step, action.dtype)
         transit = state["transit"].view(len(rows), self.legs, -1)
         arriving = transit[..., 0] * fixed["through"]
@@ -99,7 +103,7 @@ class Traffic(World):
         counts = {"standing": queue + waiting, "began": began, "ended": ended, "held": ready - crossing}
         return {
             "transit": moved.flatten(1),
-            "order": signals.ordered(phase, queue + moved[..., 0] * fixed["through"], fixed["member"]),
+            "order": ordered(phase, queue + moved[..., 0] * fixed["through"], fixed["member"]),
             "age": age + 1,
             "green": green,
             "neighbour": state["neighbour"],
@@ -156,3 +160,30 @@ class Traffic(World):
             tensors = {name: torch.from_numpy(values) for name, values in fixed.items()}
             rows.memo["layout", dtype] = {k: t.to(dtype) if t.is_floating_point() else t for k, t in tensors.items()}
         return rows.memo["layout", dtype]
+
+
+def build(spec: TrafficSpec, seed: int, episodes: int, inputs: int | None) -> Traffic:
+    if spec.tntp:
+        return Traffic(spec, tntp_city(spec.tntp))
+    assert spec.grid is not None
+    return Traffic(spec, grid_city(spec.grid, seed if spec.grid.seed is None else spec.grid.seed))
+
+
+def switched(order: Tensor, age: Tensor, action: Tensor, timing: Timing) -> tuple[Tensor, Tensor]:
+    """The phase of this step and its age, each [rows, 1].
+
+    A signal that gets no action, all zeros, gives each phase FALLBACK_SECONDS of green in turn.
+    """
+    phase, phases = order[:, :1], (order >= 0).sum(1, keepdim=True).clamp(min=1)
+    asked = order.gather(1, action.masked_fill(order < 0, -torch.inf).argmax(1, keepdim=True))
+    timer = torch.where(age >= timing.lost + FALLBACK_SECONDS / timing.dt, (phase + 1) % phases, phase)
+    asked = torch.where(action.any(1, keepdim=True), asked, timer)
+    switch = (asked != phase) & (age >= timing.locked)
+    return torch.where(switch, asked, phase), age.masked_fill(switch, 0)
+
+
+def ordered(phase: Tensor, queue: Tensor, member: Tensor) -> Tensor:
+    """[rows, PHASES]: `phase`, the others by their longest queue, and then −1. `member` is [rows, PHASES, legs]."""
+    longest = queue[:, None].masked_fill(~member, -1).amax(2).scatter(1, phase.long(), torch.inf)
+    longest, order = longest.sort(dim=1, descending=True, stable=True)
+    return order.masked_fill(longest < 0, -1).to(queue.dtype)

@@ -1,0 +1,147 @@
+"""The field that the stations read: a generated one, or the user's own series."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from sim.draws import TRAINING, VALIDATION, WORLD, Rows
+from sim.errors import InputError
+from sim.readers.series import read_series
+from sim.worlds.sensor.spec import FieldSpec, SensorSpec
+
+WAVES = 64
+AHEAD, PIECE = 50, 4096  # the steps and the stations that are computed at once
+STRETCHES, STRETCH_STEPS = 1000, 25
+LEAST_TRAINING, WARM_UP = 8, 24
+UNRELATED = 2.0  # the variogram of two independent stations
+
+
+class FieldSource(Protocol):
+    """What the world needs of a field, whether it is generated or recorded.
+
+    Station i's value is `level[i]` + `scale` · its anomaly. Both are known from the training period.
+    """
+
+    steps: int
+    dt: float
+    level: np.ndarray
+    scale: float
+    shrinkage: float  # what the expert's fit needs by default, given how much history there is
+
+    def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each [rows]: the anomaly, whether it is known, and whether it counts toward the episode's score."""
+
+    def history(self) -> np.ndarray:
+        """The anomalies of the training period, [stretches, steps, nodes], NaN in the gaps."""
+
+    def variogram(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """[pairs], the mean squared difference between the anomalies of each pair of stations."""
+
+
+class Generated:
+    """A random field that is a closed formula of place and time, so that any station can be computed alone.
+
+    Each episode's anomaly is √(2/M) Σ_m cos(k_m · x/length + ω_m t/duration + φ_m), over M random waves.
+
+    (k, ω) has Student's distribution with 3 degrees of freedom, so the covariance is Matérn's of order 3/2:
+
+        (1 + √3 r) exp(−√3 r),    r² = (distance/length)² + (lag/duration)²
+    """
+
+    dt = 3600.0
+    shrinkage = 1e-6
+
+    def __init__(self, spec: FieldSpec, positions: np.ndarray, steps: int, seed: int) -> None:
+        self.places, self.duration, self.steps, self.seed = positions / spec.length, spec.duration, steps, seed
+        self.level, self.scale = np.zeros(len(positions)), spec.deviation
+
+    def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        first = step - step % AHEAD
+        if rows.memo.get(Generated, [None])[0] != first:
+            episodes = np.unique(rows.episode)
+            values = self._values(episodes, rows.node[: len(rows) // len(episodes)], first + np.arange(AHEAD))
+            rows.memo[Generated] = first, values.transpose(1, 0, 2).reshape(AHEAD, -1)
+        always = np.ones(len(rows), bool)
+        return rows.memo[Generated][1][step - first].copy(), always, always
+
+    def history(self) -> np.ndarray:
+        return self._values(TRAINING + np.arange(STRETCHES), np.arange(len(self.places)), np.arange(STRETCH_STEPS))
+
+    def variogram(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        reach = 3**0.5 * np.linalg.norm(self.places[first] - self.places[second], axis=1)
+        return 2 * (1 - (1 + reach) * np.exp(-reach))
+
+    def _values(self, episodes: np.ndarray, nodes: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """[episodes, steps, nodes], by cos(a + b) = cos a cos b − sin a sin b, which makes it a matrix product."""
+        shared = Rows.of(self.seed, episodes, np.full(len(episodes), -1))
+        normals = shared.normal(WORLD, 6 * WAVES).reshape(-1, 6, WAVES)
+        waves = normals[:, :3] / np.sqrt(np.square(normals[:, 3:]).mean(1, keepdims=True))
+        values = np.empty((len(episodes), len(steps), len(nodes)))
+        for own, wave, phase in zip(values, waves, 2 * np.pi * shared.uniform(WORLD - 1, WAVES), strict=True):
+            when = np.outer(steps / self.duration, wave[2]) + phase
+            in_time = np.hstack([np.cos(when), -np.sin(when)]) * (2 / WAVES) ** 0.5
+            for first in range(0, len(nodes), PIECE):
+                where = self.places[nodes[first : first + PIECE]] @ wave[:2]
+                own[:, first : first + PIECE] = in_time @ np.hstack([np.cos(where), np.sin(where)]).T
+        return values
+
+
+class Recorded:
+    """The user's own series, split by time into training, validation and test.
+
+    A run goes through the whole series, and is scored on the test period.
+
+    A validation episode starts a little before the validation period, and a training episode anywhere in the training
+    period. Each is scored on its own period, and beyond the end of that finds nothing but gaps.
+    """
+
+    shrinkage = 0.01
+
+    def __init__(self, spec: SensorSpec, stations: Sequence[str]) -> None:
+        assert spec.series is not None and spec.split is not None
+        self.series = read_series(spec.series, stations, spec.variable)
+        values = pd.DataFrame(self.series.values)
+        values = values if spec.no_data is None else values.mask(values == spec.no_data)
+        self.steps, self.dt, self.known = len(values), self.series.dt, values.notna().to_numpy()
+        shares = np.cumsum([0, spec.split.training, spec.split.validation])
+        self.bounds = np.append(np.rint(shares * self.steps).astype(int), self.steps)
+        periods = np.split(self.known.any(1), self.bounds[1:3])
+        for name, period, least in zip(
+            ("training", "validation", "test"), periods, (LEAST_TRAINING, 1, 1), strict=True
+        ):
+            if period.sum() < least:
+                found = f"the {name} period has readings at {period.sum()} of the {self.steps:,} times"
+                raise InputError(f"{spec.series}: {found}, and needs {least}; give more rows, or change split")
+        training = values[: self.bounds[1]]
+        self.level = training.mean().fillna(training.mean().mean()).to_numpy()
+        self.scale = float(np.sqrt(np.nanmean(np.square(training - self.level))))
+        if self.scale <= 1e-12 * abs(self.level).max():
+            raise InputError(f"{spec.series}: no station's readings vary in the training period")
+        # Gaps are never read or scored. They are bridged, within each period, only as targets for `supervise`.
+        parts = np.split(np.arange(self.steps), self.bounds[1:3])
+        bridged = pd.concat([values.iloc[part].interpolate(limit_direction="both") for part in parts])
+        self.anomalies = np.nan_to_num((bridged.to_numpy() - self.level) / self.scale)
+
+    def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        period = 0 if rows.episode[0] >= TRAINING else 1 if rows.episode[0] >= VALIDATION else 2
+        first, end = self.bounds[period : period + 2]
+        time = np.full(len(rows), step + (max(0, first - WARM_UP) if period == 1 else 0))
+        if period == 0:
+            time += (rows.per_episode().uniform(WORLD)[:, 0] * (end - LEAST_TRAINING)).astype(int)
+        cells = np.minimum(time, end - 1), rows.node
+        known = self.known[cells] & (time < end)
+        return self.anomalies[cells], known, known & (time >= first)
+
+    def history(self) -> np.ndarray:
+        return np.where(self.known, self.anomalies, np.nan)[None, : self.bounds[1]]
+
+    def variogram(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """A pair that was never read together gets the median of the others."""
+        squares, counts = np.zeros((2, len(first)))
+        for stretch in np.array_split(self.history()[0], 1 + self.bounds[1] * len(first) // 10**6):
+            differences = stretch[:, first] - stretch[:, second]
+            squares, counts = squares + np.nansum(differences**2, 0), counts + np.isfinite(differences).sum(0)
+        means = squares / np.maximum(counts, 1)
+        return np.where(counts > 0, means, np.median(means[counts > 0]) if counts.any() else UNRELATED)
