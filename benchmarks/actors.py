@@ -23,7 +23,7 @@ from sim.engines.blocks.wire import Frame, Wire
 from sim.engines.bookmark import Bookmark
 from sim.engines.chunk import COUNTS
 from sim.engines.job import Job
-from sim.runs.build import build
+from sim.scenario.build import build
 
 ROUNDS, REPEATS = 200, 8
 

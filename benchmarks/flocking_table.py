@@ -14,7 +14,7 @@ from flocking_conditions import CONDITIONS, cell, tested
 from timing import print_row
 
 import sim
-from sim.runs.build import build
+from sim.scenario.build import build
 from sim.training.conditions import Conditions
 from sim.training.methods import Simulate
 

@@ -11,9 +11,9 @@ from functools import cache
 from pathlib import Path
 
 import sim
+from sim.paper.claims import Movies
+from sim.paper.movies import experiment, findings
 from sim.progress import quiet
-from sim.studies.claims.movies import experiment, findings
-from sim.studies.claims.spec import Movies
 
 OVERLAPS, PENALTIES = (10, 20, 30), (0.001, 0.002, 0.003, 0.005, 0.01)
 

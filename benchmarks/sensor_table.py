@@ -19,8 +19,8 @@ from scipy import optimize, special
 
 import sim
 from sim.draws import VALIDATION
-from sim.runs.build import build, build_world
 from sim.runs.execute import execute
+from sim.scenario.build import build, build_world
 from sim.scenario.schema import Scenario
 from sim.sweeps.statistics import mean_and_margin
 from sim.worlds.sensor.fields import WARM_UP, Recorded

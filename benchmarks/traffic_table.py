@@ -14,8 +14,8 @@ from scipy import stats
 from timing import print_row
 
 import sim
-from sim.runs.build import build
 from sim.runs.execute import execute
+from sim.scenario.build import build
 
 Settings = dict[str, Any]
 CONDITIONS: dict[str, list[Settings]] = {"Perfect links": [], "30% loss": [{"kind": "loss", "p": 0.3}]}

@@ -96,8 +96,8 @@ def animate(
 
 def check(scenario: Source) -> None:
     """Raise InputError if the scenario, or a file that it names, could not be run."""
-    from sim.controllers.learned import GnnSpec
-    from sim.runs.build import build
+    from sim.scenario.build import build
+    from sim.scenario.controllers import GnnSpec
     from sim.sweeps.combinations import axes_of, combinations
     from sim.training.command import prepare
 

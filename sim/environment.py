@@ -15,7 +15,7 @@ from sim.engines.blocks.block import all_nodes
 from sim.engines.nodes import require_finite, unless_down
 from sim.engines.plant import Plant
 from sim.errors import InputError
-from sim.runs.build import build, build_world
+from sim.scenario.build import build, build_world
 from sim.scenario.loading import load
 from sim.scenario.schema import blamed
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sim
-from sim.runs.build import build
+from sim.scenario.build import build
 from sim.testing.runners import assert_same_run, on_engine, on_threads, watched
 
 __all__ = ["assert_same_run", "on_engine", "on_threads", "watched"]

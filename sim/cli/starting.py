@@ -10,11 +10,11 @@ from typer import Argument, Option
 from sim import api
 from sim.cli.display import show_rows
 from sim.cli.options import Name, Settings, scenario_of
-from sim.controllers import CONTROLLERS
 from sim.errors import InputError
 from sim.links import LINK_MODELS
 from sim.registry import Registry
 from sim.scenario import bundled, yaml_text
+from sim.scenario.controllers import CONTROLLERS
 from sim.scenario.json_schema import json_schema
 from sim.worlds import WORLDS
 

@@ -7,8 +7,8 @@ import torch
 
 from agents.program import Program
 from sim.engines.selection import NOTHING, Selection
+from sim.engines.spec import EngineSpec
 from sim.links.faults import Faults
-from sim.scenario.schema import EngineSpec
 from sim.worlds.world import World
 
 BATCH_ROWS = 6_000  # small episodes run side by side, up to this many rows a block

@@ -11,5 +11,5 @@ KINDS = (
     *("dilation", "relative", "absolute"),
 )
 LINK_MODELS: Registry[LinkModel] = Registry(
-    "link model", {kind: f"sim.links.models.{kind}:{kind.capitalize()}" for kind in KINDS}, LinkModel
+    "link model", {kind: f"sim.links.models.{kind}:{kind.capitalize()}" for kind in KINDS}
 )

@@ -1,7 +1,7 @@
 """Where a link model is put to work, and the checks that models share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,10 +10,9 @@ from scipy import sparse
 from gnn.shifts import ShiftKind, shift_matrix
 from sim.errors import InputError
 from sim.graph import Graph
-from sim.links.model import LinkModel, Outage, Topology
+from sim.links.model import LinkModel, Topology
 from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
-from sim.scenario.schema import Scenario, blamed
 
 if TYPE_CHECKING:
     from sim.worlds.world import World
@@ -35,16 +34,6 @@ class Site:
     scale: float | None = None
     messages: Sequence[dict[str, int]] | None = None
     earlier: Sequence[LinkModel] = ()
-
-    def prepared(self, scenario: Scenario, models: Sequence[LinkModel], key: str, centralized: bool) -> list[LinkModel]:
-        """Copies of the `models` under the scenario's `key`, with their nodes found and their files read."""
-        copies = [model.model_copy() for model in models]
-        for number, model in enumerate(copies):
-            if centralized and not isinstance(model, Outage):
-                continue  # it will not act, and may name what only another controller has
-            with blamed(scenario, f"{key}.{number}"):
-                model.prepare(replace(self, earlier=copies[:number]))
-        return copies
 
     def graph(self) -> Graph:
         if self.world.graph is None:

@@ -10,14 +10,13 @@ from matplotlib.axes import Axes
 from sim.reports.canvas import PALETTE, Plot, Plots, canvas
 from sim.reports.graph import drawable
 from sim.runs.reader import RunFolder
-from sim.sweeps.spec import NO_OUTAGE
-from sim.sweeps.statistics import Design, metrics_of, paired_table
+from sim.sweeps.statistics import NO_OUTAGE, SweepDesign, metrics_of, paired_table
 
 MARKERS, SHOWN_LABELS = "osD^vPX", 25
 
 
 def figures(result: RunFolder) -> Plots:
-    design, table, units = Design.of(result.summary["axes"]), paired_table(result), result.summary.get("units", {})
+    design, table, units = SweepDesign.of(result.summary["axes"]), paired_table(result), result.summary.get("units", {})
     for metric in metrics_of(result):
         labels, shown = design.axes[design.across], ""
         if not design.numeric and (len(labels) > SHOWN_LABELS or labels[0] == NO_OUTAGE):

@@ -4,8 +4,7 @@ import math
 import re
 
 from sim.runs.reader import RunFolder
-from sim.sweeps.spec import NO_OUTAGE
-from sim.sweeps.statistics import Design, metrics_of, paired_table
+from sim.sweeps.statistics import NO_OUTAGE, SweepDesign, metrics_of, paired_table
 
 Cells = list[list[str]]
 """The header, and then the rows."""
@@ -26,7 +25,11 @@ def estimate(mean: float, margin: float, sign: str = "") -> str:
 
 def sweep_cells(result: RunFolder) -> tuple[Cells, str]:
     """The table, and a sentence that says how to read it."""
-    design, table, (headline, *others) = Design.of(result.summary["axes"]), paired_table(result), metrics_of(result)
+    design, table, (headline, *others) = (
+        SweepDesign.of(result.summary["axes"]),
+        paired_table(result),
+        metrics_of(result),
+    )
     if design.axes[design.across][0] == NO_OUTAGE:  # outages: the worst first
         table = table.sort_values(f"{headline}_difference", ascending=False, kind="stable")
     columns = {headline: headline, "difference": f"{headline}_difference"} | {name: name for name in others}

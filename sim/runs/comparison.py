@@ -13,13 +13,14 @@ from sim.engines.chunk import EXTRAS, Chunk, Table
 from sim.engines.job import Job
 from sim.engines.nodes import Nodes
 from sim.engines.selection import NOTHING
+from sim.engines.spec import EngineSpec
 from sim.links.faults import Faults
 from sim.progress import Progress
-from sim.runs.build import build
 from sim.runs.execute import Outcome, execute
 from sim.runs.sinks import Sink
+from sim.scenario.build import build
 from sim.scenario.loading import load
-from sim.scenario.schema import EngineSpec, Scenario
+from sim.scenario.schema import Scenario
 from sim.worlds.world import World
 
 

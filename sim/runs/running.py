@@ -12,13 +12,13 @@ from sim.engines.selection import Selection
 from sim.errors import InputError
 from sim.progress import Progress
 from sim.runs import sinks
-from sim.runs.build import build
 from sim.runs.checkpoint import Checkpoint
 from sim.runs.comparison import Comparison, expert_job
 from sim.runs.execute import Outcome, execute
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
 from sim.runs.summary import scenario_files, summarize, write_scenario, write_summary
+from sim.scenario.build import build
 from sim.scenario.schema import Scenario
 
 

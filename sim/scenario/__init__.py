@@ -1,1 +1,1 @@
-"""The scenario: its schema, and how it is read from YAML. Nothing here imports torch."""
+"""The scenario: its schema, how it is read from YAML, and how it is built. Only building imports torch."""

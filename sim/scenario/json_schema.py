@@ -4,15 +4,16 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from sim.controllers import CONTROLLERS
 from sim.links import LINK_MODELS
 from sim.registry import Registry
+from sim.scenario.controllers import CONTROLLERS
 from sim.scenario.schema import Scenario
-from sim.studies.spec import CLAIMS
-from sim.training.layers import LAYER_KINDS
+from sim.scenario.studies import CLAIMS
+from sim.scenario.train import LAYER_KINDS
 from sim.worlds import WORLDS
 
 OWN = {"type": "string", "pattern": r"\.py:\w+$"}
+TAKE_OWN_CODE = ("WorldSpec", "ControllerSpec", "LinkModel")
 
 
 def json_schema() -> dict[str, Any]:
@@ -41,8 +42,6 @@ def json_schema() -> dict[str, Any]:
             definition(section)["properties"]["kind"] = {"const": kind}
         choices = [references[section, "validation"] for _, section in family]
         own = [OWN, {"type": "object", "properties": {"kind": OWN}, "required": ["kind"]}]
-        definitions[base] = {
-            "anyOf": [*choices, {"enum": list(dict(family))}, *(own if families[base][0].base else [])]
-        }
+        definitions[base] = {"anyOf": [*choices, {"enum": list(dict(family))}, *(own if base in TAKE_OWN_CODE else [])]}
     definition(LAYER_KINDS["filter"])["required"] = []  # it is the default kind
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **definition(Scenario), "$defs": definitions}

@@ -1,5 +1,7 @@
 """The user's own Python file, which a scenario names as `kind: file.py:Class`. It is code, and it runs as such."""
 
+from __future__ import annotations
+
 import hashlib
 import inspect
 import linecache
@@ -7,12 +9,20 @@ import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast, get_type_hints
 
-from pydantic import create_model
+from pydantic import ValidationInfo, create_model
 
-from sim.errors import suggestion
-from sim.section import Section
+from sim.errors import InputError, suggestion
+from sim.links import LINK_MODELS
+from sim.links.model import LinkModel
+from sim.registry import Registry
+from sim.section import InputFile, Section, locate, refuse
+from sim.worlds.spec import ControllerSpec, WorldSpec
+
+if TYPE_CHECKING:
+    from agents.program import Program
+    from sim.worlds.world import World
 
 Base = TypeVar("Base", bound=Section)
 
@@ -20,7 +30,25 @@ SOURCES: dict[str, tuple[str, bytes]] = {}
 """The path and text of each file that has been run, by the name of its module. Actors are sent these."""
 
 
-def section(path: Path, name: str, base: type[Base]) -> type[Base]:
+def validate(registry: Registry[Base], base: type[Base], values: Any, info: ValidationInfo) -> Any:
+    """A section of one of the registry's kinds, or of the user's `file.py:Class`, which must derive from `base`."""
+    keys = {"kind": values} if isinstance(values, str) else values
+    if not isinstance(keys, dict) or ".py:" not in str(keys.get("kind")):
+        return registry.validate(values, info)
+    file, _, name = str(keys["kind"]).rpartition(":")
+    try:
+        path = locate(Path(file), info)
+        section = _section_in(path, name, base)
+    except ValueError as error:
+        refuse("kind", str(error))
+    return section.model_validate(keys | {"kind": f"{path}:{name}"}, context=info.context)
+
+
+def validate_link_model(values: Any, info: ValidationInfo) -> Any:
+    return validate(LINK_MODELS, LinkModel, values, info)
+
+
+def _section_in(path: Path, name: str, base: type[Base]) -> type[Base]:
     """The section for the class `name` in a file. Raises ValueError."""
     text = path.read_bytes()
     try:
@@ -68,9 +96,9 @@ def _section_for(plain: type) -> type[Section] | None:
     ancestors = {f"{ancestor.__module__}.{ancestor.__name__}" for ancestor in plain.__mro__}
     base: Any
     if "agents.program.Program" in ancestors:
-        from sim.controllers.own import OwnProgramSpec as base
+        base = OwnProgramSpec
     elif "sim.worlds.world.World" in ancestors:
-        from sim.worlds.own import OwnWorldSpec as base
+        base = OwnWorldSpec
     else:
         return None
     constructor: Any = inspect.getattr_static(plain, "__init__")
@@ -89,3 +117,56 @@ def _section_for(plain: type) -> type[Section] | None:
     for name, value in {"made": plain, "arguments": tuple(fields), "wants_world": wants_world}.items():
         setattr(wrapper, name, value)
     return cast(type[Section], wrapper)
+
+
+class OwnProgramSpec(ControllerSpec):
+    """The section of a user's `Program` class, `made`. Its keys are the constructor's, and trained `weights`."""
+
+    weights: InputFile | None = None
+
+    trainable: ClassVar = True
+    made: ClassVar[Any]
+    arguments: ClassVar[tuple[str, ...]]
+    wants_world: ClassVar[bool]
+
+    def build(self, world: World) -> Program:
+        import torch
+
+        from gnn.weights import WeightsError, load_parameters
+
+        arguments = {name: getattr(self, name) for name in self.arguments}
+        if self.wants_world:
+            arguments["world"] = world
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)  # so that untrained parameters are the same in every run
+            program: Program = self.made(**arguments)
+        if self.weights is not None:
+            try:
+                load_parameters(self.weights, program, world.kind)
+            except WeightsError as error:
+                raise InputError(str(error)) from None
+        return program
+
+    def trained(self, program: Program, world: World, path: Path, recipe: dict[str, Any]) -> Self:
+        from gnn.weights import save_parameters
+
+        save_parameters(path, program, world.kind, recipe)
+        return self.model_copy(update={"weights": Path(path.name)})
+
+
+class OwnWorldSpec(WorldSpec):
+    """The section of a user's `World` class, `made`. Its keys are the constructor's `arguments`."""
+
+    made: ClassVar[Any]
+    arguments: ClassVar[tuple[str, ...]]
+    wants_world: ClassVar[bool]
+
+    def build(self, seed: int, episodes: int, inputs: int | None) -> World:
+        world: World = self.made(**{name: getattr(self, name) for name in self.arguments})
+        world.kind = getattr(world, "kind", self.name)
+        for needed in ("nodes", "steps", "sensors"):
+            if not hasattr(world, needed):
+                raise InputError(f"{self.name} must set '{needed}'")
+        if (world.graph is None) == (world.motion is None):
+            raise InputError(f"{self.name} must set either 'graph' or 'motion'")
+        return world

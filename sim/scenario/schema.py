@@ -7,35 +7,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, ValidationInfo, field_validator
 
-from sim.controllers import CONTROLLERS
+from sim.engines.spec import EngineKind, EngineSpec
 from sim.errors import InputError
-from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
-from sim.section import Count, Label, Positive, Section, Whole, either
-from sim.studies.spec import StabilitySpec
-from sim.sweeps.spec import Axes
-from sim.training.spec import TrainSpec
+from sim.scenario import own_code
+from sim.scenario.controllers import CONTROLLERS
+from sim.scenario.studies import Axes, StabilitySpec
+from sim.scenario.train import TrainSpec
+from sim.section import Count, Label, Section, Whole, either
 from sim.worlds import WORLDS
 from sim.worlds.spec import ControllerSpec, WorldSpec
-
-EngineKind = Literal["central", "local", "ray"]
-
-
-class EngineSpec(Section):
-    """Where the nodes run.
-
-    address     of a running Ray cluster to join
-    checkpoint  the steps between checkpoints
-    restarts    how often the actors may be replaced, one after another, without any progress
-    timeout     the seconds that they may go without progress
-    """
-
-    kind: EngineKind = "local"
-    actors: Annotated[Count | Literal["per-node"], either("a number from 1 up", "per-node")] | None = None
-    address: str | None = None
-    checkpoint: Count | None = None
-    restarts: Whole = 5
-    timeout: Positive = 600.0
 
 
 class RecordSpec(Section):
@@ -64,8 +45,12 @@ class OutputSpec(Section):
     components: bool = False
 
 
+def _world(values: Any, info: ValidationInfo) -> Any:
+    return own_code.validate(WORLDS, WorldSpec, values, info)
+
+
 Links = Annotated[
-    list[Annotated[SerializeAsAny[LinkModel], BeforeValidator(LINK_MODELS.validate)]],
+    list[Annotated[SerializeAsAny[LinkModel], BeforeValidator(own_code.validate_link_model)]],
     BeforeValidator(lambda models: [] if models is None else models),
 ]
 
@@ -77,7 +62,7 @@ class Scenario(Section):
     seed: Whole = 0
     episodes: Count = 1
     dtype: Literal["float32", "float64"] = "float32"
-    world: Annotated[SerializeAsAny[WorldSpec], BeforeValidator(WORLDS.validate)]
+    world: Annotated[SerializeAsAny[WorldSpec], BeforeValidator(_world)]
     controller: SerializeAsAny[ControllerSpec] = Field(default="gnn", validate_default=True)
     links: Links = []
     engine: EngineSpec = Field(default_factory=EngineSpec)
@@ -94,7 +79,7 @@ class Scenario(Section):
         if "world" not in info.data:  # the world has an error of its own
             return ControllerSpec(kind="unknown")
         world = info.data["world"]
-        return (CONTROLLERS | world.controllers).validate(values, info).within(world)
+        return own_code.validate(CONTROLLERS | world.controllers, ControllerSpec, values, info).within(world)
 
     @field_validator("engine", mode="before", json_schema_input_type=EngineSpec | EngineKind)
     @classmethod

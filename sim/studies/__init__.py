@@ -1,1 +1,1 @@
-"""How far a change of the links moves a controller: the command `stability`, and the paper's claims."""
+"""How far a change of the links moves a controller: the command `stability`."""

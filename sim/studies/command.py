@@ -14,18 +14,18 @@ import gnn
 from agents.learned import Gnn
 from sim.engines.job import Job
 from sim.progress import Progress
-from sim.runs.build import build
 from sim.runs.checkpoint import Checkpoint
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
 from sim.runs.reader import STABILITY, to_cells
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
+from sim.scenario.build import build
 from sim.scenario.schema import Scenario, blamed
+from sim.scenario.studies import StabilitySpec
 from sim.studies import limits
 from sim.studies.curve import Curve, assess
 from sim.studies.scenes import Scene, first_episode, scenes
-from sim.studies.spec import StabilitySpec
 from sim.studies.spectral import spectral
 
 KEYS = ("measured", "bound", "paper_bound", "integral_lipschitz", "relative_distance")
@@ -38,7 +38,7 @@ def stability_scenario(scenario: Scenario, destination: Destination, progress: P
     scenario = scenario.model_copy(update={"dtype": "float64", "stability": spec})  # rounding must not pass a bound
     if spec.claim:
         with blamed(scenario, "stability.claim"):
-            spec.claim.prepare(scenario)
+            spec.claim.prepare(scenario.world, scenario.controller)
     job = build(scenario)
     curve = Curve(scenario, job, spec.sizes)
     own_files = [*FILES, *(spec.claim.tables if spec.claim else ())]

@@ -12,15 +12,16 @@ import gnn
 from gnn import NotApplicable
 from sim.engines.job import Job
 from sim.engines.selection import Selection
+from sim.engines.spec import EngineSpec
 from sim.errors import InputError
 from sim.links.faults import Faults
 from sim.links.model import Distortion, LinkModel, Outage
 from sim.progress import Progress
-from sim.runs.build import prepared
 from sim.runs.comparison import Shadow, centralized
 from sim.runs.execute import execute
+from sim.scenario.build import prepared
 from sim.scenario.loading import load
-from sim.scenario.schema import EngineSpec, Scenario
+from sim.scenario.schema import Scenario
 from sim.studies import limits
 from sim.studies.scenes import Scene, scenes
 

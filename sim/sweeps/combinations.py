@@ -9,11 +9,11 @@ from typing import Any
 
 from sim.errors import InputError
 from sim.links.pairs import linked_pairs
-from sim.runs.build import build_world
 from sim.runs.fingerprint import fingerprint
+from sim.scenario.build import build_world
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario, blamed
-from sim.sweeps.spec import NO_OUTAGE
+from sim.sweeps.statistics import NO_OUTAGE
 
 MOST_COMBINATIONS = 100_000
 

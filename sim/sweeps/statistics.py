@@ -8,6 +8,7 @@ from scipy import stats
 
 from sim.runs.reader import RunFolder
 
+NO_OUTAGE = "(none)"  # the label of the first value under `each-link` and `each-node`
 REPLICATES = ("seed", "episode")
 
 
@@ -19,7 +20,7 @@ def mean_and_margin(values: pd.Series) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Design:
+class SweepDesign:
     """How a sweep is read. One axis runs `across` its plots, the others make its `series`, and seeds are pooled.
 
     A combination is paired with the first series at the same place across; in a lone series, with its first place.
@@ -31,7 +32,7 @@ class Design:
     numeric: bool
 
     @classmethod
-    def of(cls, axes: dict[str, list[str]]) -> "Design":
+    def of(cls, axes: dict[str, list[str]]) -> "SweepDesign":
         axes = {key: labels for key, labels in axes.items() if key != "seed"} or axes
         numeric = [
             key for key, labels in axes.items() if pd.to_numeric(pd.Series(labels), errors="coerce").notna().all()
@@ -48,7 +49,7 @@ def metrics_of(result: RunFolder) -> list[str]:
 
 def paired_table(result: RunFolder) -> pd.DataFrame:
     """A row for each combination: `n`, and each metric and its `_difference`, and the `_margin` of each."""
-    design, rows, metrics = Design.of(result.summary["axes"]), result.results, metrics_of(result)
+    design, rows, metrics = SweepDesign.of(result.summary["axes"]), result.results, metrics_of(result)
     keys, against = list(design.axes), design.series or [design.across]
     pairing = [key for key in (*keys, *REPLICATES) if key in rows and key not in against]
     first = rows[(rows[against] == [design.axes[key][0] for key in against]).all(axis=1)]

@@ -12,11 +12,11 @@ from sim.engines.actors.runtime import cores, local_ray
 from sim.engines.actors.spawning import parcel, spawn
 from sim.errors import RunError, SimError
 from sim.progress import quiet
-from sim.runs.build import build
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import Destination, staged
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
+from sim.scenario.build import build
 from sim.sweeps.combinations import Combination
 from sim.training.command import train_scenario
 

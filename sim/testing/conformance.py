@@ -9,7 +9,7 @@ from sim.engines.central import Central
 from sim.engines.chunk import FATES, Table, taken
 from sim.engines.job import Job
 from sim.engines.nodes import Nodes
-from sim.runs.build import build
+from sim.scenario.build import build
 from sim.scenario.loading import load
 from sim.testing.runners import Run, assert_same_run, on_engine, on_threads, watched
 

@@ -6,13 +6,12 @@ from agents.program import Program
 from sim.engines.job import Job
 from sim.errors import InputError
 from sim.progress import Progress
-from sim.runs.build import build, build_world
 from sim.runs.checkpoint import Checkpoint
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
-from sim.runs.memory import require_training_memory
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
+from sim.scenario.build import build, build_world, require_training_memory
 from sim.scenario.schema import Scenario, blamed
 from sim.training.conditions import Conditions
 from sim.training.learner import lipschitz_penalty, make_learner

@@ -15,9 +15,9 @@ from sim.links.faults import Faults
 from sim.links.linkset import LinkSet
 from sim.links.model import LinkModel
 from sim.links.post import Post
-from sim.runs.build import prepared
+from sim.scenario.build import prepared
 from sim.scenario.schema import Scenario
-from sim.training.ranges import Ranged
+from sim.scenario.train import Ranged
 
 
 class Conditions:

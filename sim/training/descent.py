@@ -6,7 +6,7 @@ from torch import Tensor
 from agents.learned import Gnn
 from agents.program import Program
 from gnn.inbox import Fields
-from sim.training.spec import TrainSpec
+from sim.scenario.train import TrainSpec
 
 MOMENTUM = 0.9
 

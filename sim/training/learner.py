@@ -11,11 +11,11 @@ from gnn.layers import LAYERS, Filter, Layer
 from gnn.response import network_lipschitz
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
-from sim.controllers.learned import GnnSpec
 from sim.engines.job import Job
 from sim.errors import InputError
+from sim.scenario.controllers import GnnSpec
 from sim.scenario.schema import Scenario
-from sim.training.spec import TrainSpec
+from sim.scenario.train import TrainSpec
 from sim.worlds.world import World
 
 

@@ -15,8 +15,8 @@ from sim.engines.plant import Plant
 from sim.errors import InputError, suggestion
 from sim.links.linkset import LinkSet
 from sim.runs.comparison import expert_job
+from sim.scenario.train import TrainSpec
 from sim.training.conditions import Conditions
-from sim.training.spec import TrainSpec
 from sim.worlds.world import Trajectory
 
 

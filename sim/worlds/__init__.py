@@ -6,6 +6,4 @@ from sim.registry import Registry
 from sim.worlds.spec import WorldSpec
 
 KINDS = [module.name for module in pkgutil.iter_modules(__path__) if module.ispkg]
-WORLDS: Registry[WorldSpec] = Registry(
-    "world", {k: f"{__name__}.{k}.spec:{k.capitalize()}Spec" for k in KINDS}, WorldSpec
-)
+WORLDS: Registry[WorldSpec] = Registry("world", {k: f"{__name__}.{k}.spec:{k.capitalize()}Spec" for k in KINDS})

@@ -20,7 +20,7 @@ from sim.engines.bookmark import Bookmark
 from sim.engines.medium import Round
 from sim.links.faults import Faults
 from sim.links.linkset import LinkSet
-from sim.runs.build import build
+from sim.scenario.build import build
 from tests.engines.heat import Heat, Survey
 from tests.support import (
     SHIFTS,

@@ -9,9 +9,9 @@ import torch
 
 import sim
 from agents.program import Program
-from sim.runs.build import build
 from sim.runs.checkpoint import Checkpoint
 from sim.runs.execute import execute
+from sim.scenario.build import build
 from tests.support import assert_same_run, flock_scenario, job_of, on_engine, on_threads, random_layers
 
 

@@ -11,8 +11,7 @@ import torch
 import sim
 from gnn import Network, Shift, Weights
 from gnn.layers import LAYERS
-from sim.runs.build import build
-from sim.runs.memory import ACTOR_BYTES
+from sim.scenario.build import ACTOR_BYTES, build
 from sim.testing import check_engines_agree
 from tests.engines.heat import Heat
 from tests.gnn.test_architectures import OPTIONS

@@ -10,7 +10,7 @@ from agents.program import Program
 from sim.engines.chunk import FATES
 from sim.links.models.trace import Trace
 from sim.readers.traces import read_trace
-from sim.runs.build import build, build_world
+from sim.scenario.build import build, build_world
 from tests.support import (
     SHARED,
     dense_shift,

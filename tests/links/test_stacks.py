@@ -6,8 +6,8 @@ import pytest
 
 import sim
 from sim.links import LINK_MODELS
-from sim.runs.build import build
 from sim.scenario import bundled
+from sim.scenario.build import build
 from tests.engines.heat import Heat
 from tests.support import (
     SHIFTS,

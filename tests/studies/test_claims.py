@@ -8,9 +8,9 @@ import sim
 from agents.learned import gnn_program
 from agents.sensing import OwnSignal
 from sim.graph import Graph
+from sim.paper.trials import Trials
 from sim.reports.claims import figures
-from sim.runs.build import build
-from sim.studies.claims.trials import Trials
+from sim.scenario.build import build
 from tests.support import on_threads, random_graph, watched
 
 LOCAL = {"engine": "local", "stability.sizes": [], "stability.top": 0}

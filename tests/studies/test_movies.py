@@ -11,7 +11,7 @@ import torch
 
 import sim
 from sim.reports.claims import figures
-from sim.runs.build import build_world
+from sim.scenario.build import build_world
 from sim.worlds.ratings import data
 from sim.worlds.ratings.fitting import fit
 from sim.worlds.ratings.spec import RatingsSpec, Recipe

@@ -11,7 +11,7 @@ import sim
 from sim.draws import TRAINING, VALIDATION, Rows
 from sim.errors import InputError
 from sim.readers.series import read_series
-from sim.runs.build import build_world
+from sim.scenario.build import build_world
 from sim.worlds.sensor.fitting import MAX_STATIONS, covariance, fitted_kalman
 from tests.support import SHARED, assert_same_run, job_of, needs_shared, on_engine, on_threads
 

@@ -14,8 +14,8 @@ from agents.program import Readings
 from sim.draws import Rows
 from sim.engines.central import Central
 from sim.errors import InputError
-from sim.runs.build import build
 from sim.runs.execute import execute
+from sim.scenario.build import build
 from sim.worlds.traffic import chance
 from sim.worlds.traffic.city import City
 from sim.worlds.traffic.spec import TrafficSpec

@@ -5,8 +5,8 @@ import pytest
 
 import sim
 from sim.errors import InputError
-from sim.runs.build import build
 from sim.runs.execute import execute
+from sim.scenario.build import build
 from sim.worlds.traffic.assignment import tntp_city
 from sim.worlds.traffic.spec import TntpSpec
 from tests.support import SHARED, needs_shared

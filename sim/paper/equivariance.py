@@ -10,10 +10,10 @@ from sim.draws import Rows
 from sim.engines.job import Job
 from sim.errors import InputError
 from sim.graph import Graph
+from sim.paper.claims import Equivariance, Findings
+from sim.paper.trials import Trials, run_trials
 from sim.progress import Progress
 from sim.scenario.schema import Scenario
-from sim.studies.claims.spec import Equivariance, Findings
-from sim.studies.claims.trials import Trials, run_trials
 
 
 def examine(spec: Equivariance, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:

@@ -17,9 +17,9 @@ from sim.engines.chunk import Chunk, stacked
 from sim.engines.selection import Selection
 from sim.graph import Graph
 from sim.progress import Progress
-from sim.runs.build import build
 from sim.runs.execute import execute
 from sim.runs.sinks import Sink
+from sim.scenario.build import build
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
 from sim.worlds.partials import Moments

@@ -9,11 +9,11 @@ import torch
 import gnn
 from gnn.passes import filters
 from sim.engines.job import Job
+from sim.paper.claims import Findings, Tradeoff
+from sim.paper.detectors import Detectors, DetectorSpec
+from sim.paper.trials import Trials, run_trials
 from sim.progress import Progress
 from sim.scenario.schema import Scenario
-from sim.studies.claims.detectors import Detectors
-from sim.studies.claims.spec import DetectorSpec, Findings, Tradeoff
-from sim.studies.claims.trials import Trials, run_trials
 
 DILATIONS = 11
 

@@ -1,17 +1,50 @@
 """Three designs for one task: answer to one eigenvector of the Laplacian, and stay quiet for another."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
 import numpy as np
 from numpy.polynomial.polynomial import polyval
+from pydantic import Field
 
 import gnn
 from sim.errors import InputError
-from sim.studies.claims.spec import Design, DetectorSpec
-from sim.worlds.world import World
+from sim.paper.claims import DetectorDesign
+from sim.section import Count, Positive
+from sim.worlds.spec import ControllerSpec
+
+if TYPE_CHECKING:
+    from agents.program import Program
+    from sim.worlds.world import World
 
 GAIN = 1.05  # a gain of 1, with room for its certificate
 # The second layer passes the frequencies below LOW at which the wanted signal has some multiple of the other's energy.
 LOW, LEADS = 0.5, (2.0, 1.5, 1.2, 1.0)
 FAINT = 0.05  # an answer this short drowns in noise, whatever its contrast
+
+
+class DetectorSpec(ControllerSpec):
+    """Designed filters that answer to one eigenvector of the Laplacian, and not to another.
+
+    `wanted` and `unwanted` count from the highest frequency, which is 1. `sharp` is one filter with no limit on C,
+    `smooth` one with C ≤ `limit`, and `gnn` two such filters with |·| between them. Each allows a dilation of `reach`.
+    """
+
+    design: DetectorDesign = "gnn"
+    wanted: Count = 1
+    unwanted: Count = 2
+    taps: Annotated[Count, Field(ge=2, le=32)] = 13
+    limit: Positive = 1.0
+    reach: Annotated[Positive, Field(le=1)] = 0.1
+
+    def inputs(self) -> int:
+        return 1
+
+    def build(self, world: World) -> Program:
+        from agents.learned import gnn_program
+
+        return gnn_program(world.sensing(None), Detectors(self, world).network(self.design))
 
 
 class Detectors:
@@ -35,7 +68,7 @@ class Detectors:
         if np.ptp(self.pair) < 1e-9:
             raise InputError("wanted, unwanted: these two frequencies are equal, so no filter can tell them apart")
 
-    def network(self, design: Design) -> gnn.Network:
+    def network(self, design: DetectorDesign) -> gnn.Network:
         # First the wanted frequency must pass, then the unwanted be stopped, and last all others be.
         others = np.linspace(*self.interval, 100)
         goals = np.r_[self.pair, others], np.r_[1, 0, 0 * others], np.r_[1000, 100, np.full(100, 0.01)]

@@ -1,4 +1,4 @@
-"""The `gnn` controller: a weights file, or layers written out in the scenario."""
+"""The controllers that run in any world. A `gnn` is a weights file, or layers written out in the scenario."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from sim.errors import InputError, suggestion
+from sim.registry import Registry
 from sim.scenario import bundled
 from sim.section import Positive, Section, either, locate, refuse
 from sim.worlds.spec import ControllerSpec
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     from gnn import Layer
     from sim.worlds.spec import WorldSpec
     from sim.worlds.world import World
+
+CONTROLLERS: Registry[ControllerSpec] = Registry(
+    "controller", {"gnn": f"{__name__}:GnnSpec", "detector": "sim.paper.detectors:DetectorSpec"}
+)
 
 Activation = Literal["none", "relu", "tanh", "abs"]
 

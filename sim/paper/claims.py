@@ -1,47 +1,16 @@
-"""The sections of the paper's claims, and of the controller that two of them examine."""
+"""The sections of the paper's claims."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from sim.scenario.studies import ClaimSpec
 from sim.section import Count, NonNegative, Positive, Whole
-from sim.studies.spec import ClaimSpec
 from sim.worlds.ratings.spec import RatingsSpec
-from sim.worlds.spec import ControllerSpec
+from sim.worlds.spec import ControllerSpec, WorldSpec
 
-if TYPE_CHECKING:
-    from agents.program import Program
-    from sim.scenario.schema import Scenario
-    from sim.worlds.world import World
-
-Design = Literal["sharp", "smooth", "gnn"]
+DetectorDesign = Literal["sharp", "smooth", "gnn"]
 Findings = dict[str, dict[str, Any]]
-
-
-class DetectorSpec(ControllerSpec):
-    """Designed filters that answer to one eigenvector of the Laplacian, and not to another.
-
-    `wanted` and `unwanted` count from the highest frequency, which is 1. `sharp` is one filter with no limit on C,
-    `smooth` one with C ≤ `limit`, and `gnn` two such filters with |·| between them. Each allows a dilation of `reach`.
-    """
-
-    design: Design = "gnn"
-    wanted: Count = 1
-    unwanted: Count = 2
-    taps: Annotated[Count, Field(ge=2, le=32)] = 13
-    limit: Positive = 1.0
-    reach: Annotated[Positive, Field(le=1)] = 0.1
-
-    def inputs(self) -> int:
-        return 1
-
-    def build(self, world: World) -> Program:
-        from agents.learned import gnn_program
-        from sim.studies.claims.detectors import Detectors
-
-        return gnn_program(world.sensing(None), Detectors(self, world).network(self.design))
 
 
 class Equivariance(ClaimSpec):
@@ -50,7 +19,7 @@ class Equivariance(ClaimSpec):
     permutations: Annotated[Count, Field(le=1000)] = 10
 
     needs: ClassVar = ("signal", "gnn")
-    examine: ClassVar = "sim.studies.claims.equivariance:examine"
+    examine: ClassVar = "sim.paper.equivariance:examine"
     tables: ClassVar = ("equivariance.csv",)
 
 
@@ -64,9 +33,9 @@ class Tradeoff(ClaimSpec):
     spread: Annotated[NonNegative, Field(lt=1)] = 0.2
     noise: NonNegative = 0.05
 
-    designs: ClassVar[tuple[Design, ...]] = ("sharp", "smooth")
+    designs: ClassVar[tuple[DetectorDesign, ...]] = ("sharp", "smooth")
     needs: ClassVar = ("signal", "detector")
-    examine: ClassVar = "sim.studies.claims.selectivity:examine"
+    examine: ClassVar = "sim.paper.selectivity:examine"
     tables: ClassVar = ("detectors.csv", "designs.csv", "energies.csv")
 
 
@@ -89,12 +58,12 @@ class Movies(ClaimSpec):
     distributed: Whole = 1
 
     needs: ClassVar = ("ratings", "recommender")
-    examine: ClassVar = "sim.studies.claims.movies:examine"
+    examine: ClassVar = "sim.paper.movies:examine"
     tables: ClassVar = ("movies.csv",)
 
-    def prepare(self, scenario: Scenario) -> None:
+    def prepare(self, world: WorldSpec, controller: ControllerSpec) -> None:
         from sim.worlds.ratings.data import fetch
 
-        super().prepare(scenario)
-        assert isinstance(scenario.world, RatingsSpec)
-        fetch(scenario.world)
+        super().prepare(world, controller)
+        assert isinstance(world, RatingsSpec)
+        fetch(world)

@@ -11,10 +11,10 @@ from gnn.passes import filters
 from gnn.response import network_lipschitz
 from sim.engines.job import Job
 from sim.graph import Graph
+from sim.paper.claims import Findings, Movies
+from sim.paper.trials import Trials, run_trials
 from sim.progress import Progress
 from sim.scenario.schema import Scenario
-from sim.studies.claims.spec import Findings, Movies
-from sim.studies.claims.trials import Trials, run_trials
 from sim.worlds.ratings.data import read_ratings
 from sim.worlds.ratings.fitting import SPECTRUM, fit, predict
 from sim.worlds.ratings.spec import Model, RatingsSpec, Recipe

@@ -1,0 +1,193 @@
+"""The `train` section, with the layers of a network that is yet to be trained and the link faults that it meets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, SerializeAsAny, ValidationInfo
+
+from sim.links.model import LinkModel
+from sim.registry import Registry
+from sim.scenario.controllers import Activation, Wiring
+from sim.scenario.own_code import validate_link_model
+from sim.section import Count, Kinded, NonNegative, Positive, Probability, Section, Whole, refuse
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Width = Annotated[Count, Field(le=4096)]
+Taps = Annotated[Count, Field(le=64)]
+
+
+class LayerSpec(Kinded):
+    """`features` is the number of outputs; the last layer may leave it to the world."""
+
+    features: Width | None = None
+
+    def options(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"kind", "features"})
+
+
+class FilterSpec(LayerSpec):
+    """A graph convolution. With one tap, a dense layer on each node."""
+
+    taps: Taps = 1
+    activation: Activation = "none"
+    bias: bool = True
+
+
+class AggregationSpec(LayerSpec):
+    """A convolution over each node's own sequence of shifted signals."""
+
+    taps: Taps = 3
+    window: Taps = 2
+    channels: Width = 16
+    activation: Activation = "relu"
+
+
+class RecurrentSpec(LayerSpec):
+    """A gated state on each node, of which `message` numbers are sent."""
+
+    message: Width = 8
+    context: Whole = 0
+    bias: bool = True
+
+
+class MessagesSpec(LayerSpec):
+    """A learned function of each incoming message."""
+
+    channels: Width = 16
+    reduce: Literal["sum", "max"] = "sum"
+    activation: Activation = "relu"
+
+
+class EdgeVariantSpec(LayerSpec):
+    """A weight for each link at each hop. For one fixed graph."""
+
+    taps: Taps = 3
+    activation: Activation = "none"
+
+
+LAYER_KINDS: Registry[LayerSpec] = Registry(
+    "layer",
+    {
+        "filter": f"{__name__}:FilterSpec",
+        "aggregation": f"{__name__}:AggregationSpec",
+        "recurrent": f"{__name__}:RecurrentSpec",
+        "messages": f"{__name__}:MessagesSpec",
+        "edge_variant": f"{__name__}:EdgeVariantSpec",
+    },
+)
+
+
+@dataclass(frozen=True)
+class Ranged:
+    """A link model in which a number may be a range, `{between: [low, high]}`, drawn anew for each episode.
+
+    `model` has the low end of each range. `ranges` is by field name, and whole numbers are drawn as such.
+    """
+
+    model: LinkModel
+    ranges: dict[str, tuple[Any, Any]]
+
+    @classmethod
+    def validate(cls, values: Any, info: ValidationInfo) -> Ranged:
+        if isinstance(values, Ranged):
+            return values
+        given = values if isinstance(values, dict) else {}
+        ends = {key: value["between"] for key, value in given.items() if isinstance(value, dict) and "between" in value}
+        for key, pair in ends.items():
+            if len(given[key]) != 1 or not isinstance(pair, list | tuple) or len(pair) != 2:
+                refuse(key, "a range is written {between: [low, high]}")
+        if not ends:
+            return cls(validate_link_model(values, info), {})
+        choices = product(*ends.values())
+        low, *_, high = [validate_link_model(given | dict(zip(ends, corner, strict=True)), info) for corner in choices]
+        names = {field.alias or name: name for name, field in type(low).model_fields.items()}
+        ranges = {names[key]: (getattr(low, names[key]), getattr(high, names[key])) for key in ends}
+        for key, (least, most) in zip(ends, ranges.values(), strict=True):
+            if type(least) not in (int, float) or least > most:
+                refuse(key, "a range runs from a number up to a larger one")
+        return cls(low, ranges)
+
+    def dump(self) -> dict[str, Any]:
+        fields = type(self.model).model_fields
+        ranges = {fields[name].alias or name: {"between": list(ends)} for name, ends in self.ranges.items()}
+        return self.model.model_dump(mode="json", by_alias=True) | ranges
+
+    def draw(self, random: np.random.Generator) -> LinkModel:
+        drawn = {
+            name: int(random.integers(low, high + 1)) if isinstance(low, int) else random.uniform(low, high)
+            for name, (low, high) in self.ranges.items()
+        }
+        return self.model.model_copy(update=drawn)
+
+
+def _layer(values: Any, info: ValidationInfo) -> Any:
+    return LAYER_KINDS.validate({"kind": "filter"} | values if isinstance(values, dict) else values, info)
+
+
+def _stacks(values: Any) -> Any:
+    """One stack of link models stands for a list of one."""
+    return [values] if isinstance(values, list) and not any(isinstance(item, list) for item in values) else values
+
+
+def _several(values: Any) -> Any:
+    return values if isinstance(values, list | tuple) else [values]
+
+
+Stack = list[
+    Annotated[
+        Ranged, PlainValidator(Ranged.validate, json_schema_input_type=dict[str, Any]), PlainSerializer(Ranged.dump)
+    ]
+]
+Lengths = Annotated[
+    list[Count], Field(min_length=1), BeforeValidator(_several, json_schema_input_type=Count | list[Count])
+]
+Layers = Annotated[list[Annotated[SerializeAsAny[LayerSpec], BeforeValidator(_layer)]], Field(min_length=1)]
+
+
+class Validation(Section):
+    """The network is tried on these many episodes of its own every so many iterations, and the best is kept."""
+
+    episodes: Count = 64
+    every: Count = 50
+
+
+class Dagger(Section):
+    """Every so many iterations a batch is flown and labelled by the expert, and the latest `batches` are kept.
+
+    The expert flies each episode of the first batch, and then a share that shrinks by `decay`, down to `least`.
+    """
+
+    every: Count = 10
+    batches: Count = 20
+    decay: Probability = 0.9
+    least: Probability = 0.5
+
+
+class TrainSpec(Wiring):
+    """How to train a GNN. With no `layers`, training starts from the controller's own weights or layers."""
+
+    method: Literal["simulate", "imitate", "supervise"] = "simulate"
+    layers: Layers | None = None
+    iterations: Count = 500
+    batch: Count = 16
+    steps: Lengths | None = None
+    optimizer: Literal["adam", "muon"] = "adam"
+    learning_rate: Positive = 5e-3
+    clip: Positive = 1.0
+    links: Annotated[list[Stack], BeforeValidator(_stacks, json_schema_input_type=list[Any])] | None = None
+    penalties: dict[str, NonNegative] = {}
+    lipschitz: NonNegative = 0.0
+    interval: tuple[float, float] | None = None
+    per_combination: bool = False  # in a sweep, whether each combination trains a controller of its own
+    validation: Validation = Field(default_factory=Validation)
+    dagger: Dagger = Field(default_factory=Dagger)
+
+    def files(self) -> Iterator[Path]:
+        return (path for stack in self.links or () for ranged in stack for path in ranged.model.files())
