@@ -19,7 +19,6 @@ from gnn.layers import LAYERS
 BIG_GRAPH = {"generator": "grid_2d_graph", "args": {"m": 300, "n": 300}}
 BIG_CITY = {"rows": 50, "columns": 50}
 NO_REPORT = {"output.report": False, "engine": "local"}
-CHECKED = ("flocking", "trace", "signal")  # no file, a file, and a networkx generator
 CASES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "`run flocking`, on Ray, with its report": ("run", "flocking", {}),
     "`compare flocking`, the demo": ("compare", "flocking", {}),
@@ -67,7 +66,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the cases whose names contain this")
     only = parser.parse_args().only
     print_row("Feature", "Command (s)", "Python (s)", "Node-steps a second", header=True)
-    for arguments in (["--help"], *(["check", name] for name in CHECKED)):
+    for arguments in (["--help"], ["check", "flocking"]):
         print_row(f"`{' '.join(arguments)}`", f"{min(typed(*arguments) for _ in range(2)):.1f}", "", "")
     sim.run(sim.load("flocking", {"engine": "local", "episodes": 1}))  # so that this Python has its imports
     with tempfile.TemporaryDirectory() as folder:

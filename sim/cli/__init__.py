@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import typer
 
-from sim.cli import graph, running, saved, starting
+from sim.cli import commands, graph
 from sim.errors import InputError, SimError
 from sim.scenario import own_code
 
@@ -20,18 +20,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 COMMANDS: dict[str, Callable[..., None]] = {
-    "run": running.run,
-    "compare": running.compare,
-    "train": running.train,
-    "stability": running.stability,
-    "sweep": running.sweep,
-    "report": saved.report,
-    "animate": saved.animate,
+    "run": commands.run,
+    "compare": commands.compare,
+    "train": commands.train,
+    "stability": commands.stability,
+    "sweep": commands.sweep,
+    "report": commands.report,
+    "animate": commands.animate,
     "graph": graph.graph,
-    "list": starting.list_,
-    "init": starting.init,
-    "check": starting.check,
-    "schema": starting.schema,
+    "list": commands.list_,
+    "init": commands.init,
+    "check": commands.check,
+    "schema": commands.schema,
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)

@@ -159,9 +159,9 @@ class Validation(Section):
 
 
 class Dagger(Section):
-    """Every so many iterations a batch is flown and labelled by the expert, and the latest `batches` are kept.
+    """Every so many iterations a batch is rolled out and labelled by the expert, and the latest `batches` are kept.
 
-    The expert flies each episode of the first batch, and then a share that shrinks by `decay`, down to `least`.
+    The expert controls each episode of the first batch, and then a share that shrinks by `decay`, down to `least`.
     """
 
     every: Count = 10

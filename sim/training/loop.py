@@ -1,4 +1,4 @@
-"""Descends on a method's loss, and keeps the network that validates best."""
+"""Lowers a method's loss, and keeps the network that validates best."""
 
 import math
 import time
@@ -14,8 +14,8 @@ from sim.engines.chunk import Table
 from sim.errors import RunError
 from sim.progress import Progress
 from sim.runs.checkpoint import Checkpoint
-from sim.training.descent import Descent
 from sim.training.methods import Simulate
+from sim.training.optimizer import Optimizer
 
 
 class Trainer:
@@ -23,7 +23,7 @@ class Trainer:
 
     def __init__(self, learner: Program, method: Simulate, penalty: Callable[[], Tensor | float]) -> None:
         self.learner, self.method, self.penalty, self.spec = learner, method, penalty, method.spec
-        self.descent = Descent(learner, self.spec, method.world.action_scale)
+        self.optimizer = Optimizer(learner, self.spec, method.world.action_scale)
         self.history: list[dict[str, Any]] = []
         self.best: Fields = {}
 
@@ -37,7 +37,7 @@ class Trainer:
         started = time.perf_counter() - self.history[-1]["seconds"]
         for iteration in range(done + 1, self.spec.iterations + 1):
             progress(f"training, best validation {self.best_row['validation']:.4g}", iteration / self.spec.iterations)
-            losses.append(self._descend(iteration - 1))
+            losses.append(self._iterate(iteration - 1))
             if iteration % self.spec.validation.every == 0 or iteration == self.spec.iterations:
                 self._validate(iteration, time.perf_counter() - started, sum(losses) / len(losses))
                 self._save(checkpoint)
@@ -53,19 +53,19 @@ class Trainer:
         self.history, self.best = facts["history"], groups["best"]
         self.learner.load_state_dict(groups["network"])
         self.method.recall(groups.get("method", {}))
-        self.descent.recall(groups)
+        self.optimizer.load_state_dict(groups)
 
     def _save(self, checkpoint: Checkpoint) -> None:
         groups = {"network": self.learner.state_dict(), "best": self.best, "method": self.method.memory()}
-        groups |= self.descent.memory()
+        groups |= self.optimizer.state_dict()
         tables = {group: {name: values.numpy() for name, values in fields.items()} for group, fields in groups.items()}
         checkpoint.save(tables, {"history": self.history})
 
-    def _descend(self, iteration: int) -> float:
+    def _iterate(self, iteration: int) -> float:
         loss = self.method.loss(iteration) + self.penalty()
         if not loss.requires_grad:
             raise RunError("the loss does not depend on the network; train on more steps")
-        self.descent.step(loss, iteration)
+        self.optimizer.step(loss, iteration)
         return loss.item()
 
     def _validate(self, iteration: int, seconds: float, loss: float) -> None:

@@ -11,7 +11,7 @@ from sim.scenario.train import TrainSpec
 MOMENTUM = 0.9
 
 
-class Descent:
+class Optimizer:
     """Adam, at a rate that falls evenly to 0. Under `muon`, Muon takes the matrices of all layers but the last."""
 
     def __init__(self, learner: Program, spec: TrainSpec, action_scale: float) -> None:
@@ -38,14 +38,15 @@ class Descent:
                     group["lr"] = self.spec.learning_rate * group["unit"] * (1 - iteration / self.spec.iterations)
                 optimizer.step()
 
-    def memory(self) -> dict[str, Fields]:
+    def state_dict(self) -> dict[str, Fields]:
         """Each parameter's moments, under its optimizer's name and its number there."""
         states = {name: optimizer.state_dict()["state"] for name, optimizer in self.optimizers.items()}
         return {f"{name}{number}": fields for name, state in states.items() for number, fields in state.items()}
 
-    def recall(self, memory: dict[str, Fields]) -> None:
+    def load_state_dict(self, saved: dict[str, Fields]) -> None:
+        """Takes back what `state_dict` gave, and ignores any other group."""
         for name, optimizer in self.optimizers.items():
-            state = {int(key.removeprefix(name)): fields for key, fields in memory.items() if key.startswith(name)}
+            state = {int(key.removeprefix(name)): fields for key, fields in saved.items() if key.startswith(name)}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
 
     def _for_muon(self, name: str, values: Tensor) -> bool:

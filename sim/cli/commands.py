@@ -1,0 +1,204 @@
+"""The commands, and the options that they share."""
+
+import json
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from sim import api
+from sim.cli.display import progress_bar, show_result, show_rows
+from sim.errors import InputError, RunError
+from sim.links import LINK_MODELS
+from sim.registry import Registry
+from sim.runs.folder import resumable, unused
+from sim.scenario import bundled, yaml_text
+from sim.scenario.controllers import CONTROLLERS
+from sim.scenario.json_schema import json_schema
+from sim.scenario.loading import load
+from sim.scenario.schema import Scenario
+from sim.worlds import WORLDS
+
+Name = Annotated[str, Argument(metavar="SCENARIO", help="A YAML file, or a bundled name such as 'flocking'.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="The run folder. By default a new one under runs/.")]
+Engine = Annotated[str | None, Option(metavar="central|local|ray", help="Replaces the scenario's engine.")]
+Actors = Annotated[str | None, Option(metavar="N|per-node", help="The number of Ray actors. By default one a core.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replaces a value, such as links.0.p=0.5. Repeatable.")
+]
+Resume = Annotated[bool, Option("--resume", help="Go on with the unfinished run in --out, or else the latest one.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Start afresh, and replace the run that the folder holds.")]
+SCHEMA = "gnn-sim.schema.json"
+
+
+def scenario_of(
+    name: str, settings: list[str] | None, engine: str | None = None, actors: str | None = None
+) -> Scenario:
+    overrides: dict[str, Any] = {}
+    for setting in settings or []:
+        key, equals, value = setting.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {setting}: expected KEY=VALUE")
+        overrides.pop(key.strip(), None)  # a later setting applies after all earlier ones
+        overrides[key.strip()] = yaml_text.parse(value, f"--set {key}")
+    if engine or actors:
+        overrides["engine.kind"] = engine or "ray"
+    if actors:
+        overrides["engine.actors"] = actors
+    return load(name, overrides)
+
+
+def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
+    def command(
+        name: Name,
+        out: Out = None,
+        engine: Engine = None,
+        actors: Actors = None,
+        settings: Settings = None,
+        overwrite: Overwrite = False,
+        resume: Resume = False,
+    ) -> None:
+        if overwrite and resume:
+            raise InputError("--overwrite starts afresh, and --resume goes on; give one of them")
+        scenario = scenario_of(name, settings, engine, actors)
+        stem = Path("runs", scenario.source.stem)
+        folder = out or (_unfinished(stem) if resume else _claimed(stem))
+        try:
+            with progress_bar() as progress:
+                result = action(scenario, folder, overwrite=overwrite, progress=progress)
+        except KeyboardInterrupt:
+            options = f"--resume --out {folder}{' in place of --overwrite' if overwrite else ''}"
+            advice = f"; to go on, repeat the command with {options}" if resumable(folder) else ""
+            raise RunError(f"interrupted{advice}") from None
+        finally:
+            if out is None:
+                with suppress(OSError):  # only if they are empty
+                    folder.rmdir()
+                    folder.parent.rmdir()
+        show_result(result)
+        if failed := result.summary.get("failed"):
+            raise RunError(f"{len(failed):,} of the runs failed; the same command, with --out {folder}, retries them")
+
+    command.__doc__ = purpose
+    return command
+
+
+run = _command(api.run, "Run a scenario, and write its run folder and report.")
+compare = _command(api.compare, "Run a scenario, and measure it against the centralized computation.")
+train = _command(api.train, "Train a controller, and then test it.")
+sweep = _command(api.sweep, "Run every combination in the scenario's sweep section, and plot and tabulate them.")
+stability = _command(api.stability, "Measure and bound how far the link changes move a GNN, and rank its links.")
+
+
+def _claimed(stem: Path) -> Path:
+    """A new folder, which no run that starts at the same moment can also take."""
+    while True:
+        try:
+            (folder := unused(stem)).mkdir(parents=True)
+        except FileExistsError:
+            if not stem.parent.is_dir():
+                raise InputError(f"{stem.parent}: is no folder; name another with --out") from None
+        except OSError as error:
+            raise InputError(f"{stem.parent}: cannot write there: {error.strerror}; name a folder with --out") from None
+        else:
+            return folder
+
+
+def _unfinished(stem: Path) -> Path:
+    folders = [
+        path for path in stem.parent.glob("*-*") if path.name.rpartition("-")[0] == stem.name and resumable(path)
+    ]
+    if not folders:
+        raise InputError(f"--resume: there is no unfinished {stem}-N; name the folder with --out")
+    return max(folders, key=lambda folder: folder.stat().st_mtime)
+
+
+def report(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="Where a comparison goes. By default under runs/.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Redraw a saved run's report, or compare several runs on one page."""
+    out = out or (unused(Path("runs", "report")) if len(runs) > 1 else None)
+    print(f"Report: {api.report(*runs, out=out, overwrite=overwrite)}")
+
+
+def animate(
+    run: Annotated[Path, Argument(help="A run folder.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="A .gif, or with ffmpeg an .mp4.")] = None,
+    episode: Annotated[int | None, Option(help="By default the first that was recorded.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
+) -> None:
+    """Make an animation of a saved run: RUN/animation.gif, and RUN/animation.mp4 where ffmpeg is present."""
+    with progress_bar() as progress:
+        paths = api.animate(run, out, episode=episode, overwrite=overwrite, progress=progress)
+    print(f"Animation: {', '.join(map(str, paths))}")
+
+
+def list_() -> None:
+    """List the bundled scenarios and weights, and the kinds of world, controller and link model."""
+    examples = bundled.examples().items()
+    tables = {
+        "Scenarios": {name: yaml_text.parse(path.read_text("utf-8"), name)["description"] for name, path in examples}
+    }
+    tables["Worlds"], tables["Controllers"] = _purposes(WORLDS), _purposes(CONTROLLERS)
+    for world in WORLDS.kinds:
+        own = _purposes(Registry("controller", WORLDS[world].controllers))
+        tables["Controllers"] |= {f"{kind} ({world})": purpose for kind, purpose in own.items()}
+    tables["Link models"] = _purposes(LINK_MODELS)
+    for title, rows in tables.items():
+        print(title)
+        show_rows((f"  {name}", purpose) for name, purpose in rows.items())
+        print()
+    print(f"Weights\n  {', '.join(bundled.weights())}")
+
+
+def _purposes(registry: Registry) -> dict[str, str]:
+    return {kind: (registry[kind].__doc__ or "").partition("\n")[0].replace("`", "") for kind in registry.kinds}
+
+
+def init(
+    name: Annotated[str, Argument(help="A bundled scenario to copy. Any other name starts from 'flocking'.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="By default NAME.yaml.")] = None,
+) -> None:
+    """Write a commented scenario to edit, and a JSON Schema beside it that gives editors completion."""
+    examples, path = bundled.examples(), out or Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
+    example = examples.get(Path(name).stem, examples["flocking"])
+    inputs = {
+        file: path.with_name(file.name)
+        for file in scenario_of(str(example), None).files()
+        if file.parent == example.parent
+    }
+    for taken in (file for file in (path, *inputs.values()) if file.exists()):
+        raise InputError(f"{taken}: already exists; choose another name or folder with --out")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"# yaml-language-server: $schema={SCHEMA}\n{example.read_text('utf-8')}", "utf-8")
+        path.with_name(SCHEMA).write_text(json.dumps(json_schema(), indent=1))
+        for source, copy in inputs.items():
+            shutil.copyfile(source, copy)
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot write there: {error.strerror}") from None
+    print(f"Wrote {path}, from the bundled '{example.stem}'. Edit it, and then: gnn-sim run {path}")
+
+
+def check(
+    name: Name,
+    settings: Settings = None,
+    deep: Annotated[bool, Option("--deep", help="At present the same check.")] = False,
+) -> None:
+    """Build a scenario, with every file and node that it names, without running it."""
+    scenario = scenario_of(name, settings)
+    if not scenario.world.at_hand():
+        print(f"{name}: its keys and values are fine. Its data has yet to be downloaded.")
+    else:
+        api.check(scenario)
+        print(f"{name}: fine. It was built, with all that it names.")
+
+
+def schema() -> None:
+    """Print the JSON Schema of a scenario."""
+    print(json.dumps(json_schema(), indent=1))
