@@ -82,6 +82,20 @@ def test_matrix_market_written_by_scipy(store, symmetry, matrix, tmp_path, read)
     assert np.array_equal(graph.matrix.toarray(), matrix)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        BANNER + "2 2 2\n1 2 400\n1 2 600\n",
+        BANNER + "2 2 1\n1 2 1000 ",
+        "\n" + BANNER.upper() + "2 2 1\r% note\r1 2 +1e+3\r",
+        BANNER.replace("real", "integer") + "2 2 1\n1 2 1e3\n",
+    ],
+    ids=["repeats add up", "a space at the end", "typed by hand", "an exponent among integers"],
+)
+def test_matrix_market_entries(content, read, links):
+    assert links(read(content, "m.mtx")) == {("2", "1"): 1000}
+
+
 def test_matrix_market_without_entries(read):
     graph = read(BANNER + "3 3 0\n", "m.mtx")
     assert (graph.nodes, graph.links) == (3, 0)
@@ -95,9 +109,16 @@ def test_matrix_market_without_entries(read):
         (BANNER + "2 3 1\n1 2 1\n", "line 2: a matrix must be square"),
         (BANNER + "99999999999 99999999999 1\n1 2 1\n", "line 2: .* the limit"),
         (BANNER + "2 2 99999999999999\n1 2 1\n", "line 2: .* declared, and 1 follow"),
-        (BANNER + "% note\n2 2 1\n0 2 1\n", "line 4, column 'row': 0 is not a whole number from 1 to 2"),
-        (BANNER + "2 2 1\n1 2 nan\n", "line 3, column 'value'"),
-        (BANNER + "2 2 2\n1 2 1\n1 2 3\n", "line 4: .*conflicting weights"),
+        (BANNER + "% note\n2 2 1\n0 2 1\n", "line 4: row index out of bounds"),
+        (BANNER + "2 2\n1 2 1\n", "line 2: expected the numbers of rows, columns, entries"),
+        (BANNER + "2 2 1\n1 2 nan\n", "line 3: expected row, column, value"),
+        (BANNER + "2 2 1\n1 2 0,5\n", "line 3: .* found '1 2 0,5'"),
+        (BANNER + "2 2 1\n1 2 1.5D+02\n", "line 3: .* found '1 2 1.5D"),
+        (BANNER + "2 2 1\n1 2.5 3\n", "line 3: .* found '1 2.5 3'"),
+        (BANNER + "2 2 1\n1 2 1e999\n", "from '2' to '1' .* not a finite number"),
+        (BANNER.replace("real", "pattern") + "2 2 1\n1 2 5\n", "line 3: expected row, column as"),
+        ("%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n", "line 2: 3 entries are declared, and 2 follow"),
+        ("%%MatrixMarket matrix array real general\n0 0\n", "no nodes"),
     ],
 )
 def test_bad_matrix_market(content, message, read):

@@ -1,69 +1,89 @@
-"""Matrix Market files. The entries go through the table reader, which refuses what scipy's reader would round."""
+"""Reads Matrix Market files with scipy, after checking what scipy takes on trust."""
 
+import io
 import re
 
-import numpy as np
+from scipy.io import mminfo, mmread
 
 from sim.graph import Graph
-from sim.readers.files import MAX_NODES
-from sim.readers.graphs.assembly import assemble
+from sim.readers.files import MAX_NODES, quoted
+from sim.readers.graphs.assembly import from_matrix
 from sim.readers.graphs.source import Source
-from sim.readers.tables.table import Table
 
 _BANNER = re.compile(
-    rb"\s*%%?MatrixMarket\s+matrix\s+(coordinate|array)\s+(real|double|integer|pattern)\s+"
-    rb"(general|symmetric|skew-symmetric|hermitian)",
+    r"\s*%%?MatrixMarket[ \t]+matrix[ \t]+(coordinate|array)[ \t]+(real|double|integer|pattern)[ \t]+"
+    r"(general|symmetric|skew-symmetric|hermitian)",
     re.IGNORECASE,
 )
+_INDEX = r"[0-9]++"
+_VALUE = r"-?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
+_PATTERNS = {"rows": _INDEX, "columns": _INDEX, "entries": _INDEX, "row": _INDEX, "column": _INDEX, "value": _VALUE}
 
 
 def read_market(source: Source) -> Graph:
-    """Entry (i, j) is the weight with which i hears j. Labels start at 1."""
-    if not (banner := _BANNER.match(source.data)):
+    """Reads a Matrix Market file. Entry (i, j) is the weight with which i hears j, and repeated entries add up."""
+    text = re.sub(r"\r\n?", "\n", source.data.decode())
+    banner = _BANNER.match(text)
+    if not banner:
         raise source.error(1, "expected a banner such as '%%MatrixMarket matrix coordinate real general' (not complex)")
-    source.refuse_named_weight("a matrix holds its own weights")
-    storage, field, symmetry = (word.decode().lower() for word in banner.groups())
+    storage, field, symmetry = (word.lower() for word in banner.groups())
     source.facts.append(f"stored as: {storage}, {field}, {symmetry}")
-    table = Table(source.path, source.data, separator=" ")
-    nodes, entries = _sizes(source, table, storage, symmetry)
 
-    table.width = 1 if storage == "array" else 2 if field == "pattern" else 3
-    numbers = np.empty((0, table.width))
-    if len(table.head) > 1:
-        table.take_header()
-        table.names = ["value"] if storage == "array" else ["row", "column", "value"]
-        numbers = table.read([], range(table.width)).numbers
-    if len(numbers) != entries:
-        raise source.error(table.first_line, f"{entries} entries are declared, and {len(numbers)} follow")
-    if storage == "coordinate":
-        ends = numbers[:, :2]
-        for row, column in np.argwhere((ends < 1) | (ends > nodes) | (ends != np.floor(ends))):
-            raise table.error(row, column, f"{ends[row, column]:g} is not a whole number from 1 to {nodes}")
-        rows, columns = ends.T.astype(np.intp) - 1
-    elif symmetry == "general":
-        columns, rows = np.divmod(np.arange(entries), nodes)
+    # scipy refuses comments among the entries and a leading plus, and crashes if no line break follows a last space.
+    body = re.sub(r"[%#].*|\+(?<=\s\+)", "", text) + "\n"
+    size_line, entries = _check_lines(source, body, storage, field)
+    field = "pattern" if field == "pattern" else "real"  # in a field of integers, scipy would read 1e3 as 1
+    data = f"%%MatrixMarket matrix {storage} {field} {symmetry}\n{body}".encode()
+    try:
+        _check_size(source, mminfo(io.BytesIO(data)), size_line, entries)
+        matrix = mmread(io.BytesIO(data), spmatrix=False)
+    except (ValueError, OverflowError) as cause:
+        place = re.match(r"Line (\d+): (.*)", str(cause))
+        if place:
+            raise source.error(int(place[1]) - 1, place[2].lower()) from cause  # our banner added a line
+        raise source.error(None, f"not a Matrix Market file: {cause}") from cause
+    return from_matrix(source, [str(node + 1) for node in range(matrix.shape[0])], matrix)
+
+
+def _check_lines(source: Source, body: str, storage: str, field: str) -> tuple[int, int]:
+    """Returns the line that gives the size, and the number of entries below it, after checking the form of each.
+
+    scipy reads the start of a number and ignores the rest of its line, so that `0,5` would be 0.
+    """
+    if storage == "array":
+        size_form = ["rows", "columns"]
+        entry_form = ["value"]
     else:
-        columns, rows = np.triu_indices(nodes, k=int(symmetry == "skew-symmetric"))
+        size_form = ["rows", "columns", "entries"]
+        entry_form = ["row", "column"] if field == "pattern" else ["row", "column", "value"]
+    lines = ((number, line) for number, line in enumerate(io.StringIO(body), 1) if not line.isspace())
+    size_line, line = next(lines, (1, ""))
+    if not _line_pattern(size_form).fullmatch(line):
+        raise source.error(size_line, f"expected the numbers of {', '.join(size_form)}")
+    entry = _line_pattern(entry_form)
+    entries = 0
+    for number, line in lines:
+        if not entry.fullmatch(line):
+            reason = f"expected {', '.join(entry_form)} as plain numbers, and found {quoted(line.strip())}"
+            raise source.error(number, reason)
+        entries += 1
+    return size_line, entries
 
-    weights = np.ones(entries) if field == "pattern" else numbers[:, -1]
-    if symmetry == "skew-symmetric":
-        rows, columns, weights = np.r_[rows, columns], np.r_[columns, rows], np.r_[weights, -weights]
-    labels = [str(node) for node in range(1, nodes + 1)]
-    directed = symmetry in ("general", "skew-symmetric")
-    return assemble(source, labels, columns, rows, weights, directed=directed, line=lambda k: table.line(k % entries))
+
+def _line_pattern(form: list[str]) -> re.Pattern[str]:
+    return re.compile(r"[ \t]*" + r"[ \t]+".join(_PATTERNS[name] for name in form) + r"\s*")
 
 
-def _sizes(source: Source, table: Table, storage: str, symmetry: str) -> tuple[int, int]:
-    """The numbers of nodes and of entries that the file declares."""
-    cells, wanted = table.head[0], ["rows", "columns", "entries"][: 2 if storage == "array" else 3]
-    if len(cells) != len(wanted) or not all(cell.isdecimal() and len(cell) < 100 for cell in cells):
-        raise source.error(table.first_line, f"expected the numbers of {', '.join(wanted)}")
-    nodes, columns = int(cells[0]), int(cells[1])
+def _check_size(source: Source, info: tuple[int, int, int, str, str, str], line: int, entries: int) -> None:
+    """Checks the size that `mminfo` reports against the `entries` found, before scipy sets memory aside for it."""
+    nodes, columns, declared, storage, _, symmetry = info
     if nodes != columns:
-        raise source.error(table.first_line, f"a matrix must be square, and this is {nodes} by {columns}")
+        raise source.error(line, f"a matrix must be square, and this is {nodes} by {columns}")
     if nodes > MAX_NODES:
-        raise source.error(table.first_line, f"{nodes:,} nodes are declared; the limit is {MAX_NODES:,}")
-    if storage == "coordinate":
-        return nodes, int(cells[2])
-    stored = {"general": nodes * nodes, "skew-symmetric": nodes * (nodes - 1) // 2}
-    return nodes, stored.get(symmetry, nodes * (nodes + 1) // 2)
+        raise source.error(line, f"{nodes:,} nodes are declared; the limit is {MAX_NODES:,}")
+    if not nodes:
+        raise source.error(None, "the graph has no nodes")
+    if storage == "array" and symmetry != "general":  # only one triangle is stored
+        declared = nodes * (nodes - 1 if symmetry == "skew-symmetric" else nodes + 1) // 2
+    if entries != declared:
+        raise source.error(line, f"{declared} entries are declared, and {entries} follow")
