@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import sparse
 
-from sim.readers.traces import Trace
+from sim.readers.traces import LinkTrace
 
 
 class Timetable:
     """`links` has an entry for each link of the trace, at [receiver, sender] by the world's node `numbers`."""
 
-    def __init__(self, trace: Trace, numbers: np.ndarray, nodes: int) -> None:
+    def __init__(self, trace: LinkTrace, numbers: np.ndarray, nodes: int) -> None:
         codes, link = np.unique(numbers[trace.receiver] * nodes + numbers[trace.sender], return_inverse=True)
         self.links = sparse.csr_array((np.ones(len(codes)), np.divmod(codes, nodes)), shape=(nodes, nodes))
         self.times, moment = np.unique(trace.time, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Time series with gaps: a column for each station, or a row for each reading."""
+"""Reads time series with gaps, from a table with a column for each station or with a row for each reading."""
 
 import re
 from collections.abc import Sequence
@@ -10,26 +10,29 @@ import pandas as pd
 
 from sim.errors import suggestion
 from sim.readers.files import error, quoted, read_utf8
-from sim.readers.tables.columns import NODE, TIME, as_number, find, is_number
+from sim.readers.tables.cells import as_number, is_number
+from sim.readers.tables.columns import NODE, TIME, find_column
 from sim.readers.tables.table import Table
-from sim.readers.tables.times import read_seconds
 
 MAX_CELLS = 100_000_000
-LARGEST = 1e30
-JITTER = 0.01  # of a step: decimals such as 0.333 still find their place
+MAX_READING = 1e30
+JITTER = 0.01  # the share of a step by which a time may be off, so that a decimal such as 0.333 finds its step
 _PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}")
 
 
 @dataclass(frozen=True)
 class Series:
-    """`values` is [steps, stations], NaN in the gaps. Step 0 is at `origin`, as the file spells it."""
+    """Readings `dt` seconds apart. `values` is [steps, stations], with NaN in the gaps.
+
+    `origin` is the time of step 0, as the file spells it.
+    """
 
     values: np.ndarray
     origin: str
     dt: float
 
     def times(self, steps: np.ndarray) -> np.ndarray:
-        """The time of each of `steps`: a number or an ISO date-time, as in the file."""
+        """Returns the time of each of `steps` as text: a number or an ISO date-time, as in the file."""
         distinct, which = np.unique(steps, return_inverse=True)
         if is_number(self.origin):
             times = [f"{as_number(self.origin) + step * self.dt:.15g}" for step in distinct.tolist()]
@@ -40,34 +43,38 @@ class Series:
 
 
 def read_series(path: Path, stations: Sequence[str], variable: str | None = None) -> Series:
-    """The readings of `stations`, in that order. `variable` names the column to take, where a row is one station's."""
+    """Reads the series of `stations`, in that order. Where a row is one reading, `variable` names its column."""
     table = Table(path, read_utf8(path))
-    names, index = table.take_header(), {label: node for node, label in enumerate(stations)}
-    others = ["" if name in index else name for name in names]  # a station may be called T
-    time, station = find(others, TIME) or 0, find(others, NODE)
+    names = table.take_header()
+    node_of = {label: node for node, label in enumerate(stations)}
+    other_names = ["" if name in node_of else name for name in names]  # a station may be called T
+    time = find_column(other_names, TIME) or 0
+    station = find_column(other_names, NODE)
     if station is None or station == time:
         if variable is not None:
             raise error(path, table.first_line, f"variable is {quoted(variable)}, but no column is called 'station'")
         columns = [column for column in range(table.width) if column != time and (column or names[0])]
-        nodes = _matched(table, [names[column] for column in columns], index)[None]
+        nodes = _match_stations(table, [names[column] for column in columns], node_of)[None]
         numbers = table.read([time], columns, gaps=True).numbers
     else:
-        columns = [_variable(table, (time, station), variable)]
+        columns = [_variable_column(table, (time, station), variable)]
         which, labels, numbers = table.read([station], columns, gaps=True)
-        nodes = _matched(table, labels, index)[which]
-    for row, column in np.argwhere(abs(numbers) > LARGEST)[:1]:
-        raise table.error(row, columns[column], f"{numbers[row, column]:g} is too large")
-    steps, origin, dt = _steps(table, time, len(stations))
-    places = steps * len(stations) + nodes[:, 0]
-    for row in np.flatnonzero(pd.Index(places).duplicated())[:1]:
-        first = table.line(int(np.argmax(places == places[row])))
-        raise table.error(row, time, f"line {first} has readings of the same time; keep one, or give times in UTC")
+        nodes = _match_stations(table, labels, node_of)[which]
+    table.refuse_numbers(abs(numbers) > MAX_READING, columns, "{} is too large")
+
+    steps, dt = _steps(table, time, len(stations))
+    places = pd.Index(steps * len(stations) + nodes[:, 0])
+    if places.has_duplicates:
+        row = int(places.duplicated().argmax())
+        earlier = table.line(int(np.argmax(places == places[row])))
+        raise table.error(row, time, f"line {earlier} has readings of the same time; keep one, or give times in UTC")
     values = np.full((steps.max() + 1, len(stations)), np.nan)
     values[steps[:, None], nodes] = numbers
-    return Series(values, origin, dt)
+    return Series(values, origin=table.cells[steps.argmin(), time], dt=dt)
 
 
-def _variable(table: Table, taken: tuple[int, int], variable: str | None) -> int:
+def _variable_column(table: Table, taken: tuple[int, int], variable: str | None) -> int:
+    """Returns the column of readings: the one called `variable`, or else the only one that is not `taken`."""
     left = {name: column for column, name in enumerate(table.names) if name and column not in taken}
     if variable is None and len(left) != 1:
         reason = f"expected one column of values, and found {quoted(', '.join(left))}; name one as variable"
@@ -77,22 +84,26 @@ def _variable(table: Table, taken: tuple[int, int], variable: str | None) -> int
     return left[variable or next(iter(left))]
 
 
-def _matched(table: Table, labels: list[str], index: dict[str, int]) -> np.ndarray:
-    """The node number of each label. Every station must be there, once."""
-    for label in (label for label in labels if label not in index):
-        reason = f"the graph has no station {quoted(label)}; {suggestion(label, index)}"
-        raise error(table.path, None, f"{reason} (the header is a time, then the stations; or time, station, value)")
-    nodes = np.array([index[label] for label in labels], np.int64)
-    counts = np.bincount(nodes, minlength=len(index))
-    for node in np.flatnonzero(counts != 1)[:1]:
-        problem = "has two columns" if counts[node] else "is missing; if it has no readings, give it an empty one"
-        raise error(table.path, None, f"the station {quoted(list(index)[node])} {problem}")
+def _match_stations(table: Table, labels: list[str], node_of: dict[str, int]) -> np.ndarray:
+    """Returns the node of each label, after checking that the labels name every station once."""
+    for label in labels:
+        if label not in node_of:
+            reason = f"the graph has no station {quoted(label)}; {suggestion(label, node_of)}"
+            hint = "the header is a time, then the stations; or time, station, value"
+            raise error(table.path, None, f"{reason} ({hint})")
+    nodes = np.array([node_of[label] for label in labels], np.int64)
+    counts = np.bincount(nodes, minlength=len(node_of))
+    for label, node in node_of.items():
+        if counts[node] != 1:
+            problem = "has two columns" if counts[node] else "is missing; if it has no readings, give it an empty one"
+            raise error(table.path, None, f"the station {quoted(label)} {problem}")
     return nodes
 
 
-def _steps(table: Table, column: int, stations: int) -> tuple[np.ndarray, str, float]:
-    """Each row's step, the earliest time, and the seconds in a step, which are the commonest interval."""
-    seconds, (codes, texts, _) = read_seconds(table, column), table.read([column])
+def _steps(table: Table, column: int, stations: int) -> tuple[np.ndarray, float]:
+    """Returns the step of each row, and the seconds in a step. A step is the commonest interval between times."""
+    seconds = table.read_seconds(column)
+    texts = table.cells[:, column]
     if all(map(_PACKED_DATE.fullmatch, texts)):
         raise table.error(0, column, f"{quoted(texts[0])} may be a date or seconds; write a date as 2024-03-01T12:00")
     times, first_row, which = np.unique(seconds, return_index=True, return_inverse=True)
@@ -104,7 +115,8 @@ def _steps(table: Table, column: int, stations: int) -> tuple[np.ndarray, str, f
     if (steps[-1] + 1) * stations > MAX_CELLS:
         size = f"{steps[-1] + 1:,.0f} steps of {usual:g} s for {stations:,} stations"
         raise table.error(first_row[-1], column, f"this makes {size}, and the limit is {MAX_CELLS:,} in all")
-    for row in first_row[abs(intervals - np.rint(intervals)) > JITTER][:1]:
+    off_step = abs(intervals - np.rint(intervals)) > JITTER
+    if off_step.any():
         reason = f"this is not a whole number of steps of {usual:g} s after the time before; resample the series"
-        raise table.error(row, column, reason)
-    return steps.astype(np.int64)[which], texts[codes[first_row[0], 0]], float(times[-1] / steps[-1])
+        raise table.error(first_row[off_step.argmax()], column, reason)
+    return steps.astype(np.int64)[which], float(times[-1] / steps[-1])

@@ -1,4 +1,4 @@
-"""A signal on a graph: a header, then a row per node with its label and its features."""
+"""Reads a signal on a graph: a header, then a row for each node with its label and its features."""
 
 from pathlib import Path
 from unicodedata import normalize
@@ -8,55 +8,66 @@ from scipy import sparse
 
 from sim.graph import Graph
 from sim.readers.files import error, quoted, read_utf8
-from sim.readers.tables.columns import NODE, counts, find, is_number, is_word
+from sim.readers.tables.cells import is_number, is_word
+from sim.readers.tables.columns import NODE, counts_up, find_column
 from sim.readers.tables.table import Table
 
 
 def read_signal(path: Path, graph: Graph) -> tuple[Graph, np.ndarray, list[str]]:
-    """(graph, values [nodes, features] in the graph's node order, the features' names).
+    """Returns the graph, the signal [nodes, features] in the graph's node order, and the names of the features.
 
     Nodes found only in the file join the end of the graph, isolated. They have no position, so the graph loses its own.
     """
     table = Table(path, read_utf8(path))
-    index = {label: node for node, label in enumerate(graph.labels)}
-    first = table.head[0]
-    if len(first) < 2:
-        raise error(path, table.first_line, "a signal needs a column of node labels, then a column per feature")
-    titled = not first[0] or find(first[:1], NODE) == 0 or (counts(first[1:]) and not is_number(first[0]))
-    if all(map(is_number, first[1:])) and (first[0] in index or not titled):
-        raise error(path, table.first_line, "the header is missing; add a first line such as node,value")
-    names = table.take_header()
+    names = _take_header(table, graph)
     column = _label_column(table)
-    features = [c for c in range(table.width) if c != column and (c > 0 or names[0])]
+    features = [other for other in range(table.width) if other != column and (other > 0 or names[0])]
     if not features:
         raise error(path, table.first_line, "there is no column of values beside the node labels")
     nodes, labels, numbers = table.read([column], features)
     table.refuse_repeats(nodes[:, 0], labels, column)
 
-    extra = [label for label in labels if label not in index]
-    if len(labels) - len(extra) < graph.nodes:
-        present = set(labels)
-        missing = [label for label in graph.labels if label not in present]
-        more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
-        hint = f"; the file has {quoted(extra[0])}, which the graph lacks (labels must match as text)" if extra else ""
-        if normalize("NFC", missing[0]) in (normalize("NFC", label) for label in extra):
-            hint = f"; the file composes its accents in another way than {missing[0]!a}"
-        raise error(path, None, f"no row for the graph's node {quoted(missing[0])}{more}{hint}")
-    index.update((label, node) for node, label in enumerate(extra, graph.nodes))
-    values = np.empty(numbers.shape)
-    values[[index[label] for label in labels]] = numbers
-    return _with_isolated(graph, extra), values, [names[c] for c in features]
+    known = set(graph.labels)
+    extra = [label for label in labels if label not in known]
+    row_of = {label: row for row, label in enumerate(labels)}
+    if missing := [label for label in graph.labels if label not in row_of]:
+        raise error(path, None, _describe_missing(missing, extra))
+    if extra:
+        graph = _with_isolated(graph, extra)
+    return graph, numbers[[row_of[label] for label in graph.labels]], [names[feature] for feature in features]
+
+
+def _take_header(table: Table, graph: Graph) -> list[str]:
+    """Returns the names of the columns, and refuses a first row that looks like a node's."""
+    label, *features = table.head[0]
+    if not features:
+        raise error(table.path, table.first_line, "a signal needs a column of node labels, then a column per feature")
+    titled = not label or find_column([label], NODE) == 0 or (counts_up(features) and not is_number(label))
+    if all(map(is_number, features)) and (label in graph.labels or not titled):
+        raise error(table.path, table.first_line, "the header is missing; add a first line such as node,value")
+    return table.take_header()
 
 
 def _label_column(table: Table) -> int:
-    """The first column, unless it holds numbers and another is called `node` or the like."""
-    named = find(table.names, NODE)
+    """The labels are in the first column, unless it holds numbers and another is called `node` or the like."""
+    named = find_column(table.names, NODE)
     return 0 if named is None or any(is_word(row[0]) for row in table.head) else named
 
 
+def _describe_missing(missing: list[str], extra: list[str]) -> str:
+    """Says which nodes have no row, and points to an `extra` label of the file that may be a misspelling."""
+    reason = f"no row for the graph's node {quoted(missing[0])}"
+    if len(missing) > 1:
+        reason += f" and {len(missing) - 1} more"
+    if normalize("NFC", missing[0]) in (normalize("NFC", label) for label in extra):
+        return f"{reason}; the file composes its accents in another way than {missing[0]!a}"
+    if extra:
+        return f"{reason}; the file has {quoted(extra[0])}, which the graph lacks (labels must match as text)"
+    return reason
+
+
 def _with_isolated(graph: Graph, labels: list[str]) -> Graph:
-    if not labels:
-        return graph
+    nodes = graph.nodes + len(labels)
     matrix = sparse.csr_array(graph.matrix, copy=True)
-    matrix.resize((graph.nodes + len(labels),) * 2)
+    matrix.resize((nodes, nodes))
     return Graph([*graph.labels, *labels], matrix)

@@ -1,37 +1,41 @@
-"""TNTP files, the format of the Transportation Networks for Research collection: roads, trips and node positions."""
+"""Reads the roads, trips and node positions of TNTP files, the format of Transportation Networks for Research."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from sim.errors import InputError
 from sim.readers import earth
-from sim.readers.files import MAX_NODES, error, quoted, read_utf8
-from sim.readers.tables.cells import parse_numbers
-from sim.readers.tables.columns import find, is_number
+from sim.readers.files import MAX_NODES, error, line_at, quoted, read_utf8
+from sim.readers.tables.cells import is_number, parse_numbers
+from sim.readers.tables.columns import find_column
 from sim.readers.tables.table import Table
 
-# Each column's names, in the order in which the format lists them. The length is not used.
-COLUMNS = (
-    ("init", "tail", "from"),
-    ("term", "head", "to"),
-    ("capacity",),
-    ("length",),
-    ("freeflowtime", "fftt", "fft", "ftime"),
-    ("b", "alpha"),
-    ("power", "beta"),
+# The columns of a road that are used: where the format puts each, and the names that files give it.
+ROAD_COLUMNS = {
+    0: ("init", "tail", "from"),
+    1: ("term", "head", "to"),
+    2: ("capacity",),
+    4: ("freeflowtime", "fftt", "fft", "ftime"),
+    5: ("b", "alpha"),
+    6: ("power", "beta"),
+}
+ROAD_RANGES = {"capacity": (1e-6, 1e9), "free-flow time": (0, 1e9), "b": (0, 1e9), "power": (0, 20)}
+_METADATA = re.compile(r"(?m)^[ \t]*<([^<>\n]*)>(.*)")
+_TRIP_ENTRY = re.compile(
+    r"(?i)origin\s+(?P<origin>[^\s;:]+)|(?P<destination>[^\s;:]+)\s*:\s*(?P<trips>[^\s;:]+)|(?P<stray>[^\s;]+)"
 )
-_TAG = re.compile(r"(?m)^[ \t]*<([^<>\n]*)>(.*)")
-_TRIP = re.compile(r"(?i)origin\s+([^\s;:]+)|([^\s;:]+)\s*:\s*([^\s;:]+)|([^\s;]+)")
 
 
 @dataclass(frozen=True)
 class Roads:
-    """A row for each road, between nodes that count from 0. Its time at a flow x is time · (1 + b (x/capacity)^power).
+    """A road network, with an entry in each array for each road. Nodes count from 0.
 
-    No route passes through a node below `first_through`.
+    At a flow x, a road takes time · (1 + b (x/capacity)^power). No route passes through a node below `first_through`.
     """
 
     nodes: int
@@ -45,113 +49,138 @@ class Roads:
 
 
 def read_roads(path: Path) -> Roads:
-    """Parallel roads become one, with their summed capacity and the other values of the quickest."""
-    tags, text = _opened(path)
+    """Reads a network. Parallel roads become one, with their summed capacity and the other values of the quickest."""
+    metadata, text = _split_metadata(path)
     if re.search(r"(?im)^[ \t]*origin\s+\d", text):
         raise error(path, None, "this is a file of trips, and not of roads")
-    table, used = _table(path, text), [0, 1, 2, 4, 5, 6]
-    columns = used
-    if len(names := table.names or _last_comment(text)) == table.width:
-        named = [find(names, COLUMNS[column]) for column in used]
-        columns = used if None in named else [column for column in named if column is not None]
-    if table.width <= max(columns):
-        expected = "init node, term node, capacity, length, free-flow time, b and power"
-        raise error(path, table.first_line, f"{table.width} columns, and a road needs {expected}")
+    table = _open_table(path, text)
+    columns = _road_columns(table, text)
     values = table.read([], columns).numbers
-    if len(values) != tags.get("NUMBER OF LINKS", len(values)):
-        raise error(path, None, f"has {len(values):,} roads, and its <NUMBER OF LINKS> is {tags['NUMBER OF LINKS']:,g}")
-    nodes = int(min(tags.get("NUMBER OF NODES", values[:, :2].max()), MAX_NODES))
-    for row, column in np.argwhere(_no_node(values[:, :2], nodes))[:1]:
-        raise table.error(row, columns[column], f"{values[row, column]:g} is not a node from 1 to {nodes:,}")
-    least, most = np.array([1e-6, 0, 0, 0]), np.array([1e9, 1e9, 1e9, 20])
-    for row, k in np.argwhere((values[:, 2:] < least) | (values[:, 2:] > most))[:1]:
-        name = ("capacity", "free-flow time", "b", "power")[k]
-        raise table.error(
-            row, columns[k + 2], f"the {name} {values[row, k + 2]:g} is not from {least[k]:g} to {most[k]:g}"
-        )
-    for row in np.flatnonzero(values[:, 0] == values[:, 1])[:1]:
-        raise table.error(row, columns[1], f"the road leads from node {values[row, 0]:g} to itself")
+    declared = metadata.get("NUMBER OF LINKS", len(values))
+    if len(values) != declared:
+        raise error(path, None, f"has {len(values):,} roads, and its <NUMBER OF LINKS> is {declared:,g}")
+    nodes = int(min(metadata.get("NUMBER OF NODES", values[:, :2].max()), MAX_NODES))
+    table.refuse_numbers(_is_no_node(values[:, :2], nodes), columns[:2], f"{{}} is not a node from 1 to {nodes:,}")
+    for index, (name, (least, most)) in enumerate(ROAD_RANGES.items(), 2):
+        outside = (values[:, [index]] < least) | (values[:, [index]] > most)
+        table.refuse_numbers(outside, [columns[index]], f"the {name} {{}} is not from {least:g} to {most:g}")
+    table.refuse_numbers(values[:, [0]] == values[:, [1]], [columns[1]], "the road leads from node {} to itself")
 
-    values = values[np.lexsort(values.T[[3, 1, 0]])]
-    ends, first = np.unique(values[:, :2].astype(np.int64) - 1, axis=0, return_index=True)
-    capacity, through = np.add.reduceat(values[:, 2], first), int(np.clip(tags.get("FIRST THRU NODE", 1) - 1, 0, nodes))
-    return Roads(nodes, through, ends[:, 0], ends[:, 1], capacity, *values[first, 3:].T)
+    tail, head, capacity, time, b, power = values.T
+    order = np.lexsort((time, head, tail))
+    ends, starts = np.unique(values[order, :2].astype(np.int64) - 1, axis=0, return_index=True)
+    quickest = order[starts]
+    return Roads(
+        nodes=nodes,
+        first_through=int(np.clip(metadata.get("FIRST THRU NODE", 1) - 1, 0, nodes)),
+        tail=ends[:, 0],
+        head=ends[:, 1],
+        capacity=np.add.reduceat(capacity[order], starts),
+        time=time[quickest],
+        b=b[quickest],
+        power=power[quickest],
+    )
+
+
+def _road_columns(table: Table, text: str) -> list[int]:
+    """Finds ROAD_COLUMNS by name if a header, or the comment above the first road, names them all. Else by place."""
+    comment = re.split(r"(?m)^[ \t]*\d", text, maxsplit=1)[0].rpartition("~")[2].strip("; \t\n")
+    names = table.names or re.split(r"\s*\t\s*" if "\t" in comment else r"\s+", comment)
+    named = [find_column(names, choices) for choices in ROAD_COLUMNS.values()]
+    if len(names) == table.width and None not in named:
+        return [column for column in named if column is not None]
+    if table.width <= max(ROAD_COLUMNS):
+        expected = "init node, term node, capacity, length, free-flow time, b and power"
+        raise error(table.path, table.first_line, f"{table.width} columns, and a road needs {expected}")
+    return list(ROAD_COLUMNS)
 
 
 def read_trips(path: Path, nodes: int) -> sparse.coo_array:
-    """[origin, destination], without the trips that stay where they are."""
-    tags, text = _opened(path)
-    text = re.sub(r"(?m)[~#].*", "", text)
-    cells, places, origin = [], [], None
+    """Reads the numbers of trips [origin, destination], without the trips that end where they start."""
+    metadata, text = _split_metadata(path)
+    text = re.sub(r"[~#].*", "", text)
+    cells, offsets = _trip_cells(path, text)
 
-    def line(place: int) -> int:
-        return text.count("\n", 0, place) + 1
+    def error_at(row: int, _column: int, reason: str) -> InputError:
+        return error(path, line_at(text, offsets[row]), reason)
 
-    for found in _TRIP.finditer(text):
-        if found[4] or not (origin := found[1] or origin):
-            expected = "expected 'Origin N', and below it 'destination : trips;'"
-            raise error(path, line(found.start()), f"{expected}, and found {quoted(found[0])}")
-        if found[2]:
-            cells.append((origin, found[2], found[3]))
-            places.append(found.start())
-    if not cells:
-        raise error(path, None, "there are no trips")
-    values = parse_numbers(np.array(cells, object), " ", lambda row, _, why: error(path, line(places[row]), why))
-    for row, column in np.argwhere(_no_node(values[:, :2], nodes))[:1]:
-        raise error(path, line(places[row]), f"{cells[row][column]} is not one of the network's nodes, 1 to {nodes:,}")
-    origins, destinations, trips = values[:, 0].astype(np.int64) - 1, values[:, 1].astype(np.int64) - 1, values[:, 2]
-    for row in np.flatnonzero((trips < 0) | (trips > 1e9))[:1]:
-        raise error(path, line(places[row]), f"{cells[row][2]} is not a number of trips from 0 to 1e9")
-    for row in np.setdiff1d(np.arange(len(trips)), np.unique(origins * nodes + destinations, return_index=True)[1])[:1]:
-        raise error(path, line(places[row]), f"the trips from {cells[row][0]} to {cells[row][1]} are given twice")
-    if not np.isclose(trips.sum(), total := tags.get("TOTAL OD FLOW", trips.sum()), rtol=1e-3, atol=0.5):
+    def refuse(wrong: np.ndarray, reason: str) -> None:
+        """Refuses the first `wrong` entry, whose origin, destination and trips fill {0}, {1} and {2} in `reason`."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise error_at(row, 0, reason.format(*cells[row]))
+
+    origins, destinations, trips = parse_numbers(cells, " ", error_at).T
+    refuse(_is_no_node(origins, nodes), f"{{0}} is not one of the network's nodes, 1 to {nodes:,}")
+    refuse(_is_no_node(destinations, nodes), f"{{1}} is not one of the network's nodes, 1 to {nodes:,}")
+    refuse((trips < 0) | (trips > 1e9), "{2} is not a number of trips from 0 to 1e9")
+    refuse(pd.Index(origins * nodes + destinations).duplicated(), "the trips from {0} to {1} are given twice")
+    total = metadata.get("TOTAL OD FLOW", trips.sum())
+    if not np.isclose(trips.sum(), total, rtol=1e-3, atol=0.5):
         raise error(path, None, f"its trips add up to {trips.sum():,.1f}, and its <TOTAL OD FLOW> is {total:,.1f}")
     kept = (trips > 0) & (origins != destinations)
     if not kept.any():
         raise error(path, None, "there are no trips from one node to another")
-    return sparse.coo_array((trips[kept], (origins[kept], destinations[kept])), shape=(nodes, nodes))
+    ends = (origins[kept].astype(np.int64) - 1, destinations[kept].astype(np.int64) - 1)
+    return sparse.coo_array((trips[kept], ends), shape=(nodes, nodes))
+
+
+def _trip_cells(path: Path, text: str) -> tuple[np.ndarray, list[int]]:
+    """Returns each entry's origin, destination and trips as text [entries, 3], and its offset in `text`."""
+    cells = []
+    offsets = []
+    origin = None
+    for found in _TRIP_ENTRY.finditer(text):
+        origin = found["origin"] or origin
+        if found["stray"] or not origin:
+            expected = "expected 'Origin N', and below it 'destination : trips;'"
+            raise error(path, line_at(text, found.start()), f"{expected}, and found {quoted(found[0])}")
+        if found["destination"]:
+            cells.append((origin, found["destination"], found["trips"]))
+            offsets.append(found.start())
+    if not cells:
+        raise error(path, None, "there are no trips")
+    return np.array(cells, object), offsets
 
 
 def read_positions(path: Path, wanted: np.ndarray) -> np.ndarray:
-    """[wanted, 2], for nodes that count from 0. Values that can be longitude and latitude are, and become metres."""
-    table = _table(path, _opened(path)[1])
+    """Reads the positions [wanted, 2] of some nodes, which count from 0.
+
+    Values that could be the longitudes and latitudes of one city are taken as such, and become metres.
+    """
+    _, text = _split_metadata(path)
+    table = _open_table(path, text)
     if table.width < 3:
         raise error(path, table.first_line, f"{table.width} columns, and expected node, x and y")
-    named = [find(table.names, [name]) for name in ("node", "x", "y")]
-    values = table.read([], [0, 1, 2] if None in named else [k for k in named if k is not None]).numbers
-    rows = {number - 1: row for row, number in enumerate(values[:, 0].tolist())}
-    if len(rows) < len(values):
-        row = next(row for row, number in enumerate(values[:, 0]) if rows[number - 1] != row)
-        raise table.error(row, 0, f"node {values[row, 0]:g} has another row further down")
-    for node in sorted(set(wanted.tolist()) - rows.keys())[:1]:
-        raise error(path, None, f"node {node + 1} has no row")
-    places = values[[rows[node] for node in wanted.tolist()], 1:]
-    degrees = (abs(places) <= [180, 90]).all() and np.ptp(places, axis=0).max() < 3
-    return 1000 * earth.projected(places[:, ::-1]) if degrees else places
+    named = [find_column(table.names, [name]) for name in ("node", "x", "y")]
+    columns = [0, 1, 2] if None in named else [column for column in named if column is not None]
+    values = table.read([], columns).numbers
+    nodes = pd.Index(values[:, 0] - 1)
+    table.refuse_numbers(nodes.duplicated(keep="last")[:, None], columns[:1], "node {} has another row further down")
+    rows = nodes.get_indexer(pd.Index(wanted))
+    if (rows < 0).any():
+        raise error(path, None, f"node {wanted[rows < 0].min() + 1} has no row")
+    places = values[rows, 1:]
+    in_degrees = (abs(places) <= [180, 90]).all() and np.ptp(places, axis=0).max() < 3
+    return 1000 * earth.projected(places[:, ::-1]) if in_degrees else places
 
 
-def _opened(path: Path) -> tuple[dict[str, float], str]:
-    """The numbers among the metadata, and the text with the metadata's lines left blank."""
-    text = re.sub(r"\r\n?", "\n", read_utf8(path).decode())
-    tags = {" ".join(name.upper().split()): value.strip(" \t;") for name, value in _TAG.findall(text)}
+def _split_metadata(path: Path) -> tuple[dict[str, float], str]:
+    """Returns the numbers of lines such as `<NUMBER OF NODES> 24`, and the text with all such lines left blank."""
+    text = read_utf8(path)
+    tags = {" ".join(name.upper().split()): value.strip(" \t;") for name, value in _METADATA.findall(text)}
     numbers = {name: float(value) for name, value in tags.items() if re.fullmatch(r"\d{1,15}(\.\d*)?", value)}
-    return numbers, _TAG.sub("", text)
+    return numbers, _METADATA.sub("", text)
 
 
-def _table(path: Path, text: str) -> Table:
-    """The rows without the `;` that ends each, and without the comments, which start with `~`."""
-    rows = "\n".join(line.partition("~")[0].strip().rstrip("; \t") for line in text.split("\n"))
-    table = Table(path, rows.encode())
+def _open_table(path: Path, text: str) -> Table:
+    """Makes a table of the rows, without the `;` that ends each and without the comments, which start with `~`."""
+    rows = (line.partition("~")[0].strip().rstrip("; \t") for line in text.split("\n"))
+    table = Table(path, "\n".join(rows))
     if not any(map(is_number, table.head[0])):
         table.take_header()
     return table
 
 
-def _last_comment(text: str) -> list[str]:
-    """The cells of the comment above the first road, which names the columns."""
-    above = re.split(r"(?m)^[ \t]*\d", text, maxsplit=1)[0].rpartition("~")[2].strip("; \t\n")
-    return re.split(r"\s*\t\s*" if "\t" in above else r"\s+", above)
-
-
-def _no_node(numbers: np.ndarray, nodes: int) -> np.ndarray:
+def _is_no_node(numbers: np.ndarray, nodes: int) -> np.ndarray:
     return (numbers < 1) | (numbers > nodes) | (numbers % 1 != 0)

@@ -2,11 +2,9 @@
 
 import gzip
 
-import numpy as np
 import pytest
 
 from sim.errors import InputError
-from sim.readers.tables import body, cells
 
 CLEAN = "source,target,weight\nNA,007,0.5\n007,7,1250.25\n7,São Paulo,-2\n"
 LINKS = {("NA", "007"): 0.5, ("007", "7"): 1250.25, ("7", "São Paulo"): -2}
@@ -92,23 +90,19 @@ def test_a_damaged_archive_is_refused(read):
         read(gzip.compress(CLEAN.encode())[:-12], "edges.csv.gz")
 
 
-@pytest.mark.parametrize("length", [7, 8, 9, 40, 300])
-def test_a_long_label_far_down_the_file_is_kept_whole(length, read, links, monkeypatch):
-    monkeypatch.setattr(body, "PIECE_BYTES", 100)
-    pairs = [(str(k), str(k + 1)) for k in range(300)] + [("x" * length + "a", "0"), ("x" * length + "b", "é" * length)]
-    graph = read("".join(f"{a},{b}\n" for a, b in pairs), directed=True)
-    assert graph.labels == list(dict.fromkeys(label for pair in pairs for label in pair))
-    assert links(graph) == dict.fromkeys(pairs, 1)
+def test_a_long_row_far_down_the_file_is_refused(read):
+    with pytest.raises(InputError, match="line 301: 3 cells"):
+        read("".join(f"{k},{k + 1}\n" for k in range(300)) + "0,300,9\n")
 
 
-@pytest.mark.parametrize("row", [148, 149, 150, 151, 152])
-def test_a_long_row_is_found_where_threads_divide_the_file(row, read, monkeypatch):
-    monkeypatch.setattr(body, "PIECE_BYTES", 1000)
-    with pytest.raises(InputError, match=f"line {row + 1}: 3 cells"):
-        read("".join(f"{k + 100},{k + 101}{',9' * (k == row)}\n" for k in range(300)))
+def test_a_quoted_line_break_is_part_of_a_label_and_counts_as_a_line(read):
+    content = 'from,to,weight\n"a\nb",c,1\nc,d,2\n'
+    assert read(content).labels == ["a\nb", "c", "d"]
+    with pytest.raises(InputError, match="line 5, column 'weight'"):
+        read(content + "d,e,heavy\n")
 
 
-def test_labels_with_one_digest_stay_apart(monkeypatch):
-    monkeypatch.setattr(cells, "_MIX", np.uint64(0))
-    codes, labels = cells.index_labels(np.array([b"a", b"long label", b"a"], "S16"))
-    assert (codes.tolist(), labels) == ([0, 1, 0], ["a", "long label"])
+def test_short_rows_are_not_filled_up_to_a_huge_header(read):
+    header = "from,to" + "".join(f",c{k}" for k in range(5000))
+    with pytest.raises(InputError, match="line 1: 5,002 cells, far more than most rows"):
+        read(header + "\n" + "a,b\n" * 5000)

@@ -8,7 +8,8 @@ from sim.readers import earth
 from sim.readers.files import quoted
 from sim.readers.graphs.assembly import assemble
 from sim.readers.graphs.source import Source
-from sim.readers.tables.columns import LATITUDE, LONGITUDE, NODE, find, is_number, is_word
+from sim.readers.tables.cells import is_number, is_word
+from sim.readers.tables.columns import LATITUDE, LONGITUDE, NODE, find_column
 
 MAX_LINKS = 50_000_000
 
@@ -47,16 +48,19 @@ def _columns(source: Source) -> tuple[list[int], list[int], bool]:
         reason = "coordinates need a header that names them: x and y, or latitude and longitude"
         raise source.error(table.first_line, reason)
     names = table.take_header()
-    degrees, plane = [find(names, LATITUDE), find(names, LONGITUDE)], [find(names, [axis]) for axis in "xyz"]
+    degrees, plane = (
+        [find_column(names, LATITUDE), find_column(names, LONGITUDE)],
+        [find_column(names, [axis]) for axis in "xyz"],
+    )
     geographic = None not in degrees
     if not geographic and None in plane[:2]:
         reason = f"expected columns x and y, or latitude and longitude, and found {quoted(', '.join(names))}"
         raise source.error(table.first_line, reason)
     axes = [column for column in (degrees if geographic else plane) if column is not None]
-    named = find(names, NODE)
+    named = find_column(names, NODE)
     if 0 not in axes and (names[0] or named is None):
         worded = any(is_word(row[0]) for row in table.head)
-        return [0 if worded or named is None or find(names[:1], NODE) == 0 else named], axes, geographic
+        return [0 if worded or named is None or find_column(names[:1], NODE) == 0 else named], axes, geographic
     words = [column for column, cell in enumerate(table.head[0][: table.width]) if column not in axes and is_word(cell)]
     return words[:1] if named is None else [named], axes, geographic
 

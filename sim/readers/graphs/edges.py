@@ -10,20 +10,25 @@ from sim.readers.files import quoted
 from sim.readers.graphs.assembly import assemble
 from sim.readers.graphs.edge_dicts import has_dicts
 from sim.readers.graphs.source import Source
-from sim.readers.tables.columns import RECEIVER, SENDER, find, heads_numbers, is_number, is_word, plain
+from sim.readers.tables.cells import is_number, is_word
+from sim.readers.tables.columns import RECEIVER, SENDER, find_column, heads_numbers, plain_name
 
 _PAIRS = {("u", "v"), ("i", "j"), ("node1", "node2"), ("nodea", "nodeb"), ("id1", "id2"), ("start", "end")}
 
 
 def named_ends(names: list[str]) -> list[int] | None:
     """The sender's and the receiver's column, where the names say which they are."""
-    sender, receiver = find(names, SENDER), find(names, RECEIVER)
+    sender, receiver = find_column(names, SENDER), find_column(names, RECEIVER)
     return None if sender is None or receiver is None else [sender, receiver]
 
 
 def names_links(names: list[str]) -> bool:
     """Whether these are the usual names of an edge list's columns."""
-    return bool(named_ends(names)) or tuple(map(plain, names[:2])) in _PAIRS or find(names[2:], ["weight"]) is not None
+    return (
+        bool(named_ends(names))
+        or tuple(map(plain_name, names[:2])) in _PAIRS
+        or find_column(names[2:], ["weight"]) is not None
+    )
 
 
 def read_edges(source: Source) -> Graph:
@@ -33,7 +38,7 @@ def read_edges(source: Source) -> Graph:
     names = table.take_header() if _has_header(source) else []
     indexed = len(names) > 2 and not names[0]  # pandas and R save row numbers under an empty name
     ends = named_ends(names) or ([1, 2] if indexed else [0, 1])
-    if names and find([names[end] for end in ends], ["weight"]) is not None:
+    if names and find_column([names[end] for end in ends], ["weight"]) is not None:
         raise source.error(table.first_line, "the columns of sender and receiver must come before the weight")
     weight = _weight_column(source, names, ends)
 
@@ -76,7 +81,7 @@ def _has_header(source: Source) -> bool:
     shapes = set(map(_shape, labels))
     if not below or any(_shape(cell) in shapes or not is_word(cell) for cell in first[:2]):
         return False
-    if len(below) > 50 and any(source.table.mentions(cell) > 1 for cell in first[:2]):
+    if len(below) > 50 and any(source.table.text.count(cell) > 1 for cell in first[:2]):
         return False
     reason = f"{quoted(first[0])} and {quoted(first[1])} may be the names of columns or of nodes"
     raise source.error(source.table.first_line, f"{reason}; say which with header: true or header: false")
@@ -100,7 +105,7 @@ def _weight_column(source: Source, names: list[str], ends: list[int]) -> int | N
         return 2 if table.width > 2 else None
     others = [column for column in range(len(names)) if column not in ends]
     exact = [column for column in others if names[column] == wanted]
-    found = exact or [column for column in others if plain(names[column]) == plain(wanted or "weight")]
+    found = exact or [column for column in others if plain_name(names[column]) == plain_name(wanted or "weight")]
     if len(found) > 1:
         raise source.error(table.first_line, f"{len(found)} columns are called {quoted(names[found[0]])}; keep one")
     if wanted and not found:

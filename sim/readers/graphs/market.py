@@ -30,7 +30,7 @@ def read_market(source: Source) -> Graph:
     source.facts.append(f"stored as: {storage}, {field}, {symmetry}")
 
     # scipy refuses comments among the entries and a leading plus, and crashes if no line break follows a last space.
-    body = re.sub(r"[%#].*|\+(?<=\s\+)", "", text) + "\n"
+    body = re.sub(r"(?<!\S)(?:[%#].*|\+(?=[\d.]))", "", text) + "\n"
     size_line, entries = _check_lines(source, body, storage, field)
     field = "pattern" if field == "pattern" else "real"  # in a field of integers, scipy would read 1e3 as 1
     data = f"%%MatrixMarket matrix {storage} {field} {symmetry}\n{body}".encode()

@@ -4,7 +4,8 @@ from sim.graph import Graph
 from sim.readers.files import quoted
 from sim.readers.graphs.assembly import from_matrix
 from sim.readers.graphs.source import Source
-from sim.readers.tables.columns import counts, is_fraction, is_number, is_word
+from sim.readers.tables.cells import is_fraction, is_number, is_word
+from sim.readers.tables.columns import counts_up
 
 
 def read_matrix(source: Source) -> Graph:
@@ -18,7 +19,7 @@ def read_matrix(source: Source) -> Graph:
     names = table.take_header() if header else []
     beside = (header and (both or not first[0])) or _are_words([row[0] for row in table.head])
     nodes, labels, matrix = table.read([0] if beside else [], range(beside, table.width))
-    if source.spec.header is None and not header and not beside and len(matrix) == table.width + 1 and counts(first):
+    if source.spec.header is None and not header and not beside and len(matrix) == table.width + 1 and counts_up(first):
         names, matrix = first, matrix[1:]
     rows, columns = matrix.shape
     if rows != columns:

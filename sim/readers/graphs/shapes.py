@@ -5,17 +5,8 @@ from sim.readers.graphs.edge_dicts import has_dicts
 from sim.readers.graphs.edges import named_ends, names_links
 from sim.readers.graphs.matrix import is_labelled
 from sim.readers.graphs.source import Source
-from sim.readers.tables.columns import (
-    DELIVERY,
-    LATITUDE,
-    LONGITUDE,
-    TIME,
-    as_number,
-    find,
-    is_fraction,
-    is_number,
-    is_word,
-)
+from sim.readers.tables.cells import as_number, is_fraction, is_number, is_word
+from sim.readers.tables.columns import DELIVERY, LATITUDE, LONGITUDE, TIME, find_column
 
 _WIDE = 50  # no edge list has so many columns of numbers
 
@@ -25,11 +16,11 @@ def format_by_shape(source: Source) -> Format:
     head, width = source.table.head, source.table.width
     first, *below = head
     if named_ends(first):
-        timed = find(first, TIME) is not None and find(first, DELIVERY) is not None
+        timed = find_column(first, TIME) is not None and find_column(first, DELIVERY) is not None
         return "trace" if timed and not source.spec.weight else "edges"
     if _labels_rows_and_columns(head):
         return "matrix"
-    if None not in (find(first, LATITUDE), find(first, LONGITUDE)) or _names_x_and_y(first, below):
+    if None not in (find_column(first, LATITUDE), find_column(first, LONGITUDE)) or _names_x_and_y(first, below):
         return "coordinates"
     if names_links(first) or width < 2 or source.named_weight or has_dicts(source.data):
         return "edges"
@@ -74,7 +65,7 @@ def _is_zero(cell: str) -> bool:
 
 
 def _names_x_and_y(first: list[str], below: list[list[str]]) -> bool:
-    x, y = find(first, ["x"]), find(first, ["y"])
+    x, y = find_column(first, ["x"]), find_column(first, ["y"])
     if x is None or y is None or any(map(is_number, first)):
         return False
     if len(first) == 2:  # x,y above whole numbers also names the two ends of a link

@@ -44,13 +44,13 @@ class Source:
 
     @cached_property
     def data(self) -> bytes:
-        return read_utf8(self.path)
+        return read_utf8(self.path).encode()
 
     @cached_property
     def table(self) -> Table:
         from sim.readers.tables.table import Table  # only now, since pandas is slow to import
 
-        table = Table(self.path, unwrap_dicts(self.path, self.data, self.spec.weight))
+        table = Table(self.path, unwrap_dicts(self.path, self.data, self.spec.weight).decode())
         self.facts.append(f"separator: {SEPARATORS[table.separator]}")
         if table.comments:
             self.facts.append(f"comment lines skipped: {len(table.comments)}")

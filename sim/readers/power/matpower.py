@@ -84,7 +84,7 @@ def _statements(path: Path) -> Iterator[Statement]:
 def _code(path: Path) -> Iterator[tuple[int, str]]:
     """The lines without their comments and quoted text. One that ends in `...` is joined to the next."""
     commented, continued = 0, list[str]()
-    for line, text in enumerate(re.split(r"\r\n?|\n", read_utf8(path).decode()), 1):
+    for line, text in enumerate(read_utf8(path).split("\n"), 1):
         if mark := _BLOCK_COMMENT.fullmatch(text):
             commented = max(0, commented + (1 if mark[1] == "{" else -1))
         elif not commented:

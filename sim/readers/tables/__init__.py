@@ -1,1 +1,1 @@
-"""Tables as people save them. `table.Table` is the way in."""
+"""Reads tables as people and spreadsheets save them. Every reader of a table starts from `table.Table`."""

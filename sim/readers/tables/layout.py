@@ -1,19 +1,21 @@
-"""How a table was saved: its separator, and where it starts below any title. Judged from its first rows."""
+"""Judges from a table's first rows how it was saved: which separator it has, and where it starts below a title."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sim.readers.tables.columns import KNOWN, heads_numbers, is_number, plain
+from sim.readers.tables.cells import is_number
+from sim.readers.tables.columns import KNOWN, heads_numbers, plain_name
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-TITLE_ROWS = 20
+MAX_TITLE_ROWS = 20
 
 
-class Row(NamedTuple):
-    """A row that is not blank. `cells` are stripped and end at the last filled one; `written` counts them all."""
+class TableRow(NamedTuple):
+    """A row that is not blank. It runs from `line` to `last_line`, which differ if a quoted cell holds a line break.
+
+    `cells` are stripped and end at the last filled one. `written` also counts the empty cells after that.
+    """
 
     line: int
     last_line: int
@@ -21,54 +23,46 @@ class Row(NamedTuple):
     written: int
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
-    for written in reader:
-        cells = [cell.strip() for cell in written]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(line, reader.line_num, cells, len(written))
-        line = reader.line_num + 1
-
-
 def find_separator(lines: list[str]) -> str:
-    """The first separator that most lines hold. Commas come late, because they may be decimal commas."""
-    lines = [bare for line in lines if (bare := re.sub(r'"[^"]*"', "q", line).strip(" \r\n"))]
+    """Returns the first separator that most lines hold. Commas are tried late, because they may mark decimals."""
+    unquoted = (re.sub(r'"[^"]*"', "q", line).strip(" \n") for line in lines)
+    lines = [line for line in unquoted if line]
     in_most = [mark for mark in "\t;,|" if 2 * sum(mark in line.rstrip(mark) for line in lines) > len(lines)]
     in_last = [mark for mark in "\t;,|" if lines and mark in lines[-1]]
     separator = (in_most or in_last or [" "])[0]
-    words = [line.split() for line in lines if separator in line]
-    if separator == "," and all(len(row) > 1 and all(is_number(w) for w in row if "," in w) for row in words):
-        return " "  # a b 0,5
+    if separator == "," and all(_has_only_decimal_commas(line) for line in lines if "," in line):
+        return " "
     if separator == "\t" and any(" " in line and all(map(is_number, line.split())) for line in lines):
-        return " "  # numbers lined up with both tabs and spaces
+        return " "  # the numbers are lined up with both tabs and spaces
     return separator
 
 
-def find_start(rows: list[Row]) -> int:
-    """The index of the table's first row. Only what cannot be a damaged row of the table is taken for a title."""
+def _has_only_decimal_commas(line: str) -> bool:
+    """Tells whether spaces separate the line's cells and every comma is within a number, as in `a b 0,5`."""
+    words = line.split()
+    return len(words) > 1 and all(is_number(word) for word in words if "," in word)
+
+
+def count_title_rows(rows: list[TableRow]) -> int:
+    """Counts the rows above the table. Only what cannot be a damaged row of the table is taken for a title."""
     width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
-    top = rows[:TITLE_ROWS]
+    top = rows[:MAX_TITLE_ROWS]
     first = next((index for index, row in enumerate(top) if len(row.cells) > 1), 0)
     for index, row in enumerate(top[first:], first):
-        if row.written < width:
-            continue
         above, below = rows[first:index], rows[index + 1 :]
-        named = len({plain(cell) for cell in row.cells} & KNOWN) > 1 and not any(map(is_number, row.cells))
-        if named and not any(_is_data(other, below) for other in above):
+        if row.written < width or any(_is_data(other, below) for other in above):
+            continue
+        known_names = KNOWN.intersection(map(plain_name, row.cells))
+        if len(known_names) > 1 and not any(map(is_number, row.cells)):
             return index
-        if above and not any(_is_data(other, below) or len(other.cells) == width for other in above):
+        if above and len(row.cells) == width and all(len(other.cells) != width for other in above):
             set_apart = above[-1].last_line + 1 < row.line and (not below or row.line + 1 == below[0].line)
-            if len(row.cells) == width and (set_apart or heads_numbers(row.cells, [other.cells for other in below])):
+            if set_apart or heads_numbers(row.cells, [other.cells for other in below]):
                 return index
     return first
 
 
-def _is_data(row: Row, below: list[Row]) -> bool:
-    """Whether the row is all numbers, or begins with labels of which one comes again."""
+def _is_data(row: TableRow, below: list[TableRow]) -> bool:
+    """Tells whether the row is all numbers, or begins with labels of which one comes again below."""
     labels = {cell for other in below for cell in other.cells[:2] if cell}
     return len(row.cells) > 1 and (all(map(is_number, row.cells)) or not labels.isdisjoint(row.cells[:2]))
