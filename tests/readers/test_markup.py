@@ -11,6 +11,7 @@ GRAPHML = """<graphml>
 <graph edgedefault="undirected">
 {}</graph></graphml>"""
 NODES = '<node id="a"/><node id="b"/><node id="c"/>\n'
+LINK = '<edge id="e" source="a" target="b"><data key="w">{}</data></edge>'
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
@@ -32,6 +33,36 @@ def test_gml_keeps_labels_and_numbers_as_written(read, links):
     assert links(read(TWO_NODES + 2 * edge + "directed 1 ]", "g.gml")) == {("007", "A & B"): 0.001}
 
 
+def test_gml_as_other_programs_write_it(read, links):
+    content = """Creator "igraph" # a 5" disk
+graph
+[
+  Node [ id a label "two\n\nlines" score NaN graphics [ x 1 y 2 ] ]
+  node [ id b label "#2 [old]" _id 1 built-in 0 graphics [ x 3 y 4 ] ]
+  edge [ source b target a ]
+]"""
+    graph = read(content, "g.gml", directed=True)
+    assert links(graph) == {("#2 [old]", "two\n\nlines"): 1}
+    assert graph.positions.tolist() == [[1, 2], [3, 4]]
+    assert not read(content.replace("edge [", "directed 0 edge ["), "g.gml", directed=True).directed
+
+
+def test_gml_keeps_the_positions_that_networkx_writes(read):
+    original = nx.random_geometric_graph(5, 0.5, seed=0)
+    graph = read("\n".join(nx.generate_gml(original)), "g.gml")
+    assert graph.positions.tolist() == [original.nodes[node]["pos"] for node in original]
+
+
+def test_graphml_with_a_nested_graph_a_port_and_an_undeclared_key(read, links):
+    content = """<graphml><graph>
+<node id="a"><port name="north"/><graph><node id="b"/><edge source="b" target="c"/></graph></node><node id="c"/>
+<edge source="a" target="b"><data key="weight"> 4 </data></edge>
+</graph></graphml>"""
+    graph = read(content, "g.graphml", directed=True)
+    assert graph.labels == ["a", "b", "c"]
+    assert links(graph) == {("a", "b"): 4, ("b", "c"): 1}
+
+
 def test_gml_falls_back_on_ids(read):
     assert read(TWO_NODES + "node [ id 5 label 007 ] ]", "g.gml").labels == ["0", "1", "5"]
 
@@ -44,15 +75,26 @@ def test_graphml_with_default_weights_and_mixed_directions(read, links):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("g.gml", TWO_NODES, "line 1: the . after 'graph' is never closed"),
-        ("g.gml", TWO_NODES + "edge [ source 0 target 9 ] ]", "line 4: a link ends at '9'"),
-        ("g.gml", TWO_NODES + "edge [ source 0 ] ]", "line 4: this edge has no target"),
-        ("g.gml", TWO_NODES + "node [ id 1 ] ]", "line 4: node '1' is declared twice"),
-        ("g.gml", TWO_NODES + "edge [ source 0 target 1 weight NAN ] ]", "line 4: .* not a finite number"),
-        ("g.gml", TWO_NODES + 'edge [ source 0 target 1 weight "heavy" ] ]', "line 4: .* not a number"),
-        ("g.gml", "a [ " * 5000, "never closed"),
+        ("g.gml", TWO_NODES, "line 4: expected '.', found EOF"),
+        ("g.gml", TWO_NODES + "edge [ source 0 target 9 ] ]", "undefined target '9'"),
+        ("g.gml", TWO_NODES + "edge [ source 0 ] ]", "edge #0 has no 'target'"),
+        ("g.gml", TWO_NODES + "node [ id 1 ] ]", "node id '1' is duplicated"),
+        (
+            "g.gml",
+            TWO_NODES + "edge [ source 0 target 1 weight NAN ] ]",
+            "from '007' to 'A & B' .* not a finite number",
+        ),
+        ("g.gml", TWO_NODES + 'edge [ source 0 target 1 weight "heavy" ] ]', "from '0' to '1' .* not a number"),
+        ("g.gml", "a [ " * 5000, "nested too deeply"),
         ("g.gml", "graph [ ]", "no nodes"),
-        ("g.graphml", GRAPHML.format(NODES + "<edge>"), "line 5: this <edge> has no 'source'"),
+        ("g.graphml", GRAPHML.format(NODES + "<edge/>"), "<edge> number 1 has no 'source'"),
+        ("g.graphml", GRAPHML.format(NODES + '<edge source="a" target="z"/>'), "a link ends at 'z'"),
+        ("g.graphml", GRAPHML.format(NODES + NODES), "node 'a' is declared twice"),
+        ("g.graphml", GRAPHML.format(NODES + "</graph><graph>"), "one graph"),
+        ("g.graphml", GRAPHML.format(NODES + "<hyperedge/>"), "without hyperedges"),
+        ("g.graphml", GRAPHML.format(NODES + LINK.format(1) + LINK.format(3)), "conflicting weights"),
+        ("g.graphml", GRAPHML.format(NODES + "<a>" * 5000 + "</a>" * 5000), "nested too deeply"),
+        ("g.graphml", '<!DOCTYPE g [<!ATTLIST node id CDATA "a">]><graphml/>', "line 1: .*attribute lists"),
         ("g.graphml", GRAPHML.format(NODES)[:-5], "line 5: malformed XML"),
         ("g.graphml", '<!DOCTYPE g [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><graphml>&b;</graphml>', "entities"),
         ("g.graphml", "<html/>", "expected <graphml>"),

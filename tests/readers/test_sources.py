@@ -14,7 +14,7 @@ from scipy import sparse
 from sim.errors import InputError
 from sim.graph import Graph
 from sim.readers.graph_spec import Format, GraphSpec
-from sim.readers.graphs import FORMATS, read_graph, write_graph
+from sim.readers.graphs import READERS, read_graph, write_graph
 
 
 def test_the_section_imports_nothing_heavy():
@@ -23,7 +23,7 @@ def test_the_section_imports_nothing_heavy():
 
 
 def test_every_format_has_a_reader():
-    assert set(FORMATS) == {*get_args(Format), "generator", "object"}
+    assert set(READERS) == {*get_args(Format), "generator", "object"}
 
 
 def test_text_becomes_arguments_and_a_dump_validates_back(write):

@@ -1,105 +1,87 @@
-"""From a list of links to a graph: the rules that every format shares."""
+"""Builds a graph from a list of links, by the rules that every format shares."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from sim.graph import Graph
 from sim.readers.files import quoted
-from sim.readers.graphs.source import Source
+from sim.readers.graphs.source import GraphSource
 
 
-def assemble(
-    source: Source,
-    labels: Sequence[str],
-    senders: np.ndarray,
-    receivers: np.ndarray,
-    weights: np.ndarray | None,
-    *,
-    directed: bool,
-    line: Callable[[int], int | None] = lambda link: None,
-    positions: np.ndarray | None = None,
-) -> Graph:
-    """The graph in which `receivers[k]` hears `senders[k]` with `weights[k]` (all [links]; None for ones).
+class LinkList(NamedTuple):
+    """Links as a source lists them: node `receivers[k]` hears node `senders[k]` with `weights[k]`. All are [links].
 
-    A pair listed again with the same weight is one link, and with another weight an error. A zero weight is no link.
-    `line(k)` is where link k stands in the file.
+    Unless they are `directed`, the sender hears the receiver too. `line(k)` finds link k in the file, for errors.
     """
-    nodes = len(labels)
-    if not nodes:
+
+    senders: np.ndarray
+    receivers: np.ndarray
+    weights: np.ndarray
+    directed: bool
+    line: Callable[[int], int | None] = lambda link: None
+
+
+def from_links(
+    source: GraphSource, labels: Sequence[str], links: LinkList, positions: np.ndarray | None = None
+) -> Graph:
+    """Builds the graph of some links. A link of weight zero is left out.
+
+    A pair listed again with the same weight is one link, and with another weight an error.
+    """
+    if not labels:
         raise source.error(None, "the graph has no nodes")
+    if not np.isfinite(links.weights).all():
+        link = int(np.isfinite(links.weights).argmin())
+        reason = f"has weight {links.weights[link]}, which is not a finite number"
+        raise source.error(links.line(link), f"{_describe(labels, links, link)} {reason}")
+    if source.unweighted:
+        links = links._replace(weights=(links.weights != 0).astype(np.float64))
 
-    def name(link: int) -> str:
-        return f"the link from {quoted(labels[senders[link]])} to {quoted(labels[receivers[link]])}"
+    distinct = _distinct_links(source, labels, links)
+    kept = distinct[links.weights[distinct] != 0]
+    if len(distinct) < len(links.weights):
+        source.facts.append(f"repeated links merged: {len(links.weights) - len(distinct)}")
+    if len(kept) < len(distinct):
+        source.facts.append(f"links of weight zero left out: {len(distinct) - len(kept)}")
 
-    if weights is not None and not np.isfinite(weights).all():
-        link = int(np.argmin(np.isfinite(weights)))
-        raise source.error(line(link), f"{name(link)} has weight {weights[link]}, which is not a finite number")
-    if weights is not None and source.unweighted:
-        weights = (weights != 0).astype(np.float64)
-
-    rows = receivers if directed else np.maximum(senders, receivers)
-    columns = senders if directed else np.minimum(senders, receivers)
-    matrix = _sorted(rows, columns, nodes)
-    order = matrix.data
-    repeats = np.empty(0, np.intp) if matrix.has_canonical_format else _repeats(matrix)
-    matrix.data = np.ones(len(order), dtype=bool) if weights is None else weights.take(order)  # bytes move faster
-    if len(clashes := repeats[matrix.data[repeats] != matrix.data[repeats - 1]]):
-        at = clashes[np.argmin(order[clashes])]
-        earlier, later = int(order[at - 1]), int(order[at])
-        where = f"on line {number}" if (number := line(earlier)) else "elsewhere"
-        fix = "keep one" if senders[earlier] == senders[later] else "if each direction has its own, set directed: true"
-        reason = f"{name(later)} has conflicting weights: {matrix.data[at]} here and {matrix.data[at - 1]} {where}"
-        raise source.error(line(later), f"{reason}; {fix}")
-    if len(repeats):
-        source.facts.append(f"repeated links merged: {len(repeats)}")
-        matrix.data[repeats] = 0
-        matrix.sum_duplicates()
-    if zeros := matrix.nnz - np.count_nonzero(matrix.data):
-        source.facts.append(f"links of weight zero left out: {zeros}")
-        matrix.eliminate_zeros()
-    matrix = matrix if directed else _mirrored(matrix)
-    matrix.data = matrix.data.astype(np.float64, copy=False)
+    places = (links.receivers[kept].astype(np.int32), links.senders[kept].astype(np.int32))
+    matrix = sparse.csr_array((links.weights[kept], places), shape=(len(labels), len(labels)))
+    if not links.directed:
+        self_loops = sparse.diags_array(matrix.diagonal())
+        matrix = matrix + (matrix.T - self_loops)
     return Graph(labels, matrix, positions)
 
 
 def from_matrix(
-    source: Source, labels: Sequence[str], matrix: np.ndarray | sparse.sparray, positions: np.ndarray | None = None
+    source: GraphSource, labels: Sequence[str], matrix: np.ndarray | sparse.sparray, positions: np.ndarray | None = None
 ) -> Graph:
-    """The graph in which node i hears node j with weight `matrix[i, j]`."""
+    """Builds the graph in which node i hears node j with weight `matrix[i, j]`. Repeated entries add up."""
     source.refuse_named_weight("a matrix holds its own weights")
     entries = sparse.coo_array(matrix, dtype=np.float64, copy=True)
-    entries.sum_duplicates()  # as scipy defines them
-    return assemble(source, labels, entries.col, entries.row, entries.data, directed=True, positions=positions)
+    entries.sum_duplicates()
+    return from_links(source, labels, LinkList(entries.col, entries.row, entries.data, directed=True), positions)
 
 
-def _sorted(rows: np.ndarray, columns: np.ndarray, nodes: int) -> sparse.csr_array:
-    """The matrix that holds k at (rows[k], columns[k]), with repeated entries side by side in the order of k.
-
-    Each change of format is a stable counting sort, and the two take a fifth of the time of `numpy.sort`.
-    """
-    starts = np.arange(len(rows) + 1, dtype=np.int32)
-    listed = sparse.csr_array(
-        (np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(columns, np.int32), starts),
-        shape=(len(rows), nodes),
-    )
-    by_column = listed.tocsc()
-    return sparse.csc_array((by_column.indices, by_column.data, by_column.indptr), shape=(nodes, nodes)).tocsr()
-
-
-def _repeats(matrix: sparse.csr_array) -> np.ndarray:
-    """The positions of the entries that repeat the one before."""
-    same = np.zeros(matrix.nnz + 1, dtype=bool)
-    same[1:-1] = matrix.indices[1:] == matrix.indices[:-1]
-    same[matrix.indptr] = False
-    return np.flatnonzero(same)
+def _distinct_links(source: GraphSource, labels: Sequence[str], links: LinkList) -> np.ndarray:
+    """Returns the index of each pair's first link, after checking that its later links have the same weight."""
+    rows = links.receivers if links.directed else np.maximum(links.senders, links.receivers)
+    columns = links.senders if links.directed else np.minimum(links.senders, links.receivers)
+    _, firsts, pair = np.unique(rows.astype(np.int64) * len(labels) + columns, return_index=True, return_inverse=True)
+    conflicts = links.weights != links.weights[firsts[pair]]
+    if conflicts.any():
+        later = int(conflicts.argmax())
+        earlier = int(firsts[pair[later]])
+        line = links.line(earlier)
+        where = f"on line {line}" if line else "elsewhere"
+        reason = f"has conflicting weights: {links.weights[later]} here and {links.weights[earlier]} {where}"
+        same_way = links.senders[earlier] == links.senders[later]
+        fix = "keep one" if same_way else "if each direction has its own, set directed: true"
+        raise source.error(links.line(later), f"{_describe(labels, links, later)} {reason}; {fix}")
+    return firsts
 
 
-def _mirrored(lower: sparse.csr_array) -> sparse.csr_array:
-    """The symmetric matrix with this lower triangle and diagonal."""
-    upper = lower.T.tocsr()
-    filled = np.flatnonzero(np.diff(upper.indptr))
-    leading = upper.indptr[filled]
-    upper.data[leading[upper.indices[leading] == filled]] = 0  # or a self-loop would count twice
-    return lower + upper
+def _describe(labels: Sequence[str], links: LinkList, link: int) -> str:
+    return f"the link from {quoted(labels[links.senders[link]])} to {quoted(labels[links.receivers[link]])}"

@@ -1,4 +1,4 @@
-"""Edge lists: a row per link."""
+"""Reads graphs from tables whose rows are links: edge lists and link traces."""
 
 import re
 
@@ -7,99 +7,131 @@ import numpy as np
 from sim.errors import suggestion
 from sim.graph import Graph
 from sim.readers.files import quoted
-from sim.readers.graphs.assembly import assemble
-from sim.readers.graphs.edge_dicts import has_dicts
-from sim.readers.graphs.source import Source
+from sim.readers.graphs.assembly import LinkList, from_links
+from sim.readers.graphs.source import GraphSource
 from sim.readers.tables.cells import is_number, is_word
 from sim.readers.tables.columns import RECEIVER, SENDER, find_column, heads_numbers, plain_name
+from sim.readers.tables.table import Table
+from sim.readers.traces import read_trace
 
-_PAIRS = {("u", "v"), ("i", "j"), ("node1", "node2"), ("nodea", "nodeb"), ("id1", "id2"), ("start", "end")}
+_USUAL_ENDS = {("u", "v"), ("i", "j"), ("node1", "node2"), ("nodea", "nodeb"), ("id1", "id2"), ("start", "end")}
+_DICT_ROW = re.compile(r"(?m)^(?P<ends>[^#{\n]+)(?P<separator>[ \t,;])(?P<attributes>\{(?:'.*)?\})$")
+
+
+def read_edges(source: GraphSource) -> Graph:
+    """Reads an edge list, whose rows give a sender, a receiver and perhaps a weight."""
+    table = source.open_table(_replace_dicts(source)) if has_dicts(source.text) else source.table
+    if table.width < 2:
+        raise source.error(table.first_line, "an edge list needs two columns, sender and receiver, and this has one")
+    names = table.take_header() if _has_header(source, table) else []
+    start = 1 if len(names) > 2 and not names[0] else 0  # pandas and R save row numbers under an empty name
+    ends = named_ends(names) or [start, start + 1]
+    if names and find_column([names[end] for end in ends], ["weight"]) is not None:
+        raise source.error(table.first_line, "the columns of sender and receiver must come before the weight")
+    weight = _weight_column(source, table, ends)
+    source.facts += _describe_columns(table, start, ends, weight)
+
+    nodes, labels, numbers = table.read(ends, [] if weight is None else [weight])
+    if names:
+        repeats_header = (table.cells[:, ends] == [names[end] for end in ends]).all(axis=1)
+        if repeats_header.any():
+            raise source.error(table.line(int(repeats_header.argmax())), "the header is repeated; delete this line")
+    links = LinkList(
+        senders=nodes[:, 0],
+        receivers=nodes[:, 1],
+        weights=np.ones(len(nodes)) if weight is None else numbers[:, 0],
+        directed=bool(source.spec.directed),
+        line=table.line,
+    )
+    return from_links(source, labels, links)
+
+
+def read_traced_links(source: GraphSource) -> Graph:
+    """Reads a link trace as the directed links that ever delivered, each of weight 1."""
+    source.refuse_named_weight("a trace's links all weigh 1, unless it is read with format: edges")
+    trace = read_trace(source.path)
+    source.facts.append(f"duration: {trace.time.max():g} s")
+    heard = trace.delivery > 0
+    senders, receivers = np.unique([trace.sender[heard], trace.receiver[heard]], axis=1)
+    return from_links(source, trace.labels, LinkList(senders, receivers, np.ones(len(senders)), directed=True))
 
 
 def named_ends(names: list[str]) -> list[int] | None:
-    """The sender's and the receiver's column, where the names say which they are."""
+    """Returns the sender's and the receiver's column, if the names say which they are."""
     sender, receiver = find_column(names, SENDER), find_column(names, RECEIVER)
     return None if sender is None or receiver is None else [sender, receiver]
 
 
-def names_links(names: list[str]) -> bool:
-    """Whether these are the usual names of an edge list's columns."""
-    return (
-        bool(named_ends(names))
-        or tuple(map(plain_name, names[:2])) in _PAIRS
-        or find_column(names[2:], ["weight"]) is not None
-    )
+def is_edge_header(names: list[str]) -> bool:
+    """Tells whether these are the usual names of an edge list's columns."""
+    usual_ends = tuple(map(plain_name, names[:2])) in _USUAL_ENDS
+    return bool(named_ends(names)) or usual_ends or find_column(names[2:], ["weight"]) is not None
 
 
-def read_edges(source: Source) -> Graph:
-    table = source.table
-    if table.width < 2:
-        raise source.error(table.first_line, "an edge list needs two columns, sender and receiver, and this has one")
-    names = table.take_header() if _has_header(source) else []
-    indexed = len(names) > 2 and not names[0]  # pandas and R save row numbers under an empty name
-    ends = named_ends(names) or ([1, 2] if indexed else [0, 1])
-    if names and find_column([names[end] for end in ends], ["weight"]) is not None:
-        raise source.error(table.first_line, "the columns of sender and receiver must come before the weight")
-    weight = _weight_column(source, names, ends)
-
-    def title(column: int) -> str:
-        return quoted(names[column]) if names else f"column {column + 1}"
-
-    source.facts.append(f"header: line {table.first_line}" if names else "header: none")
-    source.facts += [f"sender: {title(ends[0])}", f"receiver: {title(ends[1])}"]
-    source.facts.append(f"weight: {'1 for every link' if weight is None else title(weight)}")
-    first = table.head[0]
-    others = [column for column in range(indexed, min(table.width, len(first))) if column not in (*ends, weight)]
-    if unused := [column for column in others if is_number(first[column])]:
-        source.facts.append(f"numeric columns ignored: {', '.join(map(title, unused[:20]))} (choose one with weight:)")
-
-    nodes, labels, numbers = table.read(ends, [] if weight is None else [weight])
-    if names and names[ends[0]] in labels and names[ends[1]] in labels:
-        for row in np.flatnonzero((nodes == [labels.index(names[end]) for end in ends]).all(axis=1)):
-            raise source.error(table.line(int(row)), "the header is repeated; delete this line")
-    weights = None if weight is None else numbers[:, 0]
-    senders, receivers = nodes.T
-    return assemble(source, labels, senders, receivers, weights, directed=bool(source.spec.directed), line=table.line)
+def has_dicts(text: str) -> bool:
+    """Tells whether rows end in a dictionary, as `networkx.write_edgelist` writes them: `a b {'weight': 0.5}`."""
+    return _DICT_ROW.search(text[:4096]) is not None
 
 
-def _has_header(source: Source) -> bool:
+def _replace_dicts(source: GraphSource) -> str:
+    """Returns the text with each row's weight in place of its dictionary, which is searched and never evaluated."""
+    entry = re.compile(rf"'{re.escape(source.spec.weight or 'weight')}': (?:np\.\w+\()?([^,)}}]+)")
+    if not entry.search(source.text):
+        if source.named_weight:
+            raise source.error(None, f"no link has an attribute '{source.named_weight}'")
+        return _DICT_ROW.sub(r"\g<ends>", source.text)
+
+    def with_weight(row: re.Match[str]) -> str:
+        weight = entry.search(row["attributes"])
+        return row["ends"] + row["separator"] + (weight[1] if weight else "1")
+
+    return _DICT_ROW.sub(with_weight, source.text)
+
+
+def _has_header(source: GraphSource, table: Table) -> bool:
+    """Tells whether the first row names the columns. Where it might as well be a link, the user is asked."""
     if source.spec.header is not None:
         return source.spec.header
-    first, *below = source.table.head
+    first, *below = table.head
     if any(map(is_number, first)):
         return False
-    if named_ends(first):
+    if named_ends(first) or find_column(first[2:], ["weight"]) is not None:
         return True
-    if len(first) > 2 and (names_links(["", "", *first[2:]]) or heads_numbers(first[2:], [row[2:] for row in below])):
+    if heads_numbers(first[2:], [row[2:] for row in below]):
         return True
     labels = {cell for row in below if row != first for cell in row[:2]}
     if labels & set(first[:2]):
         return False
-    if names_links(first) or heads_numbers(first, below):
+    if is_edge_header(first) or heads_numbers(first, below):
         return True
-    # Two words that never come again: the names of the columns, or a pair apart from the rest of the graph.
-    shapes = set(map(_shape, labels))
-    if not below or any(_shape(cell) in shapes or not is_word(cell) for cell in first[:2]):
+    # Two words that never come again are the names of the columns, or a pair apart from the rest of the graph.
+    spellings = set(map(_spelling, labels))
+    if not below or any(_spelling(cell) in spellings or not is_word(cell) for cell in first[:2]):
         return False
-    if len(below) > 50 and any(source.table.text.count(cell) > 1 for cell in first[:2]):
+    if len(below) > 50 and any(table.text.count(cell) > 1 for cell in first[:2]):
         return False
     reason = f"{quoted(first[0])} and {quoted(first[1])} may be the names of columns or of nodes"
-    raise source.error(source.table.first_line, f"{reason}; say which with header: true or header: false")
+    raise source.error(table.first_line, f"{reason}; say which with header: true or header: false")
 
 
-def _shape(label: str) -> str:
-    """`Bus 12` and `Tap 7` look alike; `city_a` does not look like `Paris`."""
-    return re.sub(r"\d+", "0", re.sub(r"[A-Z]+", "A", re.sub(r"[^\W\dA-Z_]{2,}", "aa", re.sub(r"[a-z]", "a", label))))
+def _spelling(label: str) -> str:
+    """Reduces a label to its kinds of character: `Bus 12` and `Tap 7` become the same, `city_a` and `Paris` do not."""
+    label = re.sub(r"[a-z]", "a", label)
+    label = re.sub(r"[^\W\dA-Z_]{2,}", "aa", label)
+    label = re.sub(r"[A-Z]+", "A", label)
+    return re.sub(r"\d+", "0", label)
 
 
-def _weight_column(source: Source, names: list[str], ends: list[int]) -> int | None:
-    wanted, table = source.spec.weight, source.table
+def _weight_column(source: GraphSource, table: Table, ends: list[int]) -> int | None:
+    """Returns the column of weights, or None if every link weighs 1."""
     if source.unweighted:
         return None
+    wanted = source.spec.weight
+    names = table.names
     if not names:
         if wanted and wanted.isdecimal() and 3 <= int(wanted) <= table.width:
             return int(wanted) - 1
-        if wanted and (table.width < 3 or (wanted != "weight" and not has_dicts(source.data))):
+        if wanted and (table.width < 3 or (wanted != "weight" and not has_dicts(source.text))):
             reason = f"there is no header, so no column {quoted(wanted)}; give the weight column's number, from 3"
             raise source.error(table.first_line, reason)
         return 2 if table.width > 2 else None
@@ -112,3 +144,18 @@ def _weight_column(source: Source, names: list[str], ends: list[int]) -> int | N
         hint = suggestion(wanted, [names[column] for column in others]) if others else "there are only two columns"
         raise source.error(table.first_line, f"no column {quoted(wanted)} for the weights; {hint}")
     return found[0] if found else None
+
+
+def _describe_columns(table: Table, start: int, ends: list[int], weight: int | None) -> list[str]:
+    """Lists the facts on which column was taken for what, and which numeric ones from `start` on were left out."""
+    titles = [quoted(name) for name in table.names] or [f"column {column + 1}" for column in range(table.width)]
+    facts = [
+        f"header: line {table.first_line}" if table.names else "header: none",
+        f"sender: {titles[ends[0]]}",
+        f"receiver: {titles[ends[1]]}",
+        f"weight: {'1 for every link' if weight is None else titles[weight]}",
+    ]
+    numeric = [column for column, cell in enumerate(table.head[0][: table.width]) if is_number(cell)]
+    if unused := [titles[column] for column in numeric if column >= start and column not in (*ends, weight)]:
+        facts.append(f"numeric columns ignored: {', '.join(unused[:20])} (choose one with weight:)")
+    return facts

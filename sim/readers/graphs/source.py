@@ -1,25 +1,19 @@
-"""A graph's source while it is being read."""
-
-from __future__ import annotations
+"""What the readers of all graph formats are given."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sim.errors import InputError
 from sim.readers.files import error, read_utf8
 from sim.readers.graph_spec import GraphSpec
-from sim.readers.graphs.edge_dicts import unwrap_dicts
 from sim.readers.tables.layout import SEPARATORS
-
-if TYPE_CHECKING:
-    from sim.readers.tables.table import Table
+from sim.readers.tables.table import Table
 
 
 @dataclass
-class Source:
-    """What every format's reader is handed. The file is read once; `facts` collects how it was understood."""
+class GraphSource:
+    """The file, generator or object that a graph is being read from. Readers note in `facts` how they understood it."""
 
     spec: GraphSpec
     seed: int = 0
@@ -32,25 +26,26 @@ class Source:
 
     @property
     def unweighted(self) -> bool:
+        """Whether the user asked, with `weight: none`, that every link weigh 1."""
         return (self.spec.weight or "").lower() == "none"
 
     @property
     def named_weight(self) -> str | None:
+        """The column or attribute of weights, if the user named one."""
         return None if self.unweighted else self.spec.weight
 
-    def refuse_named_weight(self, reason: str) -> None:
-        if self.named_weight:
-            raise self.error(None, f"weight: {self.named_weight} does not apply; {reason}")
-
     @cached_property
-    def data(self) -> bytes:
-        return read_utf8(self.path).encode()
+    def text(self) -> str:
+        return read_utf8(self.path)
 
     @cached_property
     def table(self) -> Table:
-        from sim.readers.tables.table import Table  # only now, since pandas is slow to import
+        """The file as a table, which is opened once to tell the format and to read it."""
+        return self.open_table(self.text)
 
-        table = Table(self.path, unwrap_dicts(self.path, self.data, self.spec.weight).decode())
+    def open_table(self, text: str) -> Table:
+        """Opens `text` as the file's table, and notes its layout among the facts."""
+        table = Table(self.path, text)
         self.facts.append(f"separator: {SEPARATORS[table.separator]}")
         if table.comments:
             self.facts.append(f"comment lines skipped: {len(table.comments)}")
@@ -58,6 +53,12 @@ class Source:
             self.facts.append(f"title skipped: the table starts on line {table.first_line}")
         return table
 
+    def refuse_named_weight(self, reason: str) -> None:
+        """Refuses a `weight` key for a format that has no column or attribute to choose."""
+        if self.named_weight:
+            raise self.error(None, f"weight: {self.named_weight} does not apply; {reason}")
+
     def error(self, line: int | None, reason: str) -> InputError:
+        """Makes the error for a fault in this source, whether or not it is a file."""
         name = f"graph generator {self.spec.generator}" if self.spec.generator else "the graph given from Python"
         return error(self.spec.file or name, line, reason)
