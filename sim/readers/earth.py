@@ -1,4 +1,4 @@
-"""Latitude and longitude, on a spherical Earth."""
+"""Turns latitude and longitude into kilometres, on a spherical Earth."""
 
 import numpy as np
 
@@ -6,19 +6,19 @@ RADIUS_KM = 6371.0088
 
 
 def on_sphere(degrees: np.ndarray) -> np.ndarray:
-    """(latitude, longitude) [nodes, 2] as points in space [nodes, 3], km from the centre."""
+    """Turns (latitude, longitude) [nodes, 2] into points in space [nodes, 3], in km from the Earth's centre."""
     latitude, longitude = np.radians(degrees).T
     across = np.cos(latitude)
     return RADIUS_KM * np.column_stack([across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)])
 
 
 def chord(arc_km: float) -> float:
-    """The straight distance between two points that are `arc_km` apart along a great circle."""
+    """Returns the straight distance between two points that are `arc_km` apart along a great circle."""
     return float(2 * RADIUS_KM * np.sin(arc_km / (2 * RADIUS_KM))) if arc_km < np.pi * RADIUS_KM else np.inf
 
 
 def projected(degrees: np.ndarray) -> np.ndarray:
-    """(latitude, longitude) [nodes, 2] as km east and north [nodes, 2] of the nodes' centre.
+    """Turns (latitude, longitude) [nodes, 2] into km east and north [nodes, 2] of the nodes' centre.
 
     The projection is azimuthal equidistant, so it has no seam at the date line and no trouble at the poles.
     """
@@ -27,6 +27,8 @@ def projected(degrees: np.ndarray) -> np.ndarray:
     latitude, longitude = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
     up = on_sphere(np.degrees([[latitude, longitude]]))[0] / RADIUS_KM
     east = np.array([-np.sin(longitude), np.cos(longitude), 0.0])
-    right, ahead = points @ east, points @ np.cross(up, east)
-    arc, bearing = RADIUS_KM * np.arctan2(np.hypot(right, ahead), points @ up), np.arctan2(right, ahead)
+    north = np.cross(up, east)
+    eastward, northward = points @ east, points @ north
+    arc = RADIUS_KM * np.arctan2(np.hypot(eastward, northward), points @ up)
+    bearing = np.arctan2(eastward, northward)
     return np.column_stack([arc * np.sin(bearing), arc * np.cos(bearing)])

@@ -1,4 +1,4 @@
-"""The `world.graph` section: where a fixed graph comes from."""
+"""The `world.graph` section of a scenario, which says where a fixed graph comes from."""
 
 import json
 import math
@@ -13,16 +13,16 @@ from sim.section import Count, InputFile, Positive, Section, refuse
 Format = Literal["edges", "matrix", "mtx", "graphml", "gml", "coordinates", "trace", "npz"]
 
 
-def _typed(value: Any) -> Any:
-    """A generator's argument as the number, truth value or list that its text spells."""
+def _convert_argument(value: Any) -> Any:
+    """Converts a generator's argument, which YAML leaves as text, to plain numbers, truth values and lists."""
     if isinstance(value, dict):
-        return {str(key): _typed(item) for key, item in value.items()}
+        return {str(key): _convert_argument(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_typed(item) for item in value]
+        return [_convert_argument(item) for item in value]
     if isinstance(value, str):
-        return _spelled(value.strip())
+        return _parse_text(value.strip())
     if hasattr(value, "tolist"):
-        return _typed(value.tolist())
+        return _convert_argument(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"{value} is not a finite number")
     if value is None or isinstance(value, int | float):
@@ -30,22 +30,25 @@ def _typed(value: Any) -> Any:
     raise ValueError(f"an argument is a number, a truth value, text or a list, not a {type(value).__name__}")
 
 
-def _spelled(text: str) -> Any:
+def _parse_text(text: str) -> Any:
+    """Returns the truth value, list or number that the text spells, or else the text."""
     if text.lower() in ("true", "yes", "on", "false", "no", "off"):
         return text.lower() in ("true", "yes", "on")
     if text.startswith("["):
-        return _typed(json.loads(text))
+        return _convert_argument(json.loads(text))
     if text.lstrip("+-").isdecimal():
         return int(text)
     try:
         number = float(text)
     except ValueError:
         return text
-    return int(number) if number.is_integer() and "." not in text else _typed(number)  # 1e3 counts nodes
+    if number.is_integer() and "." not in text:
+        return int(number)  # 1e3 may be a number of nodes
+    return _convert_argument(number)
 
 
 def _is_graph(value: Any) -> bool:
-    """Told by attributes, because importing networkx and scipy to ask them would slow every command."""
+    """Tells a graph or a matrix by its attributes, so that checking a scenario needs neither networkx nor scipy."""
     return any(hasattr(value, name) for name in ("is_multigraph", "tocoo", "__array__", "matrix"))
 
 
@@ -60,7 +63,9 @@ class GraphSpec(Section):
     radius: Positive | None = Field(None, description="Link nodes this close; km for latitude and longitude.")
     neighbours: Count | None = Field(None, description="Link each node to this many nearest nodes.")
     generator: str | None = Field(None, description="The name of a networkx generator.")
-    args: Annotated[dict[str, Any], AfterValidator(_typed)] = Field({}, description="The generator's arguments.")
+    args: Annotated[dict[str, Any], AfterValidator(_convert_argument)] = Field(
+        {}, description="The generator's arguments."
+    )
     object: SkipJsonSchema[Any] = Field(None, exclude=True, repr=False)
 
     @property

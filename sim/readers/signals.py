@@ -49,7 +49,7 @@ def _take_header(table: Table, graph: Graph) -> list[str]:
 
 
 def _label_column(table: Table) -> int:
-    """The labels are in the first column, unless it holds numbers and another is called `node` or the like."""
+    """Returns the column of labels: the first, unless it holds numbers and another is called `node` or the like."""
     named = find_column(table.names, NODE)
     return 0 if named is None or any(is_word(row[0]) for row in table.head) else named
 

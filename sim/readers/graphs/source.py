@@ -1,4 +1,4 @@
-"""What the readers of all graph formats are given."""
+"""Holds a graph's source while the reader of its format works on it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property

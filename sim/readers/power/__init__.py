@@ -1,1 +1,1 @@
-"""Power systems: case files, and the per-bus table."""
+"""Reads power systems: their case files, and the table of settings for each bus."""

@@ -1,4 +1,4 @@
-"""A power system, from a MATPOWER file or from PYPOWER: what is in service, in megawatts and radians."""
+"""Reads the part of a power system that is in service, from a MATPOWER file or from PYPOWER."""
 
 from dataclasses import dataclass
 from importlib import import_module
@@ -12,7 +12,7 @@ from scipy.sparse import csgraph
 from sim.readers.files import error
 from sim.readers.power.matpower import TABLES, read_matpower
 
-LARGEST = 1e12
+MAX_VALUE = 1e12
 REFERENCE, ISOLATED = 3, 4  # bus types
 
 # The columns that matter to lossless lines at nominal voltage, by their names in MATPOWER's manual.
@@ -26,7 +26,7 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class Case:
-    """The line from i to j carries susceptance · sin(θ_i − θ_j − shift). Parallel lines stay apart.
+    """A power system whose line from i to j carries susceptance · sin(θ_i − θ_j − shift). Parallel lines stay apart.
 
     load, generation, rating  [buses], MW. The rating is that of the bus's generators.
     ends                      [lines, 2]
@@ -50,23 +50,25 @@ class Case:
         return len(self.labels)
 
     def incidence(self) -> sparse.csr_array:
-        """[lines, buses], 1 where a line starts and −1 where it ends."""
+        """Returns the matrix [lines, buses] that has 1 where a line starts and −1 where it ends."""
         lines = len(self.ends)
-        entries = np.tile([1.0, -1.0], lines), (np.arange(lines).repeat(2), self.ends.ravel())
-        return sparse.csr_array(entries, shape=(lines, self.buses))
+        signs = np.tile([1.0, -1.0], lines)
+        return sparse.csr_array((signs, (np.arange(lines).repeat(2), self.ends.ravel())), shape=(lines, self.buses))
 
     def laplacian(self, weights: np.ndarray) -> sparse.csc_array:
+        """Returns the Laplacian [buses, buses] of the grid whose lines have these `weights` [lines]."""
         incidence = self.incidence()
         return sparse.csc_array(incidence.T @ sparse.diags_array(weights) @ incidence)
 
 
 def read_case(source: Path | str) -> Case:
-    """`source` is a file, or the name of one of PYPOWER's cases."""
+    """Reads a case from a MATPOWER file, or by its name from those that PYPOWER ships."""
     if isinstance(source, Path):
         tables, lines = read_matpower(source)
     else:
         shipped = getattr(import_module(f"pypower.{source}"), source)()
-        tables, lines = {name: np.array(shipped[name], np.float64, ndmin=2) for name in TABLES}, {}
+        tables = {name: np.array(shipped[name], np.float64, ndmin=2) for name in TABLES}
+        lines = {}
     name = str(source)
     base, bus, gen, branch = (_frame(name, key, tables[key], lines.get(key)) for key in TABLES)
     _refuse(name, base, (base.baseMVA <= 0) | (tables["baseMVA"].size > 1), "baseMVA must be one positive number")
@@ -83,23 +85,24 @@ def read_case(source: Path | str) -> Case:
     reactance = branch.x * branch.ratio.replace(0, 1)
     reason = "the line from {fbus:.0f} to {tbus:.0f} has no reactance; give it a small one, or merge its buses"
     _refuse(name, branch, reactance.abs() < 1e-9, reason)
-    rating = np.maximum(gen.Pmax.where(gen.Pmax < LARGEST, gen.mBase), gen.Pg.abs())
+    rating = np.maximum(gen.Pmax.where(gen.Pmax < MAX_VALUE, gen.mBase), gen.Pg.abs())
     if not rating.sum() or branch.empty:
         raise error(name, None, f"no {'line' if branch.empty else 'generator with a capacity'} is in service")
 
-    at, reference = numbers.get_indexer(pd.Index(gen.bus)), int(np.argmax(bus.type == REFERENCE))
+    generator_buses = numbers.get_indexer(pd.Index(gen.bus))
+    reference = int(np.argmax(bus.type == REFERENCE))
     case = Case(
-        name,
-        base.baseMVA.item(),
-        [f"{number:.0f}" for number in numbers],
-        (bus.Pd + bus.Gs).to_numpy(),
-        np.bincount(at, gen.Pg, len(bus)),
-        np.bincount(at, rating, len(bus)),
-        np.column_stack([numbers.get_indexer(pd.Index(branch[end])) for end in ("fbus", "tbus")]),
-        base.baseMVA.item() / reactance.to_numpy(),
-        np.radians(branch.angle.to_numpy()),
-        reference,
-        np.radians(bus.Va.iloc[reference]),
+        name=name,
+        base=base.baseMVA.item(),
+        labels=[f"{number:.0f}" for number in numbers],
+        load=(bus.Pd + bus.Gs).to_numpy(),
+        generation=np.bincount(generator_buses, gen.Pg, len(bus)),
+        rating=np.bincount(generator_buses, rating, len(bus)),
+        ends=np.column_stack([numbers.get_indexer(pd.Index(branch[end])) for end in ("fbus", "tbus")]),
+        susceptance=base.baseMVA.item() / reactance.to_numpy(),
+        shift=np.radians(branch.angle.to_numpy()),
+        reference=reference,
+        reference_angle=np.radians(bus.Va.iloc[reference]),
     )
     _, island = csgraph.connected_components(abs(case.laplacian(np.ones(len(branch)))))
     reason = "no line in service joins bus {bus_i:.0f} to the rest of the grid; give it type 4 to leave it out"
@@ -108,19 +111,21 @@ def read_case(source: Path | str) -> Case:
 
 
 def _frame(source: str, name: str, table: np.ndarray, lines: list[int] | None) -> pd.DataFrame:
-    """The columns that we use, indexed by the file's lines."""
-    columns, lines = COLUMNS[name], lines or [0] * len(table)
+    """Returns the COLUMNS of the table `name`, indexed by the file's lines, after checking their range."""
+    columns = COLUMNS[name]
+    lines = lines or [0] * len(table)  # PYPOWER's cases have no lines to name
     if table.shape[1] <= (last := max(columns.values())):
         raise error(source, lines[0], f"{name} has {table.shape[1]} columns, and needs at least {last + 1}")
     frame = pd.DataFrame({column: table[:, number] for column, number in columns.items()}, index=lines)
     for column in columns:
         unlimited = (frame[column] > 0) & (column == "Pmax")
-        reason = f"{name}: {column} is {{{column}:g}}, and must be a number within ±{LARGEST:g}"
-        _refuse(source, frame, ~(frame[column].abs() < LARGEST) & ~unlimited, reason)
+        reason = f"{name}: {column} is {{{column}:g}}, and must be a number within ±{MAX_VALUE:g}"
+        _refuse(source, frame, ~(frame[column].abs() < MAX_VALUE) & ~unlimited, reason)
     return frame
 
 
 def _refuse(source: str, frame: pd.DataFrame, wrong: pd.Series | np.ndarray, reason: str) -> None:
-    """Raise at the first `wrong` row, whose columns fill the braces of `reason`."""
-    for row in np.flatnonzero(wrong)[:1]:
+    """Refuses the first `wrong` row, whose columns fill the braces of `reason`."""
+    if wrong.any():
+        row = int(np.argmax(wrong))
         raise error(source, frame.index[row], reason.format_map(frame.iloc[row]))

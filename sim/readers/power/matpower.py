@@ -1,4 +1,4 @@
-"""The tables of a MATPOWER case file, of version 1 or 2. The file is a MATLAB program, and none of it is run."""
+"""Reads the tables of a MATPOWER case file, of version 1 or 2. The file is a MATLAB program, and is never run."""
 
 import re
 from collections.abc import Iterator
@@ -12,32 +12,36 @@ TABLES = ("baseMVA", "bus", "gen", "branch")
 
 _BLOCK_COMMENT = re.compile(r"[ \t]*[%#]([{}])\s*")
 _TEXT_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|(\.\.\.).*|[%#].*""")
-_MARK = re.compile(r"([\[\](){};,])")
+_PUNCTUATION = re.compile(r"([\[\](){};,])")
 _ASSIGNMENT = re.compile(r"(?:\w+\.)?(\w+)\s*=(.*)", re.DOTALL)
 _HARMLESS = re.compile(r"function\b.*|end|endfunction|return|define_constants|\[[\w\s,~]*\]\s*=\s*idx_\w+")
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|nan)", re.IGNORECASE)
 
-# MATPOWER's distribution feeders are written in ohms and kilowatts, and end with these statements.
-_VOLTS, _VOLT_AMPERES = "Vbase=mpc.bus(1BASE_KV)*1e3", "Sbase=mpc.baseMVA*1e6"
+# MATPOWER's distribution feeders are written in ohms and kilowatts, and end with these statements, which are
+# given here without their spaces and commas.
+_VOLTS = "Vbase=mpc.bus(1BASE_KV)*1e3"
+_VOLT_AMPERES = "Sbase=mpc.baseMVA*1e6"
 _OHMS = "mpc.branch(:[BR_RBR_X])=mpc.branch(:[BR_RBR_X])/(Vbase^2/Sbase)"
 _KILOWATTS = "mpc.bus(:[PDQD])=mpc.bus(:[PDQD])/1e3"
 
 Statement = list[tuple[int, str]]
-"""The pieces of a statement, each with its line. Within brackets, a piece is a row."""
+"""A statement is a list of pieces, each with its line. Within brackets, a piece is a row of a matrix."""
 
 
 def read_matpower(path: Path) -> tuple[dict[str, np.ndarray], dict[str, list[int]]]:
-    """Each of TABLES as [rows, columns], and the line of each of its rows."""
+    """Returns each of TABLES as [rows, columns], and the line of each of its rows."""
     if ending(path) == ".mat":
         raise error(path, None, ".mat files are not read; in MATPOWER, write the case as text with savecase('case.m')")
     tables: dict[str, np.ndarray] = {}
     lines: dict[str, list[int]] = {}
     bases = set()
     for statement in _statements(path):
-        line, text = statement[0][0], " ".join(piece for _, piece in statement)
-        assigned, bare = _ASSIGNMENT.fullmatch(text), re.sub(r"[\s,]", "", text[:200])
+        line, first_piece = statement[0]
+        text = " ".join(piece for _, piece in statement)
+        assigned = _ASSIGNMENT.fullmatch(text)
+        bare = re.sub(r"[\s,]", "", text[:200])
         if assigned and assigned[1] in TABLES:
-            rows = [(line, statement[0][1].partition("=")[2]), *statement[1:]]
+            rows = [(line, first_piece.partition("=")[2]), *statement[1:]]
             tables[assigned[1]], lines[assigned[1]] = _matrix(path, assigned[1], rows)
         elif bare in (_VOLTS, _VOLT_AMPERES):
             bases.add(bare)
@@ -55,17 +59,22 @@ def read_matpower(path: Path) -> tuple[dict[str, np.ndarray], dict[str, list[int
 
 
 def _sets_another_field(text: str) -> bool:
-    """Such as the costs or the names, on which the physics does not depend."""
+    """Tells whether a statement sets a field on which the physics does not depend, such as the costs or the names."""
     field = re.match(r"\w+\.(\w+)[^=]*=|(areas|gencost)\s*=", text)
     return field is not None and field[1] not in TABLES
 
 
 def _statements(path: Path) -> Iterator[Statement]:
+    """Yields the file's statements. Outside brackets, one ends at a semicolon, a comma or the end of a line."""
     statement: Statement = []
-    depth, piece = 0, list[str]()
-    for line, code in _code(path):
-        for part in [*_MARK.split(code), ";"]:
-            depth += (part in ("[", "(", "{")) - (part in ("]", ")", "}"))
+    piece: list[str] = []
+    depth = 0
+    for line, code in _code_lines(path):
+        for part in [*_PUNCTUATION.split(code), ";"]:
+            if part in ("[", "(", "{"):
+                depth += 1
+            elif part in ("]", ")", "}"):
+                depth -= 1
             if depth < 0:
                 raise error(path, line, f"'{part}' closes a bracket that was never opened")
             if part != ";" and (part != "," or depth):
@@ -81,13 +90,14 @@ def _statements(path: Path) -> Iterator[Statement]:
         raise error(path, statement[0][0], "a bracket is never closed; the file may be cut short")
 
 
-def _code(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines without their comments and quoted text. One that ends in `...` is joined to the next."""
-    commented, continued = 0, list[str]()
+def _code_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Yields each line's number and its code, without comments or quoted text. `...` joins a line to the next."""
+    comment_depth = 0
+    continued: list[str] = []
     for line, text in enumerate(read_utf8(path).split("\n"), 1):
         if mark := _BLOCK_COMMENT.fullmatch(text):
-            commented = max(0, commented + (1 if mark[1] == "{" else -1))
-        elif not commented:
+            comment_depth = max(0, comment_depth + (1 if mark[1] == "{" else -1))
+        elif not comment_depth:
             code = _TEXT_OR_COMMENT.sub(lambda found: "''" if found[1] else found[2] or "", text)
             continued.append(code.removesuffix("..."))
             if not code.endswith("..."):
@@ -96,15 +106,19 @@ def _code(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def _matrix(path: Path, name: str, pieces: Statement) -> tuple[np.ndarray, list[int]]:
-    pieces[0] = pieces[0][0], pieces[0][1].lstrip().removeprefix("[")
-    pieces[-1] = pieces[-1][0], pieces[-1][1].removesuffix("]")
-    rows = [(line, cells) for line, text in pieces if (cells := text.replace(",", " ").split())]
+    """Parses the value that is assigned to the table `name`. Returns it as [rows, columns], with each row's line."""
+    lines = [line for line, _ in pieces]
+    texts = [text for _, text in pieces]
+    texts[0] = texts[0].lstrip().removeprefix("[")
+    texts[-1] = texts[-1].removesuffix("]")
+    rows = [(line, cells) for line, text in zip(lines, texts, strict=True) if (cells := text.replace(",", " ").split())]
     if not rows:
-        raise error(path, pieces[0][0], f"{name} is empty")
+        raise error(path, lines[0], f"{name} is empty")
+    first_line, first_row = rows[0]
     for line, cells in rows:
         for cell in cells:
             if not _NUMBER.fullmatch(cell):
                 raise error(path, line, f"{name}: {quoted(cell)} is not a plain number, and formulas are not evaluated")
-        if len(cells) != len(rows[0][1]):
-            raise error(path, line, f"{name}: {len(cells)} numbers, and line {rows[0][0]} has {len(rows[0][1])}")
+        if len(cells) != len(first_row):
+            raise error(path, line, f"{name}: {len(cells)} numbers, and line {first_line} has {len(first_row)}")
     return np.array([cells for _, cells in rows], dtype=np.float64), [line for line, _ in rows]
