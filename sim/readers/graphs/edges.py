@@ -52,8 +52,9 @@ def read_traced_links(source: GraphSource) -> Graph:
     trace = read_trace(source.path)
     source.facts.append(f"duration: {trace.time.max():g} s")
     heard = trace.delivery > 0
-    senders, receivers = np.unique([trace.sender[heard], trace.receiver[heard]], axis=1)
-    return from_links(source, trace.labels, LinkList(senders, receivers, np.ones(len(senders)), directed=True))
+    links = LinkList(trace.sender[heard], trace.receiver[heard], np.ones(heard.sum()), directed=True)
+    without_facts = GraphSource(source.spec)  # a link's many rows are not repeats to report
+    return from_links(without_facts, trace.labels, links)
 
 
 def named_ends(names: list[str]) -> list[int] | None:
