@@ -10,7 +10,8 @@ from .ranking import rank_links
 from .response import frequency_response, integral_lipschitz, largest_gain
 from .shifts import Shift, shift_matrix
 from .spectrum import spectral_radius
-from .weights import Weights, WeightsError
+from .weights import Weights
+from .weights_file import WeightsError
 
 __all__ = [
     "Aggregation",

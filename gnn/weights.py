@@ -1,14 +1,11 @@
-"""The weights file: safetensors of a network or of a controller's parameters, described in its metadata."""
+"""Saves and loads trained weights: those of a network, or the parameters of a controller that is its own code."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 import safetensors.torch
 import torch
 from torch import nn
@@ -17,58 +14,40 @@ from gnn.inbox import Fields
 from gnn.layers import LAYERS
 from gnn.network import Network
 from gnn.shifts import Shift
-
-FORMAT = 1
-KEY = "gnn-sim"
-TYPES = ("BOOL", "F16", "F32", "F64", "C64", *(f"{sign}{bits}" for sign in "IU" for bits in (8, 16, 32, 64)))
-
-
-class WeightsError(ValueError):
-    """A weights file cannot be used."""
-
-
-@contextmanager
-def read_file(path: Path | str) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
-    """The description and the arrays. Whatever is then found wrong with them becomes a WeightsError."""
-    try:
-        with safetensors.safe_open(path, "np") as file:
-            metadata = file.metadata() or {}
-            types = {name: file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
-            for name in (name for name in types if types[name] not in TYPES):
-                raise WeightsError(f"{path}: {name} is of the type {types[name]}; save it as float32")
-            arrays = {name: np.array(file.get_tensor(name)) for name in types}
-    except (safetensors.SafetensorError, OSError) as error:
-        raise WeightsError(f"{path}: truncated, or not a safetensors file ({error})") from None
-    if KEY not in metadata:
-        raise WeightsError(f"{path}: not written by gnn-sim; it does not describe its network")
-    try:
-        description = json.loads(metadata[KEY])
-        if description["format"] != FORMAT:
-            raise ValueError(f"it has format {description['format']}, and this release reads format {FORMAT}")
-        for name, values in arrays.items():
-            if not np.isfinite(values).all():
-                raise ValueError(f"{name} is not finite")
-        yield description, arrays
-    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError) as error:
-        raise WeightsError(f"{path}: cannot be used: {error}") from None
+from gnn.weights_file import FORMAT, KEY, read_file
 
 
 @dataclass(frozen=True)
 class Weights:
-    """A network, the world and sensing that it was made for, and the recipe that trained it."""
+    """Holds a network, the world and sensing that it was made for, and the recipe that trained it.
+
+    `hold` and `wait` are the receiver's options during that training.
+    """
 
     network: Network
     world: str
     sensing: str
     recipe: dict[str, Any] = field(default_factory=dict)
+    hold: int = 0
+    wait: int = 0
 
     def save(self, path: Path | str) -> None:
-        network, layers = self.network, [layer.settings for _, layer in self.network.stack]
-        wiring = {"sensing": self.sensing, "shift": asdict(network.shift), "schedule": network.schedule}
-        _write(path, network, {"world": self.world, **wiring, "layers": layers, "recipe": self.recipe})
+        """Writes the weights file."""
+        description = {
+            "world": self.world,
+            "sensing": self.sensing,
+            "shift": asdict(self.network.shift),
+            "schedule": self.network.schedule,
+            "hold": self.hold,
+            "wait": self.wait,
+            "layers": [layer.settings for _, layer in self.network.stack],
+            "recipe": self.recipe,
+        }
+        _write(path, self.network, description)
 
     @classmethod
     def load(cls, path: Path | str) -> "Weights":
+        """Reads a weights file. Raises WeightsError."""
         with read_file(path) as (description, arrays):
             if "program" in description:
                 raise ValueError(f"it holds the parameters of the controller {description['program']}, not a network")
@@ -76,25 +55,37 @@ class Weights:
                 layers = [LAYERS[settings.pop("kind")](**settings) for settings in description["layers"]]
             network = Network(layers, Shift(**description["shift"]), description["schedule"])
             network.load_state_dict(_tensors(arrays), assign=True)
-            return cls(network, description["world"], description["sensing"], description["recipe"])
+            return cls(
+                network=network,
+                world=description["world"],
+                sensing=description["sensing"],
+                recipe=description["recipe"],
+                hold=description.get("hold", 0),
+                wait=description.get("wait", 0),
+            )
 
 
-def save_parameters(path: Path, program: nn.Module, world: str, recipe: dict[str, Any]) -> None:
-    """For a controller whose architecture is its own code."""
-    _write(path, program, {"world": world, "program": type(program).__name__, "recipe": recipe})
+def save_parameters(path: Path, program: nn.Module, world: str, settings: dict[str, Any]) -> None:
+    """Writes the parameters of a controller whose architecture is its own code.
+
+    `settings` says how they were trained: the `recipe`, `hold`, `wait` and the constructor's `arguments`.
+    """
+    _write(path, program, {"world": world, "program": type(program).__name__, **settings})
 
 
 def load_parameters(path: Path, program: nn.Module, world: str) -> None:
+    """Gives a controller the parameters that were saved for its class in this world. Raises WeightsError."""
     with read_file(path) as (description, arrays):
-        found = description.get("program", "a gnn"), description["world"]
-        if found != (type(program).__name__, world):
-            raise ValueError("it is for {} in the world '{}'".format(*found))
+        saved_for = description.get("program", "a gnn")
+        if saved_for != type(program).__name__ or description["world"] != world:
+            raise ValueError(f"it is for {saved_for} in the world '{description['world']}'")
         program.load_state_dict(_tensors(arrays), assign=True)
 
 
 def _write(path: Path | str, module: nn.Module, description: dict[str, Any]) -> None:
     tensors = {name: values.contiguous().clone() for name, values in module.state_dict().items()}
-    Path(path).write_bytes(safetensors.torch.save(tensors, {KEY: json.dumps({"format": FORMAT} | description)}))
+    metadata = {KEY: json.dumps({"format": FORMAT} | description)}
+    Path(path).write_bytes(safetensors.torch.save(tensors, metadata))
 
 
 def _tensors(arrays: dict[str, np.ndarray]) -> Fields:

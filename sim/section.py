@@ -1,6 +1,6 @@
 """What every section of a scenario has in common: strict keys, and a few field types."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NoReturn, Self
 
@@ -52,6 +52,12 @@ class Section(BaseModel):
         if self.one_of and sum(getattr(self, key) is not None for key in self.one_of) != 1:
             refuse(self.one_of[0], "give either '{}' or '{}'".format(*self.one_of))
         return self
+
+    def with_stated(self, names: Iterable[str]) -> Self:
+        """Gives a copy in which only these fields count as given, so that an override works the others out anew."""
+        section = self.model_copy()
+        section.model_fields_set.intersection_update(names)
+        return section
 
     def files(self) -> Iterator[Path]:
         """Every input file that this section, or one within it, names."""

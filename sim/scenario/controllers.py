@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -30,12 +31,13 @@ Activation = Literal["none", "relu", "tanh", "abs"]
 
 
 def _listed(values: Any) -> Any:
-    """Arrays and tensors as lists, and a lone number as a list of one."""
+    """Turns an array or a tensor into lists, and a lone number into a list of one."""
     values = values.tolist() if hasattr(values, "tolist") else values
     return values if isinstance(values, list | tuple | dict) else [values]
 
 
 def _as_matrices(taps: Any) -> Any:
+    """Turns a plain list of taps, for one feature, into matrices of one entry."""
     taps = _listed(taps)
     if isinstance(taps, dict):
         return taps
@@ -48,7 +50,7 @@ _TAPS = BeforeValidator(_as_matrices, json_schema_input_type=list[float] | list[
 
 
 class WrittenLayer(Section):
-    """σ(Σ_k S^k X taps[k] + bias). `taps` is [K][in][out], or a plain list for one feature."""
+    """Computes σ(Σ_k S^k X taps[k] + bias). `taps` is [K][in][out], or a plain list for one feature."""
 
     taps: Annotated[list[list[list[float]]], Field(min_length=1), _TAPS]
     bias: Annotated[list[float], BeforeValidator(_listed)] | None = None
@@ -56,7 +58,8 @@ class WrittenLayer(Section):
 
     @model_validator(mode="after")
     def _rectangular(self) -> Self:
-        inputs, outputs = {len(tap) for tap in self.taps}, {len(row) for tap in self.taps for row in tap}
+        inputs = {len(tap) for tap in self.taps}
+        outputs = {len(row) for tap in self.taps for row in tap}
         if len(inputs) != 1 or len(outputs) != 1 or 0 in inputs | outputs:
             refuse("taps", "must be [K][in][out], with every tap a matrix of the same size")
         if self.bias is not None and {len(self.bias)} != outputs:
@@ -74,8 +77,18 @@ def _name_or_file(name: Any, info: ValidationInfo) -> str | Path:
     return locate(Path(name), info)
 
 
+def trained_with(weights: Path | None) -> dict[str, Any]:
+    """Reads a weights file's description. That of a bad file is empty: building the controller says what is wrong."""
+    from gnn.weights_file import WeightsError, read_description
+
+    try:
+        return {} if weights is None else read_description(weights)
+    except WeightsError:
+        return {}
+
+
 class Wiring(Section):
-    """How a network is set to work. What is left open comes from its weights file, or else from the world."""
+    """Says what a network senses and how it shifts. What is left open comes from its weights, or else the world."""
 
     shift: Literal["adjacency", "mean", "laplacian", "normalized"] | None = None
     scale: Annotated[Positive | Literal["spectral"], either("a positive number", "spectral")] | None = None
@@ -83,7 +96,7 @@ class Wiring(Section):
     sensing: str | None = None
 
     def wiring(self) -> dict[str, Any]:
-        """Those of the four that are given."""
+        """Gives those of the four keys that are not left open."""
         return {key: getattr(self, key) for key in Wiring.model_fields if getattr(self, key) is not None}
 
 
@@ -99,26 +112,35 @@ class GnnSpec(Wiring, ControllerSpec):
     def _one_source(self) -> Self:
         if self.weights and self.layers:
             refuse("layers", "give either 'layers' or 'weights', not both")
-        for number, (before, after) in enumerate(zip(self.layers or (), (self.layers or ())[1:], strict=False), 1):
-            given, taken = len(before.taps[0][0]), len(after.taps[0])
+        for number, (before, after) in enumerate(pairwise(self.layers or ()), start=1):
+            given = len(before.taps[0][0])
+            taken = len(after.taps[0])
             if given != taken:
                 refuse(f"layers.{number}.taps", f"takes {taken} features, and the layer before gives {given}")
         return self
 
     def within(self, world: WorldSpec) -> Self:
-        return self if self.weights or self.layers else self.model_copy(update={"weights": world.bundled_weights})
+        """Fills in the world's bundled weights, and the `hold` and `wait` that the weights were trained with."""
+        if self.layers:
+            return self
+        section = self.model_copy(update={"weights": self.weights or world.bundled_weights})
+        description = trained_with(section._weights_file)
+        if self.schedule in (None, description.get("schedule")):  # each option belongs to one schedule
+            left_open = {"hold", "wait"} - self.model_fields_set
+            section = section.model_copy(update={option: description.get(option, 0) for option in left_open})
+        return section.with_stated(self.model_fields_set)
 
     def files(self) -> Iterator[Path]:
         yield from super().files()
-        if isinstance(self.weights, str) and not self._untrained:
-            yield bundled.weights()[self.weights]
+        if isinstance(self.weights, str) and self._weights_file is not None:
+            yield self._weights_file
 
     def inputs(self) -> int | None:
-        from gnn.weights import read_file
+        from gnn.weights_file import read_file
 
         if self.layers:
             return len(self.layers[0].taps[0])
-        if not self.weights or self._untrained:
+        if self._weights_file is None:
             return None
         with self._stored() as path, read_file(path) as (description, _):
             return int(description["layers"][0]["inputs"]) if "layers" in description else None
@@ -141,7 +163,7 @@ class GnnSpec(Wiring, ControllerSpec):
         return settled.around([layer for _, layer in network.stack], world)
 
     def around(self, layers: Sequence[Layer], world: World) -> Gnn:
-        """The node program that runs these layers with this section's sensing, shift and schedule."""
+        """Makes the controller that runs these layers with this section's sensing, shift and schedule."""
         from agents.learned import gnn_program
         from gnn import Network, Shift
 
@@ -170,23 +192,23 @@ class GnnSpec(Wiring, ControllerSpec):
 
         assert isinstance(program, Gnn)
         section = self.filled(program, world).model_copy(update={"weights": Path(path.name), "layers": None})
-        Weights(program.network, world.kind, str(section.sensing), recipe).save(path)
+        weights = Weights(program.network, world.kind, str(section.sensing), recipe, hold=self.hold, wait=self.wait)
+        weights.save(path)
         return section
 
     @property
-    def _untrained(self) -> bool:
-        """Whether it names a world's own weights, and a new world has none yet."""
-        return isinstance(self.weights, str) and self.weights not in bundled.weights()
+    def _weights_file(self) -> Path | None:
+        """Gives the file of the weights. A new world may name bundled weights that have yet to be trained."""
+        return bundled.weights().get(self.weights) if isinstance(self.weights, str) else self.weights
 
     @contextmanager
     def _stored(self) -> Iterator[Path]:
-        """The weights file, whose faults become InputErrors."""
-        from gnn.weights import WeightsError
+        """Gives the weights file, and turns what is then found wrong with it into an InputError."""
+        from gnn.weights_file import WeightsError
 
-        if self._untrained:
+        if self._weights_file is None:
             raise InputError(f"weights: '{self.weights}' has not been trained yet")
-        assert self.weights is not None
         try:
-            yield self.weights if isinstance(self.weights, Path) else bundled.weights()[self.weights]
+            yield self._weights_file
         except WeightsError as error:
             raise InputError(str(error)) from None

@@ -132,7 +132,8 @@ class OwnProgramSpec(ControllerSpec):
     def build(self, world: World) -> Program:
         import torch
 
-        from gnn.weights import WeightsError, load_parameters
+        from gnn.weights import load_parameters
+        from gnn.weights_file import WeightsError
 
         arguments = {name: getattr(self, name) for name in self.arguments}
         if self.wants_world:
@@ -150,7 +151,7 @@ class OwnProgramSpec(ControllerSpec):
     def trained(self, program: Program, world: World, path: Path, recipe: dict[str, Any]) -> Self:
         from gnn.weights import save_parameters
 
-        save_parameters(path, program, world.kind, recipe)
+        save_parameters(path, program, world.kind, {"recipe": recipe})
         return self.model_copy(update={"weights": Path(path.name)})
 
 
