@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -19,11 +20,12 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from sim import own_modules
 from sim.errors import suggestion
 
 
 def refuse(key: str, reason: str) -> NoReturn:
-    """Fail validation at `key`, below the section being validated."""
+    """Fails the validation at `key`, below the section that is being validated."""
     error = PydanticCustomError("refused", "{reason}", {"reason": reason})
     raise ValidationError.from_exception_data("scenario", [{"type": error, "loc": (key,), "input": None}])
 
@@ -40,7 +42,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        if isinstance(values, dict):
+        if isinstance(values, dict) and cls.model_config["extra"] == "forbid":
             valid = [field.alias or name for name, field in cls.model_fields.items()]
             for key in values:
                 if key not in valid:
@@ -53,40 +55,76 @@ class Section(BaseModel):
             refuse(self.one_of[0], "give either '{}' or '{}'".format(*self.one_of))
         return self
 
+    def stated(self) -> dict[str, Any]:
+        """Gives the keys that the section was given, without its defaults. Validating them makes it again."""
+        fields = type(self).model_fields
+        aliases = {name: field.alias or name for name, field in fields.items()}
+        values = {name: getattr(self, name) for name in fields} | (self.model_extra or {})
+        return {aliases.get(name, name): value for name, value in values.items() if name in self.model_fields_set}
+
     def with_stated(self, names: Iterable[str]) -> Self:
         """Gives a copy in which only these fields count as given, so that an override works the others out anew."""
         section = self.model_copy()
         section.model_fields_set.intersection_update(names)
         return section
 
+    def sections(self) -> Iterator["Section"]:
+        """Yields this section, and every section within it."""
+        yield self
+        for item in self._items():
+            if isinstance(item, Section):
+                yield from item.sections()
+
     def files(self) -> Iterator[Path]:
-        """Every input file that this section, or one within it, names."""
+        """Yields every input file that this section, or one within it, names."""
+        for item in self._items():
+            if isinstance(item, Section):
+                yield from item.files()
+            elif isinstance(item, Path):
+                yield item
+
+    def _items(self) -> Iterator[Any]:
+        """Yields the value of each key, or each entry if it is a list."""
         for _, value in self:
-            for item in value if isinstance(value, list) else [value]:
-                if isinstance(item, Section):
-                    yield from item.files()
-                elif isinstance(item, Path):
-                    yield item
+            yield from value if isinstance(value, list) else [value]
 
 
 class Kinded(Section):
-    """A section whose class is chosen by `kind`: a bundled name, or `file.py:Class` for the user's own."""
+    """A section whose class is chosen by `kind`: a bundled name, `file.py:Class`, or `python:Class` for an object.
 
-    kind: str
+    One that is made in Python needs no `kind`. The scenario gives it that of its class.
+    """
+
+    kind: str = ""
+    _own_module: str | None = PrivateAttr(None)  # the module that `file.py` was loaded as
 
     @property
     def name(self) -> str:
-        """The kind, without its file."""
+        """Gives the kind, without its file."""
         return self.kind.rpartition(":")[2]
+
+    @property
+    def is_bundled(self) -> bool:
+        """Says whether the kind is one of ours, and not the user's own code."""
+        return ":" not in self.kind
+
+    def python_object(self) -> Any:
+        """Gives what stood for `kind`, if that came from Python."""
+        return type(self)
+
+    def stated(self) -> dict[str, Any]:
+        keys = super().stated()
+        is_named = self._own_module is not None or (self.kind and self.is_bundled)
+        return keys if is_named else keys | {"kind": self.python_object()}
 
     def files(self) -> Iterator[Path]:
         yield from super().files()
-        if ":" in self.kind:
-            yield Path(self.kind.rpartition(":")[0])
+        if self._own_module is not None:
+            yield from own_modules.SOURCES[self._own_module].files
 
 
 def _whole(value: Any) -> Any:
-    """Let `1e4` stand for a whole number, and keep `True` from passing as one."""
+    """Lets `1e4` stand for a whole number, and keeps `True` from passing as one."""
     if isinstance(value, bool):
         return str(value)
     try:
@@ -96,7 +134,7 @@ def _whole(value: Any) -> Any:
 
 
 def locate(path: Path, info: ValidationInfo) -> Path:
-    """The absolute path of an input, which is named relative to the scenario's file."""
+    """Gives the absolute path of an input, which is named relative to the scenario's file."""
     find = (info.context or {}).get("find", Path.resolve)
     found: Path = find(path.expanduser())
     if not found.is_file():

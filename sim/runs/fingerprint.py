@@ -1,41 +1,46 @@
 """Tells whether saved work is still that of a scenario."""
 
 import hashlib
-from collections.abc import Iterator
-from functools import lru_cache
-from pathlib import Path
-
-from pydantic import BaseModel
+from collections.abc import Sequence
 
 from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
+from sim.runs.object_digest import file_digest, object_digest
 from sim.runs.summary import version
+from sim.scenario.python_values import written
 from sim.scenario.schema import Scenario
+from sim.section import Kinded
 
 
 def fingerprint(scenario: Scenario, *ignored: str) -> str:
-    """Changes with any key but the `ignored` ones, with the contents of any input, and with the release."""
-    what = scenario.model_dump_json(exclude={"description", *ignored})
-    digest = hashlib.sha256(f"{version('gnn-sim')} {what}".encode())
+    """Gives a hash that changes with any key but the `ignored` ones, any input, the user's code and the release."""
+    keys = scenario.model_dump_json(exclude={"description", *ignored}, fallback=written)
+    digest = hashlib.sha256(f"{version('gnn-sim')} {keys}".encode())
     for path in scenario.files():
-        digest.update(_contents(path, (status := path.stat()).st_size, status.st_ctime_ns))
-    for spec in _graphs_in_memory(scenario):
-        graph = read_graph(spec)
-        digest.update(repr(list(graph.labels)).encode())
-        for array in (graph.matrix.indptr, graph.matrix.indices, graph.matrix.data, graph.positions):
-            digest.update(b"" if array is None else array.tobytes())
+        digest.update(file_digest(path))
+    for section in scenario.sections():
+        if isinstance(section, GraphSpec) and section.in_memory:
+            digest.update(_graph_digest(section))
+    if scenario._code_digest is None:
+        digest.update(b"".join(map(object_digest, _own_sections(scenario))))
+    else:
+        digest.update(scenario._code_digest)
     return digest.hexdigest()[:20]
 
 
-@lru_cache(maxsize=64)
-def _contents(path: Path, size: int, changed: int) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+def pin_own_code(scenarios: Sequence[Scenario]) -> None:
+    """Makes the scenarios' fingerprints count the user's objects as they are now, later on and in any process too."""
+    sections = {id(section): section for scenario in scenarios for section in _own_sections(scenario)}
+    digests = {key: object_digest(section) for key, section in sections.items()}
+    for scenario in scenarios:
+        scenario._code_digest = b"".join(digests[id(section)] for section in _own_sections(scenario))
 
 
-def _graphs_in_memory(value: object) -> Iterator[GraphSpec]:
-    if isinstance(value, GraphSpec):
-        yield from [value] * value.in_memory
-    elif isinstance(value, BaseModel | list):
-        for item in value if isinstance(value, list) else vars(value).values():
-            yield from _graphs_in_memory(item)
+def _own_sections(scenario: Scenario) -> list[Kinded]:
+    return [section for section in scenario.sections() if isinstance(section, Kinded) and not section.is_bundled]
+
+
+def _graph_digest(spec: GraphSpec) -> bytes:
+    graph = read_graph(spec)
+    arrays = (graph.matrix.indptr, graph.matrix.indices, graph.matrix.data, graph.positions)
+    return repr(list(graph.labels)).encode() + b"".join(array.tobytes() for array in arrays if array is not None)

@@ -20,6 +20,7 @@ from sim.readers.graphs import read_graph, write_graph
 from sim.runs.execute import Outcome
 from sim.runs.reader import FORMAT
 from sim.scenario import yaml_text
+from sim.scenario.python_values import written
 from sim.scenario.schema import Scenario
 
 LIBRARIES = ("gnn-sim", "numpy", "scipy", "torch", "numba", "ray")
@@ -61,9 +62,14 @@ def write_summary(folder: Path, summary: dict[str, Any]) -> None:
 
 
 def write_scenario(folder: Path, scenario: Scenario, **options: Any) -> None:
-    """With inputs named by absolute paths. A graph from Python is saved beside it."""
+    """Writes scenario.yaml, with inputs named by absolute paths. A graph from Python is saved beside it.
+
+    A class or an instance from Python is only named. `options` are those of pydantic's `model_dump`.
+    """
     absent = {key for key, value in scenario if value is None}
-    values = scenario.model_dump(mode="json", by_alias=True, exclude=absent, fallback=repr, **options)
+    values = scenario.model_dump(mode="json", by_alias=True, exclude=absent, **options)
+    if scenario.sweep is not None:  # pydantic forgets which texts stood without quotes
+        values["sweep"] = written(scenario.sweep)
     sections = [values["world"], *values.get("links", [])]
     for name, (number, key, graph) in _graphs_to_save(scenario).items():
         (folder / "inputs").mkdir(exist_ok=True)

@@ -40,6 +40,7 @@ def json_schema() -> dict[str, Any]:
     for base, family in members.items():
         for kind, section in family:
             definition(section)["properties"]["kind"] = {"const": kind}
+            definition(section)["required"] = sorted({"kind", *definition(section).get("required", ())})
         choices = [references[section, "validation"] for _, section in family]
         own = [OWN, {"type": "object", "properties": {"kind": OWN}, "required": ["kind"]}]
         definitions[base] = {"anyOf": [*choices, {"enum": list(dict(family))}, *(own if base in TAKE_OWN_CODE else [])]}

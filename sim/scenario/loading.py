@@ -1,4 +1,4 @@
-"""From a name, a file or a mapping to a checked scenario."""
+"""Loads a checked scenario from a bundled name, a file or a mapping, and applies overrides to it."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,7 +10,9 @@ from pydantic_core import ErrorDetails
 
 from sim.errors import InputError, suggestion
 from sim.scenario import bundled, yaml_text
+from sim.scenario.python_values import Snapshot, is_controller_or_world
 from sim.scenario.schema import Scenario
+from sim.section import Section
 
 MAX_BYTES = 200_000_000
 
@@ -18,19 +20,23 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def load(source: str | Path | Mapping[str, Any] | Scenario, overrides: Mapping[str, Any] | None = None) -> Scenario:
-    """A scenario from a YAML file, a bundled name, a mapping or another scenario.
+    """Loads a scenario from a YAML file, a bundled name, a mapping or another scenario.
 
     `overrides` maps dotted keys, such as `links.0.p`, to the values that replace what stood there.
     """
     overrides = overrides or {}
     folder = Path.cwd()
     if isinstance(source, Scenario):
-        path, folder, values = source.source, source._folder, _unpacked(source)
+        path = source.source
+        folder = source._folder
+        values = source.stated()
     elif isinstance(source, Mapping):
-        path, values = Path("scenario"), dict(source)
+        path = Path("scenario")
+        values = dict(source)
     else:
         path = _file(source)
-        folder, values = path.resolve().parent, _read(path)
+        folder = path.resolve().parent
+        values = _read(path)
     for key, value in overrides.items():
         values = _replaced(values, key.split("."), value, key)
     typed = {Path(text) for text in _texts(list(overrides.values()))}
@@ -41,12 +47,13 @@ def load(source: str | Path | Mapping[str, Any] | Scenario, overrides: Mapping[s
         return (name if elsewhere else folder / name).resolve()
 
     scenario = validated(Scenario, values, path, find)
-    scenario._source, scenario._folder = path, folder
+    scenario._source = path
+    scenario._folder = folder
     return scenario
 
 
 def validated(section: type[Model], values: Any, source: Path, find: Callable[[Path], Path] = Path.resolve) -> Model:
-    """Raises an InputError that names the source and each wrong key. `find` resolves the paths of inputs."""
+    """Checks a section, or raises an InputError that names the source and each wrong key. `find` locates inputs."""
     try:
         return section.model_validate(values, context={"find": find})
     except ValidationError as invalid:
@@ -78,20 +85,15 @@ def _read(path: Path) -> dict[str, Any]:
     return values
 
 
-def _unpacked(section: BaseModel) -> dict[str, Any]:
-    """The keys that were given to a section, with their values as they are."""
-    fields = type(section).model_fields
-    return {fields[name].alias or name: getattr(section, name) for name in section.model_fields_set}
-
-
 def _replaced(values: Any, path: list[str], value: Any, key: str) -> Any:
-    """A copy of `values` with `value` at `path`. One past the end of a list appends to it."""
+    """Gives a copy of `values` with `value` at `path`. One past the end of a list appends to it."""
     if not path:
         return value
     here, rest = path[0], path[1:]
-    values = _unpacked(values) if isinstance(values, BaseModel) else values
-    if isinstance(values, str):  # the short form of a section, such as `controller: expert`
-        values = {"kind": values}
+    if isinstance(values, Section):
+        values = values.stated()
+    elif isinstance(values, str | type | Snapshot) or is_controller_or_world(values):
+        values = {"kind": values}  # it was the short form of a section, such as `controller: expert`
     if isinstance(values, list | tuple) or (values is None and here.isdecimal()):
         items = list(values or [])
         if not here.isdecimal() or int(here) > len(items):
@@ -105,19 +107,23 @@ def _replaced(values: Any, path: list[str], value: Any, key: str) -> Any:
 
 
 def _texts(value: Any) -> list[str]:
-    """Whatever in a value may name a file."""
-    if isinstance(value, Mapping | list):
-        return [text for item in (value.values() if isinstance(value, Mapping) else value) for text in _texts(item)]
+    """Lists whatever in a value may name a file."""
+    if isinstance(value, Mapping):
+        return _texts(list(value.values()))
+    if isinstance(value, list):
+        return [text for item in value for text in _texts(item)]
     return [named_file(str(value))] if isinstance(value, str | Path) else []
 
 
 def named_file(text: str) -> str:
-    """The text, less the class of a `file.py:Class`."""
+    """Gives the file of a `file.py:Class`, and any other text as it is."""
     return re.sub(r"(?<=\.py):\w+$", "", text)
 
 
 def _explain(error: ErrorDetails) -> str:
-    key, given = ".".join(map(str, error["loc"])), error["input"]
+    """Words one of pydantic's errors as the key and the reason."""
+    key = ".".join(map(str, error["loc"]))
+    given = error["input"]
     match error["type"]:
         case "refused":
             reason = error["msg"]

@@ -1,173 +1,154 @@
-"""The user's own Python file, which a scenario names as `kind: file.py:Class`. It is code, and it runs as such."""
+"""Validates a section that may be the user's own code: `file.py:Class`, or a class or an instance from Python."""
 
-from __future__ import annotations
-
-import hashlib
-import inspect
-import linecache
-import sys
+import pkgutil
 import traceback
+from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast, get_type_hints
+from typing import Any
 
-from pydantic import ValidationInfo, create_model
+from pydantic import BaseModel, ValidationInfo
 
+from sim import own_modules
 from sim.errors import InputError, suggestion
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
 from sim.registry import Registry
-from sim.section import InputFile, Section, locate, refuse
+from sim.scenario.controllers import CONTROLLERS
+from sim.scenario.own_sections import OwnControllerSpec, OwnSection, OwnWorldSpec, OwnWorldWithExpertSpec
+from sim.scenario.python_values import FROM_PYTHON, Snapshot, copied, kind_of
+from sim.section import Kinded, locate, refuse
+from sim.worlds import WORLDS
 from sim.worlds.spec import ControllerSpec, WorldSpec
 
-if TYPE_CHECKING:
-    from agents.program import Program
-    from sim.worlds.world import World
 
-Base = TypeVar("Base", bound=Section)
+@dataclass(frozen=True)
+class Place:
+    """Describes a place in a scenario that takes the user's own code."""
 
-SOURCES: dict[str, tuple[str, bytes]] = {}
-"""The path and text of each file that has been run, by the name of its module. Actors are sent these."""
+    registry: Registry[Any]  # the bundled kinds
+    section: type[Kinded]  # the base class of its sections
+    base: str  # `module:Class`, which the user's class derives from; importing it may import torch
+
+    @property
+    def expected(self) -> str:
+        """Says what may stand here, for error messages."""
+        base = self.base.replace(":", ".")
+        return f"a {self.registry.what} is a bundled name, file.py:Class, or a subclass of {base} or an instance of one"
 
 
-def validate(registry: Registry[Base], base: type[Base], values: Any, info: ValidationInfo) -> Any:
-    """A section of one of the registry's kinds, or of the user's `file.py:Class`, which must derive from `base`."""
-    keys = {"kind": values} if isinstance(values, str) else values
-    if not isinstance(keys, dict) or ".py:" not in str(keys.get("kind")):
-        return registry.validate(values, info)
-    file, _, name = str(keys["kind"]).rpartition(":")
-    try:
-        path = locate(Path(file), info)
-        section = _section_in(path, name, base)
-    except ValueError as error:
-        refuse("kind", str(error))
-    return section.model_validate(keys | {"kind": f"{path}:{name}"}, context=info.context)
+def validate_world(values: Any, info: ValidationInfo) -> Any:
+    """Checks the `world` section."""
+    return _validate(Place(WORLDS, WorldSpec, "sim.worlds.world:World"), values, info)
+
+
+def validate_controller(values: Any, world: WorldSpec, info: ValidationInfo) -> Any:
+    """Checks the `controller` section, which may also name one of the world's own controllers."""
+    place = Place(CONTROLLERS | world.controllers, ControllerSpec, "agents.program:Program")
+    return _validate(place, values, info).within(world)
 
 
 def validate_link_model(values: Any, info: ValidationInfo) -> Any:
-    return validate(LINK_MODELS, LinkModel, values, info)
+    """Checks one entry of `links`."""
+    return _validate(Place(LINK_MODELS, LinkModel, "sim.links.model:LinkModel"), values, info)
 
 
-def _section_in(path: Path, name: str, base: type[Base]) -> type[Base]:
-    """The section for the class `name` in a file. Raises ValueError."""
-    text = path.read_bytes()
+def _validate(place: Place, values: Any, info: ValidationInfo) -> Any:
     try:
-        module = install(f"own_{hashlib.sha256(bytes(path) + text).hexdigest()[:16]}", str(path), text)
+        if isinstance(values, place.section):
+            return _named(values, place)
+        keys = values if isinstance(values, dict) else {"kind": values}
+        kind = keys.get("kind")
+        if isinstance(kind, str | Path) and ".py:" in str(kind):
+            return _from_file(place, keys, info)
+        if isinstance(kind, str) and kind.startswith(FROM_PYTHON):
+            _ask_for_the_object(kind.removeprefix(FROM_PYTHON), info)
+        if isinstance(kind, str | None):
+            return place.registry.validate(values, info)
+        return _from_python(place, kind, keys, info)
+    except InputError as error:
+        refuse("kind", str(error))
+
+
+def _ask_for_the_object(name: str, info: ValidationInfo) -> None:
+    key = f"{info.field_name}.kind" if info.field_name in ("world", "controller") else "links.0.kind"
+    raise InputError(
+        f"{name} was given from Python, and a file holds only its name; "
+        f"give the class or the instance again, as in sim.load(path, {{'{key}': {name}}})"
+    )
+
+
+def _named(section: Kinded, place: Place) -> Kinded:
+    """Gives a section that was made in Python, such as `Loss(p=0.3)`, the `kind` of its class."""
+    is_ours = type(section).__module__.partition(".")[0] in own_modules.OUR_PACKAGES
+    kind = kind_of(section, place.registry)
+    if section.kind == kind or section._own_module or (is_ours and section.kind):
+        return section
+    _make_portable(type(section))
+    return copied(section).model_copy(update={"kind": kind})
+
+
+def _from_file(place: Place, keys: dict[str, Any], info: ValidationInfo) -> Kinded:
+    file, _, name = str(keys["kind"]).rpartition(":")
+    try:
+        path = locate(Path(file), info)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    try:
+        module = own_modules.load_file(path)
     except Exception as error:
-        raise ValueError(describe(error) or f"{path}: {type(error).__name__}: {error}") from error
-    own = {key: value for key, value in vars(module).items() if _defined_in(module, value)}
-    if name not in own:
-        raise ValueError(f"{path} has no class '{name}'; {suggestion(name, own)}")
-    found = getattr(module, f"{name}_section", own[name])
-    if not issubclass(found, base):
-        raise ValueError(f"{name} is not the right kind of class for this place in the scenario")
-    return found
+        raise InputError(describe(error) or f"{path}: {type(error).__name__}: {error}") from error
+    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+    if name not in classes:
+        own = [key for key, value in classes.items() if value.__module__ in own_modules.SOURCES]
+        raise InputError(f"{path} has no class '{name}'; {suggestion(name, own)}")
+    section = _section(place, classes[name], keys | {"kind": f"{path}:{name}"}, info)
+    section._own_module = module.__name__
+    return section
 
 
-def install(name: str, path: str, text: bytes) -> ModuleType:
-    """Run a file as the module `name`, once."""
-    if name not in SOURCES:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = path
-        linecache.cache[path] = (len(text), None, text.decode(errors="replace").splitlines(True), path)
-        exec(compile(text, path, "exec"), vars(module))
-        for plain in [value for value in vars(module).values() if _defined_in(module, value)]:
-            if (wrapper := _section_for(plain)) is not None:
-                setattr(module, wrapper.__name__, wrapper)
-        SOURCES[name] = (path, text)
-    return sys.modules[name]
+def _from_python(place: Place, given: Any, keys: dict[str, Any], info: ValidationInfo) -> Any:
+    if isinstance(given, place.section):  # further keys replace the instance's own
+        stated = _named(given, place).stated()
+        return _validate(place, stated | keys | {"kind": stated["kind"]}, info)
+    return _section(place, given, keys | {"kind": kind_of(given, place.registry)}, info)
+
+
+def _section(place: Place, given: Any, keys: dict[str, Any], info: ValidationInfo) -> Kinded:
+    """Makes the section for a class, an instance or the Snapshot of one."""
+    original = given.instance if isinstance(given, Snapshot) else given
+    own_class = original if isinstance(original, type) else type(original)
+    if issubclass(own_class, place.section):
+        section = own_class.model_validate(keys, context=info.context)
+        _make_portable(own_class)
+        return section
+    base = pkgutil.resolve_name(place.base)
+    if not issubclass(own_class, base):
+        if own_class is original:
+            raise InputError(f"{own_class.__name__} is not the right kind of class for this place; {place.expected}")
+        raise InputError(f"{place.expected}, not an object of the class {own_class.__name__}")
+    if not isinstance(given, type | Snapshot):
+        given = Snapshot(copied(given))
+    wrapper: type[OwnSection] = OwnControllerSpec
+    if place.section is WorldSpec:
+        has_expert = getattr(own_class, "expert", None) is not getattr(base, "expert", None)
+        wrapper = OwnWorldWithExpertSpec if has_expert else OwnWorldSpec
+    return wrapper.of(given, keys, info)
+
+
+def _make_portable(section: type[Kinded]) -> None:
+    """Lets a section's class that was defined in a function be sent to an actor.
+
+    Pydantic keeps all of that function's variables until it has read the annotations, and they would be sent too.
+    """
+    for ancestor in section.__mro__:
+        if issubclass(ancestor, BaseModel) and "<locals>" in ancestor.__qualname__:
+            ancestor.model_rebuild(raise_errors=False, _parent_namespace_depth=0)
+            ancestor.__pydantic_parent_namespace__ = None
 
 
 def describe(error: BaseException) -> str | None:
-    """The error, with the last line of the user's own code that it passed through; None if it passed through none."""
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    for frame, summary in reversed(list(zip(frames, traceback.extract_tb(error.__traceback__), strict=True))):
-        if frame.f_globals.get("__name__", "").startswith("own_"):
-            return f"{summary.filename}, line {summary.lineno}: {type(error).__name__}: {error}"
+    """Describes the error with the last line of the user's own files that it passed through, if there is one."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__") in own_modules.SOURCES:
+            return f"{frame.f_code.co_filename}, line {line}: {type(error).__name__}: {error}"
     return None
-
-
-def _defined_in(module: ModuleType, value: Any) -> bool:
-    return inspect.isclass(value) and value.__module__ == module.__name__
-
-
-def _section_for(plain: type) -> type[Section] | None:
-    """A `Program` or a `World` gets a section whose keys are its constructor's arguments."""
-    ancestors = {f"{ancestor.__module__}.{ancestor.__name__}" for ancestor in plain.__mro__}
-    base: Any
-    if "agents.program.Program" in ancestors:
-        base = OwnProgramSpec
-    elif "sim.worlds.world.World" in ancestors:
-        base = OwnWorldSpec
-    else:
-        return None
-    constructor: Any = inspect.getattr_static(plain, "__init__")
-    parameters = list(inspect.signature(constructor).parameters.values())[1:]
-    named = [
-        parameter for parameter in parameters if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    ]
-    hints = get_type_hints(constructor, include_extras=True) if named else {}
-    fields: dict[str, Any] = {}
-    for parameter in named:
-        required = parameter.default is parameter.empty
-        guess = float if required or parameter.default is None else type(parameter.default)
-        fields[parameter.name] = (hints.get(parameter.name, guess), ... if required else parameter.default)
-    wants_world = fields.pop("world", None) is not None
-    wrapper = create_model(f"{plain.__name__}_section", __base__=base, __module__=plain.__module__, **fields)
-    for name, value in {"made": plain, "arguments": tuple(fields), "wants_world": wants_world}.items():
-        setattr(wrapper, name, value)
-    return cast(type[Section], wrapper)
-
-
-class OwnProgramSpec(ControllerSpec):
-    """The section of a user's `Program` class, `made`. Its keys are the constructor's, and trained `weights`."""
-
-    weights: InputFile | None = None
-
-    trainable: ClassVar = True
-    made: ClassVar[Any]
-    arguments: ClassVar[tuple[str, ...]]
-    wants_world: ClassVar[bool]
-
-    def build(self, world: World) -> Program:
-        import torch
-
-        from gnn.weights import load_parameters
-        from gnn.weights_file import WeightsError
-
-        arguments = {name: getattr(self, name) for name in self.arguments}
-        if self.wants_world:
-            arguments["world"] = world
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)  # so that untrained parameters are the same in every run
-            program: Program = self.made(**arguments)
-        if self.weights is not None:
-            try:
-                load_parameters(self.weights, program, world.kind)
-            except WeightsError as error:
-                raise InputError(str(error)) from None
-        return program
-
-    def trained(self, program: Program, world: World, path: Path, recipe: dict[str, Any]) -> Self:
-        from gnn.weights import save_parameters
-
-        save_parameters(path, program, world.kind, {"recipe": recipe})
-        return self.model_copy(update={"weights": Path(path.name)})
-
-
-class OwnWorldSpec(WorldSpec):
-    """The section of a user's `World` class, `made`. Its keys are the constructor's `arguments`."""
-
-    made: ClassVar[Any]
-    arguments: ClassVar[tuple[str, ...]]
-    wants_world: ClassVar[bool]
-
-    def build(self, seed: int, episodes: int, inputs: int | None) -> World:
-        world: World = self.made(**{name: getattr(self, name) for name in self.arguments})
-        world.kind = getattr(world, "kind", self.name)
-        for needed in ("nodes", "steps", "sensors"):
-            if not hasattr(world, needed):
-                raise InputError(f"{self.name} must set '{needed}'")
-        if (world.graph is None) == (world.motion is None):
-            raise InputError(f"{self.name} must set either 'graph' or 'motion'")
-        return world

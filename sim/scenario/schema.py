@@ -1,26 +1,34 @@
-"""The whole scenario."""
+"""The scenario as a whole, and its `output` section."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+)
 
 from sim.engines.spec import EngineKind, EngineSpec
 from sim.errors import InputError
 from sim.links.model import LinkModel
 from sim.scenario import own_code
-from sim.scenario.controllers import CONTROLLERS
+from sim.scenario.python_values import with_snapshots, written
 from sim.scenario.studies import Axes, StabilitySpec
 from sim.scenario.train import TrainSpec
 from sim.section import Count, Label, Section, Whole, either
-from sim.worlds import WORLDS
 from sim.worlds.spec import ControllerSpec, WorldSpec
 
 
 class RecordSpec(Section):
-    """Which episodes, steps and nodes go into record/. What is left open is chosen so that the record stays small."""
+    """Says which episodes, steps and nodes go into record/. What is left open is chosen to keep the record small."""
 
     episodes: Annotated[list[Whole] | Literal["all"], either("a list of episodes", "all")] = [0]
     nodes: Annotated[list[Label] | Literal["all"], either("a list of labels", "all")] | None = None
@@ -35,7 +43,7 @@ def _switch(value: Any) -> Any:
 
 
 class OutputSpec(Section):
-    """What the run folder holds beside the metrics."""
+    """Says what the run folder holds beside the metrics."""
 
     report: bool = True
     record: Annotated[RecordSpec, BeforeValidator(_switch, json_schema_input_type=RecordSpec | bool)] = Field(
@@ -45,41 +53,52 @@ class OutputSpec(Section):
     components: bool = False
 
 
-def _world(values: Any, info: ValidationInfo) -> Any:
-    return own_code.validate(WORLDS, WorldSpec, values, info)
+def _listed_models(models: Any) -> Any:
+    """Lets `links` be left empty, and refuses a lone model, which pydantic would take for a list of its keys."""
+    if isinstance(models, Section):
+        raise ValueError(f"should be a list of link models, such as [{type(models).__name__}(...)]")
+    return [] if models is None else models
+
+
+def _swept_values(axes: Any) -> Any:
+    """Copies the controllers and worlds among a sweep's values once, for all combinations."""
+    try:
+        return with_snapshots(axes)
+    except InputError as error:
+        raise ValueError(str(error)) from None
 
 
 Links = Annotated[
     list[Annotated[SerializeAsAny[LinkModel], BeforeValidator(own_code.validate_link_model)]],
-    BeforeValidator(lambda models: [] if models is None else models),
+    BeforeValidator(_listed_models),
 ]
 
 
 class Scenario(Section):
-    """A world, a controller, what happens to the links, and where it all runs."""
+    """Describes an experiment: a world, a controller, what happens to the links, and where it all runs."""
 
     description: str | None = None
     seed: Whole = 0
     episodes: Count = 1
     dtype: Literal["float32", "float64"] = "float32"
-    world: Annotated[SerializeAsAny[WorldSpec], BeforeValidator(_world)]
+    world: Annotated[SerializeAsAny[WorldSpec], BeforeValidator(own_code.validate_world)]
     controller: SerializeAsAny[ControllerSpec] = Field(default="gnn", validate_default=True)
     links: Links = []
     engine: EngineSpec = Field(default_factory=EngineSpec)
     output: OutputSpec = Field(default_factory=OutputSpec)
     train: TrainSpec | None = None
     stability: StabilitySpec | None = None
-    sweep: Axes | None = None
+    sweep: Annotated[Axes, AfterValidator(_swept_values), PlainSerializer(written, when_used="json")] | None = None
     _source: Path = PrivateAttr(Path("scenario"))
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _code_digest: bytes | None = PrivateAttr(None)  # set by a sweep, so that its workers find the same fingerprint
 
     @field_validator("controller", mode="before")
     @classmethod
     def _controller_of_this_world(cls, values: Any, info: ValidationInfo) -> Any:
         if "world" not in info.data:  # the world has an error of its own
             return ControllerSpec(kind="unknown")
-        world = info.data["world"]
-        return own_code.validate(CONTROLLERS | world.controllers, ControllerSpec, values, info).within(world)
+        return own_code.validate_controller(values, info.data["world"], info)
 
     @field_validator("engine", mode="before", json_schema_input_type=EngineSpec | EngineKind)
     @classmethod
@@ -90,13 +109,19 @@ class Scenario(Section):
 
     @property
     def source(self) -> Path:
-        """The file that this came from, for messages."""
+        """Gives the file that the scenario came from, for error messages."""
         return self._source
+
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        """Gives the keys as a mapping. In JSON mode, an object that a user's link model holds is only named."""
+        if options.get("mode") == "json":
+            options.setdefault("fallback", written)
+        return super().model_dump(**options)
 
 
 @contextmanager
 def blamed(scenario: Scenario, key: str) -> Iterator[None]:
-    """Say which file and key an InputError is about."""
+    """Adds the scenario's file and this key to any InputError that is raised within."""
     try:
         yield
     except InputError as error:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, SerializeAsAny, ValidationInfo
@@ -14,6 +13,7 @@ from sim.links.model import LinkModel
 from sim.registry import Registry
 from sim.scenario.controllers import Activation, Wiring
 from sim.scenario.own_code import validate_link_model
+from sim.scenario.python_values import written
 from sim.section import Count, Kinded, NonNegative, Positive, Probability, Section, Whole, refuse
 
 if TYPE_CHECKING:
@@ -24,11 +24,12 @@ Taps = Annotated[Count, Field(le=64)]
 
 
 class LayerSpec(Kinded):
-    """`features` is the number of outputs; the last layer may leave it to the world."""
+    """Describes a layer to be trained. `features` counts its outputs, which the last layer may leave to the world."""
 
     features: Width | None = None
 
     def options(self) -> dict[str, Any]:
+        """Gives the keys that only this kind of layer has."""
         return self.model_dump(exclude={"kind", "features"})
 
 
@@ -96,6 +97,7 @@ class Ranged:
 
     @classmethod
     def validate(cls, values: Any, info: ValidationInfo) -> Ranged:
+        """Checks a link model at every combination of the ends of its ranges."""
         if isinstance(values, Ranged):
             return values
         given = values if isinstance(values, dict) else {}
@@ -115,11 +117,13 @@ class Ranged:
         return cls(low, ranges)
 
     def dump(self) -> dict[str, Any]:
+        """Gives the keys as a scenario writes them."""
         fields = type(self.model).model_fields
         ranges = {fields[name].alias or name: {"between": list(ends)} for name, ends in self.ranges.items()}
-        return self.model.model_dump(mode="json", by_alias=True) | ranges
+        return self.model.model_dump(mode="json", by_alias=True, fallback=written) | ranges
 
     def draw(self, random: np.random.Generator) -> LinkModel:
+        """Gives the model with a value drawn uniformly from each range."""
         drawn = {
             name: int(random.integers(low, high + 1)) if isinstance(low, int) else random.uniform(low, high)
             for name, (low, high) in self.ranges.items()
@@ -128,11 +132,12 @@ class Ranged:
 
 
 def _layer(values: Any, info: ValidationInfo) -> Any:
+    """Checks a layer, which is a filter unless it names another kind."""
     return LAYER_KINDS.validate({"kind": "filter"} | values if isinstance(values, dict) else values, info)
 
 
 def _stacks(values: Any) -> Any:
-    """One stack of link models stands for a list of one."""
+    """Lets one stack of link models stand for a list of one stack."""
     return [values] if isinstance(values, list) and not any(isinstance(item, list) for item in values) else values
 
 
@@ -171,7 +176,7 @@ class Dagger(Section):
 
 
 class TrainSpec(Wiring):
-    """How to train a GNN. With no `layers`, training starts from the controller's own weights or layers."""
+    """Says how to train a controller. With no `layers`, training starts from the controller's own weights or layers."""
 
     method: Literal["simulate", "imitate", "supervise"] = "simulate"
     layers: Layers | None = None
@@ -189,5 +194,6 @@ class TrainSpec(Wiring):
     validation: Validation = Field(default_factory=Validation)
     dagger: Dagger = Field(default_factory=Dagger)
 
-    def files(self) -> Iterator[Path]:
-        return (path for stack in self.links or () for ranged in stack for path in ranged.model.files())
+    def _items(self) -> Iterator[Any]:
+        yield from super()._items()
+        yield from (ranged.model for stack in self.links or () for ranged in stack)

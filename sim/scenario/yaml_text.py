@@ -11,7 +11,23 @@ MAX_DEPTH = 50
 NULLS = ("", "~", "null", "Null", "NULL")
 
 Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+SafeDumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+class Unquoted(str):
+    """A text that stood in YAML without quotes. Where no type says how to read it, it may be the number it spells."""
+
+    __slots__ = ()
+
+
+class Dumper(SafeDumper):
+    """Writes YAML in which a text that came without quotes goes without them again."""
+
+    def represent_unquoted(self, text: Unquoted) -> Any:
+        return self.represent_scalar(self.resolve(yaml.ScalarNode, str(text), (True, False)), str(text))
+
+
+Dumper.add_representer(Unquoted, Dumper.represent_unquoted)
 
 
 def parse(text: str, source: str) -> Any:
@@ -65,7 +81,9 @@ def _plain(node: yaml.Node) -> Any:
     if "python/" in node.tag:
         raise _fail("Python tags are not read", node)
     if isinstance(node, yaml.ScalarNode):
-        return None if not node.style and node.value in NULLS else node.value
+        if node.style:
+            return node.value
+        return None if node.value in NULLS else Unquoted(node.value)
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item) for item in node.value]
     mapping: dict[str, Any] = {}

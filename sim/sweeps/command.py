@@ -1,9 +1,9 @@
-"""The command `sweep`."""
+"""Carries out the command `sweep`."""
 
 import hashlib
 import json
 import os
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,48 +18,68 @@ from sim.runs.summary import scenario_files, versions, write_scenario, write_sum
 from sim.scenario.loading import named_file
 from sim.scenario.schema import Scenario
 from sim.sweeps import workers
-from sim.sweeps.combinations import Combination, axes_of, combinations, described, sweeps_engines
+from sim.sweeps.combinations import Combination, axes_of, combinations, sweeps_engines
+from sim.sweeps.labels import described
 
 
 def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
-    """Each combination gets a run folder under runs/, and is not run again while that stands."""
+    """Runs each combination that has no run folder under runs/ yet, and gathers all results in one table."""
     axes = axes_of(scenario)
     planned = combinations(scenario, axes)
     plan = hashlib.sha256(json.dumps([(one.labels, one.name) for one in planned]).encode()).hexdigest()[:20]
     runs = Destination(destination.folder / "runs", destination.overwrite)
-    with suppress(InputError, KeyError):  # finishing the very same sweep again replaces nothing of value
-        if RunFolder(destination.folder).summary["plan"] == plan and not resumable(destination.folder):
-            destination = replace(destination, overwrite=True)
+    if _holds_plan(destination.folder, plan):  # finishing the very same sweep again replaces nothing of value
+        destination = replace(destination, overwrite=True)
     reads = {*scenario.files(), *(path for one in planned for path in one.scenario.files())}
     with staged(destination, ["results.csv", *scenario_files(scenario)], reads) as folder:
         failures = _run_missing(scenario, planned, runs, progress)
-        tables = [_rows(one, RunFolder(runs.folder / one.name)) for one in planned if one.name not in failures]
-        unlucky = [one for one in planned if one.name in failures]
-        failed = [{"combination": described(one.labels), "error": failures[one.name]} for one in unlucky]
-        if not tables:
+        finished = [one for one in planned if one.name not in failures]
+        failed = [
+            {"combination": described(one.labels), "error": failures[one.name]}
+            for one in planned
+            if one.name in failures
+        ]
+        if not finished:
             raise RunError("every run failed; the first, {combination}: {error}".format(**failed[0]))
+        tables = [_rows(one, RunFolder(runs.folder / one.name)) for one in finished]
         pd.concat(tables).to_csv(folder / "results.csv", index=False)
-        summary = {"format": FORMAT, "command": "sweep", "name": scenario.source.stem, "plan": plan}
-        summary |= {"axes": {key: list(values) for key, values in axes.items()}, "failed": failed}
-        units = RunFolder(runs.folder / tables[0]["run"].iloc[0]).summary["units"]
-        write_summary(folder, summary | {"combinations": len(planned), "units": units, "versions": versions()})
+        summary = {
+            "format": FORMAT,
+            "command": "sweep",
+            "name": scenario.source.stem,
+            "plan": plan,
+            "axes": {key: list(values) for key, values in axes.items()},
+            "failed": failed,
+            "combinations": len(planned),
+            "units": RunFolder(runs.folder / finished[0].name).summary["units"],
+            "versions": versions(),
+        }
+        write_summary(folder, summary)
         anchored = scenario.model_copy(update={"sweep": _anchored(scenario.sweep, scenario._folder)})
         write_scenario(folder, anchored, exclude_unset=True)  # a default of one controller may be no key of another
+
+
+def _holds_plan(folder: Path, plan: str) -> bool:
+    """Says whether the folder holds an ended sweep of these very combinations, and no unfinished work."""
+    try:
+        return RunFolder(folder).summary["plan"] == plan and not resumable(folder)
+    except (InputError, KeyError):
+        return False
 
 
 def _run_missing(
     scenario: Scenario, planned: list[Combination], runs: Destination, progress: Progress
 ) -> dict[str, str]:
-    """The reason for each failure, by the combination's name."""
-    missing = list(
-        {one.name: one for one in planned if not (runs.folder / one.name / "summary.json").exists()}.values()
-    )
-    engine, failures = scenario.engine, {}
+    """Runs the combinations that have no results yet. Gives the reason for each failure, by the combination's name."""
+    distinct = {one.name: one for one in planned}
+    missing = [one for name, one in distinct.items() if not (runs.folder / name / "summary.json").exists()]
+    engine = scenario.engine
     on_ray = engine.kind == "ray" or ("kind" not in engine.model_fields_set and len(missing) > 1)
     if missing and on_ray and not sweeps_engines(scenario):
         finished = workers.spread(missing, runs, engine.actors if isinstance(engine.actors, int) else None)
     else:
         finished = workers.in_turn(missing, runs)
+    failures = {}
     progress(f"{len(missing):,} runs to go", 0)
     with closing(finished):
         for done, (combination, failure) in enumerate(finished, start=1):
@@ -70,7 +90,7 @@ def _run_missing(
 
 
 def _anchored(value: Any, folder: Path) -> Any:
-    """With each file that it names made absolute, so that the sweep can be repeated from its own folder."""
+    """Makes each file that a value names absolute, so that the sweep can be repeated from its own folder."""
     if isinstance(value, dict):
         return {key: _anchored(item, folder) for key, item in value.items()}
     if isinstance(value, list):
@@ -80,6 +100,7 @@ def _anchored(value: Any, folder: Path) -> Any:
 
 
 def _rows(combination: Combination, run: RunFolder) -> pd.DataFrame:
+    """Gives a run's rows of results.csv: one for each episode, with the combination's labels."""
     labels = dict(zip(combination.labels, to_cells(list(combination.labels.values())), strict=True))
     rows = run.episodes.reset_index().assign(**labels, run=combination.name)
     return rows[[*labels, "episode", *run.episodes, "run"]]
