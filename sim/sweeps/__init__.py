@@ -1,1 +1,1 @@
-"""Every combination of some keys of a scenario, with paired statistics."""
+"""Runs every combination of some keys of a scenario, and compares the results in pairs."""

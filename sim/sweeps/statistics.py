@@ -1,4 +1,4 @@
-"""Means with 95% intervals, and differences between runs that met the same starts and faults."""
+"""Computes means with 95% intervals, and differences between runs that met the same starts and faults."""
 
 from dataclasses import dataclass
 
@@ -13,15 +13,16 @@ REPLICATES = ("seed", "episode")
 
 
 def mean_and_margin(values: pd.Series) -> tuple[float, float]:
-    """The mean, and the half-width of its 95% interval by Student's t; NaN for a single value."""
+    """Gives the mean, and the half-width of its 95% interval by Student's t, which is NaN for a single value."""
     values = values.dropna()
-    margin = stats.t.ppf(0.975, len(values) - 1) * values.std() / len(values) ** 0.5 if len(values) > 1 else np.nan
+    count = len(values)
+    margin = stats.t.ppf(0.975, count - 1) * values.std() / count**0.5 if count > 1 else np.nan
     return float(values.mean()), float(margin)
 
 
 @dataclass(frozen=True)
 class SweepDesign:
-    """How a sweep is read. One axis runs `across` its plots, the others make its `series`, and seeds are pooled.
+    """Says how a sweep is read: one axis runs `across` its plots, the others make `series`, and seeds are pooled.
 
     A combination is paired with the first series at the same place across; in a lone series, with its first place.
     """
@@ -33,24 +34,29 @@ class SweepDesign:
 
     @classmethod
     def of(cls, axes: dict[str, list[str]]) -> "SweepDesign":
+        """Chooses the longest axis of numbers to run across, or else the longest that is not the controller."""
         axes = {key: labels for key, labels in axes.items() if key != "seed"} or axes
         numeric = [
             key for key, labels in axes.items() if pd.to_numeric(pd.Series(labels), errors="coerce").notna().all()
         ]
         across = max(numeric or axes, key=lambda key: (key != "controller", len(axes[key])))
-        return cls(axes, across, [key for key in axes if key != across and len(axes[key]) > 1], bool(numeric))
+        series = [key for key in axes if key != across and len(axes[key]) > 1]
+        return cls(axes, across, series, bool(numeric))
 
 
 def metrics_of(result: RunFolder) -> list[str]:
-    """The headline metric comes first."""
+    """Lists a sweep's metrics, with the headline metric first."""
     names = [name for name in result.results.columns if name not in (*result.summary["axes"], "episode", "run")]
     return sorted(names, key=lambda name: (name != "cost", name != "deviation"))
 
 
 def paired_table(result: RunFolder) -> pd.DataFrame:
-    """A row for each combination: `n`, and each metric and its `_difference`, and the `_margin` of each."""
-    design, rows, metrics = SweepDesign.of(result.summary["axes"]), result.results, metrics_of(result)
-    keys, against = list(design.axes), design.series or [design.across]
+    """Gives a row for each combination: `n`, each metric, its paired `_difference`, and the `_margin` of both."""
+    design = SweepDesign.of(result.summary["axes"])
+    rows = result.results
+    metrics = metrics_of(result)
+    keys = list(design.axes)
+    against = design.series or [design.across]
     pairing = [key for key in (*keys, *REPLICATES) if key in rows and key not in against]
     first = rows[(rows[against] == [design.axes[key][0] for key in against]).all(axis=1)]
     baseline = rows[pairing].merge(first[[*pairing, *metrics]], how="left", on=pairing)

@@ -21,12 +21,13 @@ from sim.sweeps.combinations import Combination
 from sim.training.command import train_scenario
 
 Finished = Generator[tuple[Combination, str | None]]
-"""Each combination as it ends, with the reason if it failed."""
+"""Yields each combination as it ends, with the reason if it failed."""
 
 
 def run_one(combination: Combination, runs: Destination) -> str | None:
     """Runs a combination into a folder of its own within `runs`. Returns the reason if it fails."""
-    scenario, destination = combination.scenario, replace(runs, folder=runs.folder / combination.name)
+    scenario = combination.scenario
+    destination = replace(runs, folder=runs.folder / combination.name)
     try:
         if scenario.train and scenario.train.per_combination and scenario.controller.trainable:
             train_scenario(scenario, destination, quiet)
@@ -49,32 +50,39 @@ def _run(combination: Combination, destination: Destination) -> None:
 
 
 class SweepWorker:
+    """Lives in an actor, and runs one combination at a time."""
+
     def run(self, combination: bytes, runs: Destination) -> str | None:
+        """Runs a pickled combination. Returns the reason if it fails."""
         torch.set_num_threads(1)
         return run_one(pickle.loads(combination), runs)
 
 
 def in_turn(combinations: Sequence[Combination], runs: Destination) -> Finished:
+    """Runs the combinations one after another, in this process."""
     return ((combination, run_one(combination, runs)) for combination in combinations)
 
 
 def spread(combinations: Sequence[Combination], runs: Destination, actors: int | None) -> Finished:
-    """Each actor takes the next combination when it is free. One that dies is replaced."""
+    """Runs the combinations on actors. Each takes the next when it is free, and one that dies is replaced."""
     with local_ray(), ExitStack() as cleanup:
         import ray
 
         runs = replace(runs, folder=runs.folder.resolve())  # an actor has a working folder of its own
-        waiting, busy = list(reversed(combinations)), dict[Any, tuple[Any, Combination]]()
+        waiting = list(reversed(combinations))
+        busy: dict[Any, tuple[Any, Combination]] = {}
         free = spawn(SweepWorker, min(len(waiting), actors or cores()), cleanup)
         while waiting or busy:
             while waiting and free:
-                actor, combination = free.pop(), waiting.pop()
+                actor = free.pop()
+                combination = waiting.pop()
                 busy[actor.call.remote("run", parcel(combination), runs)] = actor, combination
             (done,), _ = ray.wait(list(busy))
             actor, combination = busy.pop(done)
             try:
                 failure = ray.get(done)
             except ray.exceptions.RayError:
-                failure, (actor,) = "its process died", spawn(SweepWorker, 1, cleanup)
+                failure = "its process died"
+                (actor,) = spawn(SweepWorker, 1, cleanup)
             free.append(actor)
             yield combination, failure
