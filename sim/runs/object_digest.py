@@ -26,6 +26,7 @@ IMMUTABLE = (tuple, frozenset, CodeType)
 HEAP_TYPE = 1 << 9  # the flag of a class that was made while Python ran
 # What Python and pydantic keep in a class for themselves. It follows from the rest, and some of it comes with use.
 BOOKKEEPING = ("__pydantic", "__slotnames__", "__annotat", "__signature__", "__firstlineno__", "_abc_")
+ACCESSORS = ("__dict__", "__weakref__")  # every plain class has them, and pickle cannot describe them
 
 
 def object_digest(start: object) -> bytes:
@@ -123,7 +124,7 @@ def _class_parts(own_class: type) -> list[Any]:
     is_built_in = not own_class.__flags__ & HEAP_TYPE
     if is_built_in or (module is not None and found is own_class and not _is_editable(module)):
         return name
-    members = {key: member for key, member in vars(own_class).items() if not key.startswith(BOOKKEEPING)}
+    members = {key: member for key, member in vars(own_class).items() if not key.startswith(BOOKKEEPING + ACCESSORS)}
     return [*name, own_class.__bases__, members]
 
 

@@ -41,8 +41,10 @@ class ConstructorArgument:
         adapter = _adapter(self.annotation)
         if adapter is None:
             return self._like_the_default(value)
-        try:
+        with suppress(ValidationError):
             return _spelled(adapter.validate_python(value, context=context))
+        try:
+            return adapter.validate_python(_spelled(value), context=context)  # Literal[1, 2] reads no text
         except ValidationError as invalid:
             reason = invalid.errors()[0]["msg"].removeprefix("Input ").removeprefix("Value error, ")
             raise ValueError(f"{reason.split(', unable')[0]}, not {value!r:.60}") from None

@@ -160,6 +160,7 @@ def test_a_wrong_object_is_told_what_is_expected(notebook):
 
 
 ARGUMENTS = """
+from typing import Literal
 import numpy as np
 
 class Takes(Steer):
@@ -168,6 +169,7 @@ class Takes(Steer):
     def __init__(
         self, size, label=None, mode="007", widths=[1, 2], pair=(1, 2), table=np.eye(2), gain=3, on=True,
         inputs=None, squash=torch.tanh, limit: float = float("inf"), world: Unknown = None, names: list[str] = (),
+        order: Literal[1, 2] = 1,
     ):
         super().__init__()
         self.received.append(dict(locals()))
@@ -236,6 +238,13 @@ def test_a_sweep_never_takes_old_results_for_changed_code(notebook, tmp_path):
     assert run_of(mine) != before
     notebook["SCALE"] = 2.0
     assert run_of(notebook["Steer"]) != first
+
+
+def test_a_class_that_uses_plain_classes_is_known_again(tmp_path):
+    options = "import dataclasses\n@dataclasses.dataclass\nclass Options:\n    scale: float = 1.0\n"
+    text = options + CELL.replace("SCALE * self", "Options().scale * self")
+    first, second = (swept([cell(text)["Steer"]], tmp_path).results["run"][0] for _ in range(2))
+    assert first == second
 
 
 def test_an_edit_of_a_module_that_a_class_imports_is_noticed(tmp_path, monkeypatch):
