@@ -11,17 +11,24 @@ from gnn.inbox import Fields, Inbox
 
 
 class Observer(Program):
-    """Gives the own `sensors`, the `sensing`, and the mean of the `say` numbers that those heard have `said`."""
+    """Gives the own `sensors`, the `sensing`, and the mean of the `say` numbers that those heard have `said`.
+
+    The policy puts what a node is to say into its memory.
+    """
 
     acts = False
 
     def __init__(self, sensing: Sensing, sensors: Sequence[str], say: int) -> None:
         super().__init__()
-        self.sensing, self.sensors, self.say = sensing, sensors, say
+        self.sensing = sensing
+        self.sensors = sensors
+        self.say = say
+
+    def start(self, readings: Readings) -> Fields:
+        return {"said": readings[self.sensors[0]].new_zeros(len(readings["node"]), self.say)} if self.say else {}
 
     def message(self, readings: Readings, memory: Fields) -> Fields:
-        silence = readings[self.sensors[0]].new_zeros(len(readings["node"]), self.say)
-        return self.sensing.message(readings) | ({"said": readings.get("said", silence)} if self.say else {})
+        return self.sensing.message(readings) | memory
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         told = [inbox.sum("said") / inbox.count().clamp(min=1)] if self.say else []

@@ -1,5 +1,6 @@
 """The node program: what every controller is."""
 
+import torch
 from torch import Tensor, nn
 
 from gnn.inbox import Fields, Inbox
@@ -35,6 +36,10 @@ class Program(nn.Module):
     def message(self, readings: Readings, memory: Fields) -> Fields:
         """What each node tells all of its neighbours."""
         raise NotImplementedError
+
+    def sends(self, readings: Readings, memory: Fields) -> Tensor:
+        """Says whether each node sends its message in this round, as [rows] booleans. A silent node still hears."""
+        return torch.ones_like(readings["node"][:, 0], dtype=torch.bool)
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor | None]:
         """The next memory, and in the step's last round the action [rows, actions]."""

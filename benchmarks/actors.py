@@ -6,7 +6,7 @@ import pickle
 import queue
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -16,68 +16,74 @@ from timing import best_seconds, flock, print_row
 
 import sim
 from sim.engines.actors.runtime import local_ray, take_turns
-from sim.engines.actors.spawning import parcel, spawn
-from sim.engines.blocks.block import hosted, rehearse
-from sim.engines.blocks.placement import partition
-from sim.engines.blocks.wire import Frame, Wire
-from sim.engines.bookmark import Bookmark
-from sim.engines.chunk import COUNTS
+from sim.engines.actors.spawning import pickled, spawn
+from sim.engines.checkpoint import Checkpoint
 from sim.engines.job import Job
+from sim.engines.partition import owners
+from sim.engines.workers import Worker, warm_up
 from sim.scenario.build import build
+from sim.simulator.channel import COUNTS
+from sim.simulator.transport import Transport
 
-ROUNDS, REPEATS = 200, 8
+ROUNDS = 200
+REPEATS = 8
+
+Arrays = Sequence[np.ndarray]
 
 
-class Relayed(Wire):
+class Relayed(Transport):
     """Hands each swap's frames to the driver, and waits for those that the driver brings."""
 
     def __init__(self, block: int, blocks: int) -> None:
         super().__init__(block, blocks)
         self.out: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.into: queue.SimpleQueue[dict[int, Frame]] = queue.SimpleQueue()
+        self.into: queue.SimpleQueue[dict[int, Arrays]] = queue.SimpleQueue()
 
-    def swap(self, purpose: str, tag: int, outgoing: Mapping[int, Frame], sources: Iterable[int]) -> list[Frame]:
+    def swap(self, purpose: str, tag: int, outgoing: Mapping[int, Arrays], sources: Iterable[int]) -> list[Arrays]:
         self.out.put(dict(outgoing))
         frames = self.into.get()
         return [frames[peer] for peer in sources]
 
-    def share(self, purpose: str, tag: int, array: np.ndarray) -> list[np.ndarray]:
+    def all_gather(self, purpose: str, tag: int, array: np.ndarray) -> list[np.ndarray]:
         """In one swap, since each costs a trip to the driver."""
         blocks = range(self.blocks)
         return [frame[0] for frame in self.swap(purpose, tag, dict.fromkeys(blocks, (array,)), blocks)]
 
 
-class RelayedHost:
+class RelayedWorker(Worker):
     """The same block code, on a thread that stops at each swap."""
 
-    def open(self, pickled: bytes, block: int) -> None:
+    transport: Relayed
+
+    def open(self, job: bytes, block: int) -> None:
         torch.set_num_threads(1)
-        self.job = pickle.loads(pickled)
-        self.wire = Relayed(block, self.job.blocks)
-        rehearse(self.job)
+        self.job = pickle.loads(job)
+        self.transport = Relayed(block, self.job.blocks)
+        warm_up(self.job)
         take_turns()  # as our own actors do
         gc.freeze()
 
-    def relay(self, frames: dict[int, Frame] | None) -> Any:
+    def relay(self, frames: dict[int, Arrays] | None) -> Any:
         if frames is None:
             threading.Thread(target=self._run, daemon=True).start()
         else:
-            self.wire.into.put(frames)
-        return self.wire.out.get()
+            self.transport.into.put(frames)
+        return self.transport.out.get()
 
     def _run(self) -> None:
-        chunks = list(hosted(self.job, partition(self.job), self.wire, Bookmark()))
-        self.wire.out.put(np.vstack([chunk.counts for chunk in chunks])[:, COUNTS.index("delivered")].sum())
+        self.begin(owners(self.job), Checkpoint())
+        chunks = list(self.chunks)
+        self.transport.out.put(np.vstack([chunk.counts for chunk in chunks])[:, COUNTS.index("delivered")].sum())
 
 
 def relayed(job: Job) -> tuple[float, int]:
     """The seconds that it takes, and the messages delivered."""
     import ray
-    from actors import RelayedHost  # by a name that an actor can import
+    from actors import RelayedWorker  # by a name that an actor can import
 
     with ExitStack() as cleanup:
-        actors = spawn(RelayedHost, job.blocks, cleanup)
-        ray.get([actor.call.remote("open", parcel(job), block) for block, actor in enumerate(actors)])
+        actors = spawn(RelayedWorker, job.blocks, cleanup)
+        ray.get([actor.call.remote("open", pickled(job), block) for block, actor in enumerate(actors)])
         started, sent = time.perf_counter(), ray.get([actor.call.remote("relay", None) for actor in actors])
         while isinstance(sent[0], dict):
             inboxes = (

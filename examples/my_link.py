@@ -1,7 +1,5 @@
 """A link model of one's own: a node takes in about `capacity` messages a round, and loses the rest."""
 
-import numpy as np
-
 from sim.links.model import Fate
 from sim.links.post import Post
 
@@ -11,4 +9,4 @@ class Congestion(Fate):
 
     def decide(self, post: Post) -> None:
         row = post.links.receiver
-        post.lose(post.uniform() > self.capacity / np.bincount(row)[row])
+        post.lose(post.uniform() > self.capacity / row.bincount()[row])

@@ -77,3 +77,31 @@ def forward(network: Network, signal: ArrayLike, shifts: Shifts) -> np.ndarray:
     for layer, hops in zip(layers, by_layer(shifts, layers), strict=True):
         x = combined(layer, diffused(x, hops))
     return x
+
+
+class ClosedForm:
+    """Evaluates σ(Σ_k Z_k H_k + b) for each layer straight from its taps, as a check on what the nodes compute.
+
+    rounds    Z_0 = X,        Z_k = S_k Z_{k−1}, with a shift for each hop
+    delayed   Z_0(t) = X(t),  Z_k(t) = S(t) Z_{k−1}(t−1), with zeros before the first step
+    """
+
+    def __init__(self, network: Network) -> None:
+        self.layers = filters(network)
+        self.delayed = network.schedule == "delayed"
+        self.earlier: dict[int, list[np.ndarray]] = {}  # each layer's Z_k of the step before
+
+    @torch.no_grad()
+    def step(self, signal: np.ndarray, shifts: Sequence[Matrix]) -> np.ndarray:
+        """Gives the outputs of the next step. `shifts` has one for each hop, or under `delayed` just one."""
+        x = np.asarray(signal, np.float64)
+        remaining = iter(shifts)
+        for number, layer in enumerate(self.layers):
+            if self.delayed:
+                earlier = self.earlier.get(number, [np.zeros_like(x)] * layer.hops)
+                self.earlier[number] = sequence = [x, *(shifts[0] @ z for z in earlier[: layer.hops])]
+            else:
+                sequence = diffused(x, list(islice(remaining, layer.hops)))
+            total = sum(torch.from_numpy(z) @ tap for z, tap in zip(sequence, layer.taps, strict=True))
+            x = layer.activation(torch.as_tensor(total if layer.bias is None else total + layer.bias)).numpy()
+        return x

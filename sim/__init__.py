@@ -1,15 +1,21 @@
 """Decentralized GNN control over links that fail: `sim.run(sim.load("flocking"))`."""
 
+from typing import TYPE_CHECKING, Any
+
 from sim.api import animate, check, compare, open_run, report, run, stability, sweep, train
 from sim.errors import InputError, RunError, SimError
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
+
+if TYPE_CHECKING:
+    from sim.stepping import Simulator
 
 __all__ = [
     "InputError",
     "RunError",
     "Scenario",
     "SimError",
+    "Simulator",
     "animate",
     "check",
     "compare",
@@ -21,3 +27,12 @@ __all__ = [
     "sweep",
     "train",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports `Simulator` when it is first used, since it brings in torch."""
+    if name != "Simulator":
+        raise AttributeError(f"module 'sim' has no attribute '{name}'")
+    from sim.stepping import Simulator
+
+    return Simulator

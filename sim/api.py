@@ -7,6 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,7 +38,7 @@ def run(scenario: Source, out: Folder = None, *, overwrite: bool = False, progre
 def compare(
     scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None
 ) -> Result:
-    """As `run`, and measure it against the centralized computation: see `result.summary["comparison"]`."""
+    """As `run`, and check it against the centralized computation: see `result.summary["comparison"]["agrees"]`."""
     from sim.runs.running import run_scenario
 
     work = partial(run_scenario, compare=True)
@@ -94,10 +95,16 @@ def animate(
     return animate_run(open_run(run), _path(out), episode, overwrite, progress or quiet)
 
 
-def check(scenario: Source) -> None:
-    """Raise InputError if the scenario, or a file that it names, could not be run."""
+def check(scenario: Source, *, deep: bool = False) -> None:
+    """Raise InputError if the scenario, or a file that it names, could not be run.
+
+    With `deep`, also take the first step of its first episode, and raise RunError if that fails.
+    """
+    import torch
+
     from sim.scenario.build import build
     from sim.scenario.controllers import GnnSpec
+    from sim.simulator.step import BlockSimulator
     from sim.sweeps.combinations import axes_of, combinations
     from sim.training.command import prepare
 
@@ -111,7 +118,11 @@ def check(scenario: Source) -> None:
         prepare(loaded)
         if not (controller.weights or controller.layers):
             return  # there is nothing to run until it is trained
-    build(loaded)
+    job = build(loaded)
+    if deep:
+        simulator = BlockSimulator(replace(job, episodes=job.episodes[:1]))
+        with torch.inference_mode():
+            simulator.step(simulator.reset())[1].metrics  # noqa: B018
 
 
 def open_run(folder: Result | str | Path) -> Result:

@@ -1,4 +1,4 @@
-"""Any control world as a PettingZoo environment, with its link faults. Needs the extra `rl`."""
+"""Any control world as a PettingZoo environment, with its link faults. It needs the extra `rl`."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,13 +11,11 @@ from torch import Tensor
 
 from agents.observer import Observer
 from sim.api import Source
-from sim.engines.blocks.block import all_nodes
-from sim.engines.nodes import require_finite, unless_down
-from sim.engines.plant import Plant
 from sim.errors import InputError
 from sim.scenario.build import build, build_world
 from sim.scenario.loading import load
 from sim.scenario.schema import blamed
+from sim.simulator.step import BlockSimulator, State
 
 Observations = dict[str, np.ndarray]
 
@@ -28,11 +26,14 @@ class Environment(ParallelEnv):
     An observation is the node's own readings, then the world's `sensing` of the messages that it heard, and then the
     mean of what those neighbours said. An action is the world's, and then the `say` numbers of the next message.
     Every agent's reward is minus the step's cost. `reset(seed)` starts episode 0 of that seed, and `reset()` the next.
+
+    The agents choose between the two halves of the simulator's step. So `step` is the second half of one step, and then
+    the first half of the next.
     """
 
     metadata = {"name": "gnn_sim_v0", "render_modes": []}
     render_mode = None
-    action: Tensor | None  # the last one taken
+    last_action: Tensor | None
 
     def __init__(self, scenario: Source, sensing: str | None = None, say: int = 0) -> None:
         scenario = load(scenario, {"episodes": 1, "engine": "local", "output": {"record": False}})
@@ -41,18 +42,19 @@ class Environment(ParallelEnv):
             if world.actions is None:
                 raise InputError("has no actions and no cost, so there is nothing to control")
             observer = Observer(world.sensing(sensing), world.sensors, say)
-        self.job, self.episode, self.say = build(scenario, world, observer), -1, say
-        self.possible_agents, self.agents = list(world.labels), list[str]()
-        width, dtype = self._begin(0).shape[1], np.dtype(scenario.dtype).type
-        limits = [world.limited(torch.full((world.nodes, world.actions), end)).numpy() for end in (-np.inf, np.inf)]
-        low, high = (
-            np.column_stack([limit, np.full((world.nodes, say), end)])
-            for limit, end in zip(limits, (-1, 1), strict=True)
-        )
-        self.observation_spaces = {agent: Box(-np.inf, np.inf, (width,), dtype) for agent in self.possible_agents}
-        self.action_spaces = {
-            agent: Box(low[k].astype(dtype), high[k].astype(dtype), dtype=dtype) for k, agent in enumerate(world.labels)
-        }
+        self.job = build(scenario, world, observer)
+        self.episode = -1
+        self.possible_agents = list(world.labels)
+        self.agents: list[str] = []
+
+        example = self._begin(0)
+        dtype = example.dtype.type
+        unlimited = torch.full((world.nodes, world.actions), np.inf)
+        loudest = np.ones((world.nodes, say))
+        low = np.column_stack([world.limited(-unlimited), -loudest]).astype(dtype)
+        high = np.column_stack([world.limited(unlimited), loudest]).astype(dtype)
+        self.observation_spaces = {agent: Box(-np.inf, np.inf, example.shape[1:], dtype) for agent in world.labels}
+        self.action_spaces = {agent: Box(low[k], high[k], dtype=dtype) for k, agent in enumerate(world.labels)}
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]
@@ -62,38 +64,39 @@ class Environment(ParallelEnv):
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Observations, dict[str, dict]]:
         if seed is not None:
-            self.job, self.episode = replace(self.job, seed=seed), -1
-        self.episode, self.agents = self.episode + 1, list(self.possible_agents)
+            self.job = replace(self.job, seed=seed)
+        self.episode = self.episode + 1 if seed is None else 0
+        self.agents = list(self.possible_agents)
         return dict(zip(self.agents, self._begin(self.episode), strict=True)), {agent: {} for agent in self.agents}
 
     @torch.inference_mode()
     def step(self, actions: dict[str, np.ndarray]) -> tuple[Observations, dict, dict, dict, dict]:
-        job, world, agents, rows = self.job, self.world, self.agents, self.nodes.rows
+        agents = self.agents
         if not agents:
             raise InputError("the episode is over, or has not begun; call reset")
-        chosen = torch.from_numpy(np.stack([actions[agent] for agent in agents])).to(job.dtype)
-        require_finite(chosen, "action", self.now, rows, job)
-        action, self.said = chosen[:, : world.actions], chosen[:, world.actions :].clamp(-1, 1)
-        self.action = unless_down(job, rows, self.now, action, self.action) if job.faults.outages else action
-        self.plant.act(self.now, self.action, self.nodes.medium.links.gaps)
-        cost = world.series(world.measure(self.plant.trajectory()))["cost"].item()
-        self.now += 1
-        over = self.now == world.steps
-        self.agents = [] if over else agents
-        flags = dict.fromkeys(agents, -cost), dict.fromkeys(agents, False), dict.fromkeys(agents, over)
-        return dict(zip(agents, self._observe(), strict=True)), *flags, {agent: {} for agent in agents}
+        chosen = torch.from_numpy(np.stack([actions[agent] for agent in agents])).to(self.job.dtype)
+        action, said = chosen[:, : self.world.actions], chosen[:, self.world.actions :].clamp(-1, 1)
+        self.last_action = self.simulator.controller.applied(self.log.state.step, action, self.last_action)
+        cost = replace(self.log, action=self.last_action).metrics["cost"].item()
+        state = self.simulator.advance(self.log, self.last_action)
+        observations = self._observe(replace(state, memory={"said": said} if state.memory else {}))
+        is_over = state.step == self.world.steps
+        if is_over:
+            self.agents = []
+        return (
+            dict(zip(agents, observations, strict=True)),
+            dict.fromkeys(agents, -cost),
+            dict.fromkeys(agents, False),
+            dict.fromkeys(agents, is_over),
+            {agent: {} for agent in agents},
+        )
 
     @torch.inference_mode()
     def _begin(self, episode: int) -> np.ndarray:
-        self.nodes = all_nodes(replace(self.job, episodes=range(episode, episode + 1)))
-        self.plant = Plant(self.job, self.nodes.rows)
-        self.now, self.said = 0, torch.zeros(self.world.nodes, self.say, dtype=self.job.dtype)
-        self.action = None
-        return self._observe()
+        self.simulator = BlockSimulator(replace(self.job, episodes=range(episode, episode + 1)))
+        self.last_action = None
+        return self._observe(self.simulator.reset())
 
-    def _observe(self) -> np.ndarray:
-        if self.now < self.world.steps:  # after the last step no message is sent, and the last observation stands
-            readings, kinematics = self.plant.sense(self.now)
-            self.seen = self.nodes.step(self.now, readings | {"said": self.said}, kinematics).numpy()
-            self.nodes.medium.ledger.entries.clear()
-        return self.seen.copy()
+    def _observe(self, state: State) -> np.ndarray:
+        self.log = self.simulator.control(state)
+        return self.log.action.numpy().copy()  # an observer's action is what its node knows

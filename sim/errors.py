@@ -1,7 +1,12 @@
 """The errors that a user is meant to read."""
 
 import difflib
+import sys
+import traceback
 from collections.abc import Iterable
+from typing import NoReturn
+
+OUR_PACKAGES = ("sim", "agents", "gnn", "scenarios")
 
 
 class SimError(Exception):
@@ -23,3 +28,26 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(name.lower(), spelled, n=1, cutoff=0.6):
         return f"did you mean '{spelled[nearest[0]]}'?"
     return f"valid: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}"
+
+
+def is_own(value: object) -> bool:
+    """Whether the value is of one of the user's own classes."""
+    return type(value).__module__.partition(".")[0] not in OUR_PACKAGES
+
+
+def in_own_code(error: BaseException) -> str | None:
+    """Describes the error with the last line of the user's own code that it passed through, if there is one."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))[1:]):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        file = frame.f_code.co_filename
+        if package not in OUR_PACKAGES and package not in sys.stdlib_module_names and "-packages" not in file:
+            return f"{file}, line {line}: {type(error).__name__}: {error}"
+    return None
+
+
+def blame_own_code(error: Exception, when: str) -> NoReturn:
+    """Raises the error again. One that came from the user's own code becomes a RunError that names the line."""
+    where = None if isinstance(error, SimError) else in_own_code(error)
+    if where is None:
+        raise error
+    raise RunError(f"{when}: {where}") from error

@@ -26,10 +26,15 @@ class Graph:
 
     @property
     def links(self) -> int:
-        """Distinct unordered pairs, without self-loops."""
-        either_way = abs(self.matrix) + abs(self.matrix.T)
-        return int(sparse.triu(either_way, k=1).nnz)
+        """The number of pairs of nodes that have a link in either direction."""
+        return linked_pairs(self.matrix).shape[1]
 
     @property
     def directed(self) -> bool:
         return bool((self.matrix != self.matrix.T).nnz)
+
+
+def linked_pairs(matrix: sparse.csr_array) -> np.ndarray:
+    """Gives the pairs [2, pairs] that have a link in either direction, in ascending order and lower number first."""
+    upper = sparse.triu(abs(matrix) + abs(matrix.T), k=1, format="csr").sorted_indices().tocoo()
+    return np.stack([upper.row, upper.col]).astype(np.int64)

@@ -20,7 +20,8 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-OUR_PACKAGES = ("sim", "agents", "gnn", "scenarios")
+from sim.errors import OUR_PACKAGES
+
 NEVER_SHADOWED = {*OUR_PACKAGES, *sys.stdlib_module_names, "__main__"}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import sim
 from sim.scenario.build import build
-from sim.testing.runners import assert_same_run, on_engine, on_threads, watched
+from sim.testing import assert_same_run, on_engine, on_threads, watched
 
 __all__ = ["assert_same_run", "on_engine", "on_threads", "watched"]
 

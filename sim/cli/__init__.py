@@ -10,8 +10,7 @@ from collections.abc import Callable
 import typer
 
 from sim.cli import commands, graph
-from sim.errors import InputError, SimError
-from sim.scenario import own_code
+from sim.errors import InputError, SimError, in_own_code
 
 app = typer.Typer(
     help="Decentralized GNN control on Ray actors, over links that fail.",
@@ -52,6 +51,6 @@ def main(default_command: str | None = None) -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except Exception as error:
-        if (in_own_code := own_code.describe(error)) is None:
+        if (where := in_own_code(error)) is None:
             raise
-        sys.exit(f"error: {in_own_code}")
+        sys.exit(f"error: {where}")

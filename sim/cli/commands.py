@@ -81,13 +81,15 @@ def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
         show_result(result)
         if failed := result.summary.get("failed"):
             raise RunError(f"{len(failed):,} of the runs failed; the same command, with --out {folder}, retries them")
+        if disagreements := result.summary.get("comparison", {}).get("disagreements"):
+            raise RunError(f"the comparison failed: {'; '.join(disagreements)}")
 
     command.__doc__ = purpose
     return command
 
 
 run = _command(api.run, "Run a scenario, and write its run folder and report.")
-compare = _command(api.compare, "Run a scenario, and measure it against the centralized computation.")
+compare = _command(api.compare, "Run a scenario, and check it against the centralized computation.")
 train = _command(api.train, "Train a controller, and then test it.")
 sweep = _command(api.sweep, "Run every combination in the scenario's sweep section, and plot and tabulate them.")
 stability = _command(api.stability, "Measure and bound how far the link changes move a GNN, and rank its links.")
@@ -188,15 +190,15 @@ def init(
 def check(
     name: Name,
     settings: Settings = None,
-    deep: Annotated[bool, Option("--deep", help="At present the same check.")] = False,
+    deep: Annotated[bool, Option("--deep", help="Also take the first step, which tries your own code.")] = False,
 ) -> None:
     """Build a scenario, with every file and node that it names, without running it."""
     scenario = scenario_of(name, settings)
     if not scenario.world.at_hand():
         print(f"{name}: its keys and values are fine. Its data has yet to be downloaded.")
     else:
-        api.check(scenario)
-        print(f"{name}: fine. It was built, with all that it names.")
+        api.check(scenario, deep=deep)
+        print(f"{name}: fine. It was built, with all that it names{', and took a step' if deep else ''}.")
 
 
 def schema() -> None:

@@ -1,42 +1,71 @@
-"""A scenario, built: all that an engine or an actor needs."""
+"""A scenario once it is built, and the order in which its steps are run."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import torch
+import numpy as np
 
-from agents.program import Program
-from sim.engines.selection import NOTHING, Selection
+from sim.draws import Rows
 from sim.engines.spec import EngineSpec
-from sim.links.faults import Faults
-from sim.worlds.world import World
+from sim.simulator.system import System
 
 BATCH_ROWS = 6_000  # small episodes run side by side, up to this many rows a block
-CHUNK_ROW_STEPS, CHUNK_STEPS = 100_000, 100
-CHECKPOINT_ROW_STEPS, CHECKPOINT_STEPS = 60_000_000, 2_000
+CHUNK_ROW_STEPS = 100_000
+CHUNK_STEPS = 100
+CHECKPOINT_ROW_STEPS = 60_000_000
+CHECKPOINT_STEPS = 2_000
 
 
-@dataclass(frozen=True)
-class Job:
-    world: World
-    program: Program
-    faults: Faults
-    seed: int
-    episodes: range
-    dtype: torch.dtype
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Says which rows of which steps are kept. `episodes` and `nodes` hold numbers, and None stands for all."""
+
+    steps: range
+    episodes: np.ndarray | None = None
+    nodes: np.ndarray | None = None
+
+    def covers(self, episode: np.ndarray, node: np.ndarray | None = None) -> np.ndarray:
+        mask = np.ones(len(episode), bool)
+        if self.episodes is not None:
+            mask &= np.isin(episode, self.episodes)
+        if self.nodes is not None and node is not None:
+            mask &= np.isin(node, self.nodes)
+        return mask
+
+    def among(self, rows: Rows) -> np.ndarray:
+        """Gives the numbers of the rows that are kept."""
+        if self not in rows.memo:
+            rows.memo[self] = np.flatnonzero(self.covers(rows.episode, rows.node))
+        return rows.memo[self]
+
+
+NOTHING = Selection(range(0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(System):
+    """A system, with how to run it and what to keep of it.
+
+    Its episodes run in batches, and a batch's steps in chunks. Each batch is divided among workers, either by its nodes
+    into `blocks` or by its episodes into `shards`.
+
+    batch       the episodes that run side by side, or None for as many as suit the blocks
+    dimensions  of the nodes' positions, or 0 if they have none
+    states      the states and actions that the chunks bring back
+    fates       the messages that they list, by receiver
+    """
+
     engine: EngineSpec
-    scale: float | None = 1.0  # what the shift is divided by; None for its spectral radius at each step
-    hold: int = 0
-    wait: int = 0
     blocks: int = 1
-    batch: int | None = None  # the episodes that run side by side, if not what suits the blocks
+    shards: int = 1
+    batch: int | None = None
+    dimensions: int = 0
     states: Selection = NOTHING
-    fates: Selection = NOTHING  # by receiver
+    fates: Selection = NOTHING
 
     @property
-    def global_information(self) -> list[str]:
-        spectral = ["the largest eigenvalue of the shift, at each step"] if self.scale is None else []
-        return [*self.program.global_information, *spectral]
+    def workers(self) -> int:
+        return self.blocks * self.shards
 
     @property
     def batch_size(self) -> int:
@@ -47,22 +76,21 @@ class Job:
         return (self.episodes[first : first + size] for first in range(0, len(self.episodes), size))
 
     def plan(self) -> Iterator[tuple[range, range]]:
-        """The episodes and steps of each chunk, in order."""
-        return ((episodes, steps) for episodes in self.batches() for steps in self.spans())
+        """Gives the episodes and the steps of each chunk, in order."""
+        size, steps = self._chunk_steps(), range(self.world.steps)
+        return ((episodes, steps[first : first + size]) for episodes in self.batches() for first in steps[::size])
 
     def saves_after(self, steps: range) -> bool:
         """Whether a chunk ends with a checkpoint. That depends on no clock, so a repeated run is the same run."""
         rows = self.batch_size * self.world.nodes
         every = self.engine.checkpoint or min(CHECKPOINT_STEPS, max(1, CHECKPOINT_ROW_STEPS // rows))
-        due = steps.stop // every > steps.start // every
-        return due and steps.stop < self.world.steps and self.engine.kind != "central"
+        is_due = steps.stop // every > steps.start // every
+        return is_due and steps.stop < self.world.steps and self.engine.kind != "central"
 
-    def spans(self) -> Iterator[range]:
-        """The steps of each of a batch's chunks."""
-        # Each chunk costs a round trip to the driver, so a large world takes several steps even so.
-        logs_all = self.fates.nodes is None and len(self.fates.steps) == self.world.steps
-        room = CHUNK_ROW_STEPS * (1 if logs_all or self.world.nodes < CHUNK_ROW_STEPS // 20 else 16)
-        size = min(
-            self.engine.checkpoint or CHUNK_STEPS, CHUNK_STEPS, max(1, room // (self.batch_size * self.world.nodes))
-        )
-        return (range(first, min(first + size, self.world.steps)) for first in range(0, self.world.steps, size))
+    def _chunk_steps(self) -> int:
+        room = CHUNK_ROW_STEPS
+        lists_all_messages = self.fates.nodes is None and len(self.fates.steps) == self.world.steps
+        if self.world.nodes >= CHUNK_ROW_STEPS // 20 and not lists_all_messages:
+            room *= 16  # each chunk costs a round trip to the driver, so even a large world takes several steps
+        fitting = max(1, room // (self.batch_size * self.world.nodes))
+        return min(self.engine.checkpoint or CHUNK_STEPS, CHUNK_STEPS, fitting)

@@ -1,15 +1,27 @@
-"""What happens to a message between its sender and its receiver."""
+"""Link models, which say what happens to a message between its sender and its receiver."""
 
 from sim.links.model import LinkModel
 from sim.registry import Registry
 
-KINDS = (
-    *("loss", "burst", "delay", "cut", "partition", "jam", "trace"),
-    *("crash", "wake"),
-    *("add", "rewire", "swap"),
-    *("noise", "quantize"),
-    *("dilation", "relative", "absolute"),
-)
+CLASSES = {
+    "loss": "losses:Loss",
+    "burst": "losses:Burst",
+    "delay": "losses:Delay",
+    "cut": "losses:Cut",
+    "partition": "losses:NetworkSplit",
+    "jam": "losses:Jam",
+    "trace": "losses:Trace",
+    "crash": "outages:Crash",
+    "wake": "outages:Wake",
+    "add": "rewiring:Add",
+    "rewire": "rewiring:Rewire",
+    "swap": "rewiring:Swap",
+    "noise": "distortions:Noise",
+    "quantize": "distortions:Quantize",
+    "dilation": "perturbations:Dilation",
+    "relative": "perturbations:Relative",
+    "absolute": "perturbations:Absolute",
+}
 LINK_MODELS: Registry[LinkModel] = Registry(
-    "link model", {kind: f"sim.links.models.{kind}:{kind.capitalize()}" for kind in KINDS}
+    "link model", {kind: f"{__name__}.{name}" for kind, name in CLASSES.items()}
 )

@@ -7,113 +7,120 @@ from typing import Generic, TypeVar
 import numpy as np
 import torch
 from scipy import sparse
+from torch import Tensor
 
 from gnn.inbox import Fields
 from sim.draws import Rows
-from sim.links.linkset import LinkSet
 from sim.links.model import Distortion, Fate, LinkModel, Outage, Reweighing, Topology
 from sim.links.post import Post
+from sim.linkset import LinkSet
 
 Role = TypeVar("Role", bound=LinkModel)
 
 
-class _Cast(list[tuple[int, Role]], Generic[Role]):
-    """The models of one role, each with its key: its place in the stack."""
+class ModelsInRole(list[tuple[int, Role]], Generic[Role]):
+    """The models of a stack that have one role, each with its key, which is its place in the stack."""
 
     def __init__(self, models: Sequence[LinkModel], role: type[Role]) -> None:
         super().__init__((key, model) for key, model in enumerate(models) if isinstance(model, role))
-        self.lasting = all(model.start == 0 and model.until is None for _, model in self)
+        self.always_active = all(model.start == 0 and model.until is None for _, model in self)
 
     def at(self, step: int) -> list[tuple[int, Role]]:
-        return self if self.lasting else [(key, model) for key, model in self if model.active(step)]
+        return self if self.always_active else [(key, model) for key, model in self if model.active(step)]
 
 
 @dataclass(slots=True)
-class _Downed:
-    """Which rows are down in one step: by each model's key, by any model, and by one that stops their actions."""
+class Outages:
+    """Says which rows are `down` in one step, and which of those are `crashed`, so that they take no action.
+
+    `by_model` has the key and the mask of each model that is active.
+    """
 
     step: int
-    by_model: list[tuple[int, np.ndarray]]
-    down: np.ndarray
-    idle: np.ndarray
+    down: Tensor
+    crashed: Tensor
+    by_model: list[tuple[int, Tensor]]
 
 
 class Faults:
-    """With `reliable`, for a centralized controller, no message is touched; nodes that are down still stop."""
+    """Applies the link models of a scenario.
+
+    A centralized controller has `reliable` links, on which no message is touched. Its nodes can still go down.
+    """
 
     def __init__(self, models: Sequence[LinkModel] = (), reliable: bool = False) -> None:
-        self.reliable = reliable
-        self.outages = _Cast(models, Outage)
         on_links = () if reliable else models
-        self.fates, self.distortions = _Cast(on_links, Fate), _Cast(on_links, Distortion)
-        self.reweighings, self.topologies = _Cast(on_links, Reweighing), _Cast(on_links, Topology)
+        self.names = [model.name for model in models]
+        self.reliable = reliable
+        self.outages = ModelsInRole(models, Outage)
+        self.fates = ModelsInRole(on_links, Fate)
+        self.distortions = ModelsInRole(on_links, Distortion)
+        self.reweighings = ModelsInRole(on_links, Reweighing)
+        self.topologies = ModelsInRole(on_links, Topology)
         self.longest_delay = sum(model.longest_delay for _, model in self.fates)
 
     def decide(self, links: LinkSet, step: int, round: int, rounds_are_steps: bool) -> Post:
-        """The fate of each message of a round."""
+        """Decides which of the messages on `links` are lost, and by how much each is delayed."""
         post = Post(links, step, round)
-        for post.key, model in self.fates.at(step):
-            model.decide(post)
+        for key, model in self.fates.at(step):
+            model.decide(post.hand_to(key))
         if self.outages and not self.reliable:
-            if self.outages.at(step):
-                post.unsent = post.at_sender(self.down(links.senders, step)[0])
-            delay = post.delay if rounds_are_steps else 0
-            for wait in [delay] if isinstance(delay, int) else np.unique(delay).tolist():
-                for post.key, down in self._downed(links.receivers, step + wait).by_model:
-                    deaf = post.at_receiver(down)
-                    post.lose(deaf if isinstance(delay, int) else deaf & (delay == wait))
+            self._lose_at_down_receivers(post, post.delay if rounds_are_steps else 0)
         return post
 
-    def down(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray]:
-        """[rows] each: which are down, and which of those take no action."""
-        downed = self._downed(rows, step)
-        return downed.down, downed.idle
-
-    def _downed(self, rows: Rows, step: int) -> _Downed:
-        if (known := rows.memo.get(self)) and known.step == step:
-            return known
-        downed = rows.memo[self] = _Downed(step, [], np.zeros(len(rows), bool), np.zeros(len(rows), bool))
-        for key, model in self.outages.at(step):
-            downed.by_model.append((key, mask := model.down(rows, step, key)))
-            downed.down |= mask
-            if not model.keeps_acting:
-                downed.idle |= mask
-        return downed
+    def down(self, rows: Rows, step: int) -> Outages:
+        known = rows.memo.get(self)
+        if known is None or known.step != step:
+            down, crashed = np.zeros((2, len(rows)), bool)
+            by_model = []
+            for key, model in self.outages.at(step):
+                mask = np.asarray(model.down(rows, step, key))
+                by_model.append((key, torch.from_numpy(mask)))
+                down |= mask
+                if not model.keeps_acting:
+                    crashed |= mask
+            known = rows.memo[self] = Outages(step, torch.from_numpy(down), torch.from_numpy(crashed), by_model)
+        return known
 
     def distort(self, table: Fields, links: LinkSet, step: int, round: int) -> tuple[Fields, LinkSet]:
-        """The values that arrive over `links`, from the `table` of what was sent, and the links to read them by."""
-        shared = True
+        """Turns the `table` of what was sent into one of what arrives, and gives the links to read that one by.
+
+        The table has a row for each sender, until a model gives the receivers different values. From then on it has a
+        row for each link.
+        """
+        row_a_sender = True
         for key, model in self.distortions.at(step):
-            if model.per_link and shared and not model.copies:
-                table, links, shared = _copied(table, links), links.unshared(), False
-            post = Post(links, step, round)
-            post.key = key
-            changed = model.distort(_affected(model, table), post)
-            if model.copies and shared:
-                changed |= _copied({name: table[name] for name in table.keys() - changed.keys()}, links)
-                links, shared = links.unshared(), False
+            if row_a_sender and model.per_link and not model.copies:
+                table, links = _row_a_link(table, links), links.with_own_rows()
+                row_a_sender = False
+            changed = model.distort(_affected(model, table), Post(links, step, round).hand_to(key))
+            if row_a_sender and model.copies:
+                unchanged = {name: values for name, values in table.items() if name not in changed}
+                changed, links = changed | _row_a_link(unchanged, links), links.with_own_rows()
+                row_a_sender = False
             table = table | changed
         return table, links
 
     def message_bytes(self, message: Fields, step: int) -> int:
+        """Gives the size of one node's message on the air."""
         if not self.distortions:
-            return sum([values.nbytes // values.shape[0] for values in message.values()])
-        sizes = {name: values.shape[1] * values.itemsize * 8 for name, values in message.items()}
+            return sum([values.shape[1] * values.itemsize for values in message.values()])
+        bits = {name: values.shape[1] * values.itemsize * 8 for name, values in message.items()}
         for _, model in self.distortions.at(step):
-            sizes |= model.sizes({name: values.shape[1] for name, values in _affected(model, message).items()})
-        return -(-sum(sizes.values()) // 8)
+            bits |= model.sizes({name: values.shape[1] for name, values in _affected(model, message).items()})
+        return -(-sum(bits.values()) // 8)
 
     def reweighs(self, step: int) -> bool:
         return bool(self.reweighings and self.reweighings.at(step))
 
-    def reweigh(self, entries: np.ndarray, links: LinkSet, step: int, round: int) -> np.ndarray:
+    def reweigh(self, entries: Tensor, links: LinkSet, step: int, round: int) -> Tensor:
         post = Post(links, step, round)
-        for post.key, model in self.reweighings.at(step):
-            entries = model.reweigh(entries, post)
+        for key, model in self.reweighings.at(step):
+            entries = torch.as_tensor(model.reweigh(entries, post.hand_to(key)))
         return entries
 
-    def epoch(self, step: int) -> tuple[int, ...]:
-        """Changes exactly when `reshape` does."""
+    def reshapers(self, step: int) -> tuple[int, ...]:
+        """Gives the keys of the models that `reshape` applies. Its result changes only when these do."""
         return tuple(key for key, _ in self.topologies.at(step)) if self.topologies else ()
 
     def reshape(self, matrix: sparse.csr_array, seed: int, episode: int, step: int) -> sparse.csr_array:
@@ -121,9 +128,16 @@ class Faults:
             matrix = model.reshape(matrix, np.random.default_rng([seed, episode, key]))
         return matrix
 
+    def _lose_at_down_receivers(self, post: Post, delay: Tensor | int) -> None:
+        """A message is lost if its receiver is down in the step when it arrives."""
+        for steps in [delay] if isinstance(delay, int) else delay.unique().tolist():
+            for key, down in self.down(post.links.receivers, post.step + steps).by_model:
+                deaf = post.links.at_receiver(down)
+                post.hand_to(key).lose(deaf if isinstance(delay, int) else deaf & (delay == steps))
 
-def _copied(table: Fields, links: LinkSet) -> Fields:
-    return {name: values.index_select(0, torch.from_numpy(links.sender)) for name, values in table.items()}
+
+def _row_a_link(table: Fields, links: LinkSet) -> Fields:
+    return {name: values.index_select(0, links.sender) for name, values in table.items()}
 
 
 def _affected(model: Distortion, message: Fields) -> Fields:

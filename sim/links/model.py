@@ -12,18 +12,19 @@ from sim.section import Kinded, Whole, refuse
 if TYPE_CHECKING:
     import numpy as np
     from scipy import sparse
+    from torch import Tensor
 
     from gnn.inbox import Fields
     from sim.draws import Rows
+    from sim.links.context import Context
     from sim.links.post import Post
-    from sim.links.site import Site
 
 
-DEGREE = "_degree"  # the header that a message carries for the `normalized` shift
+DEGREE = "_degree"  # the field in which a message carries its sender's degree, for the `normalized` shift
 
 
 class LinkModel(Kinded):
-    """Acts from step `from` up to, but not including, step `until`."""
+    """A fault of the links, which acts from the step `from` up to, but not including, the step `until`."""
 
     start: Whole = Field(0, alias="from")
     until: Whole | None = None
@@ -37,18 +38,20 @@ class LinkModel(Kinded):
     def active(self, step: int) -> bool:
         return self.start <= step and (self.until is None or step < self.until)
 
-    def prepare(self, site: Site) -> None:
-        """Find nodes and read files, once, before the run. Raises InputError."""
+    def prepare(self, context: Context) -> None:
+        """Finds the nodes and reads the files that the model names, once, before the run. Raises InputError."""
 
 
 class Fate(LinkModel):
     """Loses or delays messages."""
 
     def decide(self, post: Post) -> None:
+        """Calls `post.lose` or `post.postpone`."""
         raise NotImplementedError
 
     @property
     def longest_delay(self) -> int:
+        """The most rounds by which it delays a message. The memory that a run needs is estimated from it."""
         return 0
 
 
@@ -58,7 +61,7 @@ class Outage(LinkModel):
     keeps_acting: ClassVar[bool] = False  # whether a node that is down repeats its last action, or takes none
 
     def down(self, rows: Rows, step: int, key: int) -> np.ndarray:
-        """[rows], which of them are down. `key` is this model's, for `rows.uniform`."""
+        """Says whether each of the rows is down. `key` is this model's own, for `rows.uniform`."""
         raise NotImplementedError
 
 
@@ -69,30 +72,29 @@ class Distortion(LinkModel):
     copies: ClassVar[bool] = False  # True if it takes a row a sender and itself makes a row a link, which saves a pass
     fields: list[str] | None = None
 
-    def prepare(self, site: Site) -> None:
-        if site.messages is None:
-            return
-        sent = [name for message in site.messages for name in message]
-        for name in set(self.fields or ()) - set(sent):
-            raise InputError(f"fields: the messages have no field '{name}'; {suggestion(name, dict.fromkeys(sent))}")
+    def prepare(self, context: Context) -> None:
+        sent = dict.fromkeys(name for message in context.messages for name in message)
+        for name in self.fields or ():
+            if name not in sent:
+                raise InputError(f"fields: the messages have no field '{name}'; {suggestion(name, sent)}")
 
     def affects(self, field: str) -> bool:
         return field != DEGREE and (self.fields is None or field in self.fields)
 
     def distort(self, fields: Fields, post: Post) -> Fields:
-        """The fields as they arrive. They have a row a link if the model is `per_link`, and else a row a sender."""
+        """Gives the fields as they arrive. They have a row a link if the model is `per_link`, else a row a sender."""
         raise NotImplementedError
 
     def sizes(self, widths: dict[str, int]) -> dict[str, int]:
-        """The bits on the air of each of these fields, if the model changes it."""
+        """Gives the bits that each field takes on the air, for those of these fields whose size the model changes."""
         return {}
 
 
 class Reweighing(LinkModel):
     """Changes the finished shift, after normalising and scaling. Sensing and classical controllers never see it."""
 
-    def reweigh(self, entries: np.ndarray, post: Post) -> np.ndarray:
-        """Ŝ[receiver, sender] from S[receiver, sender]. The diagonal comes as links from each node to itself."""
+    def reweigh(self, entries: Tensor, post: Post) -> Tensor:
+        """Turns S[receiver, sender] into Ŝ[receiver, sender]. The diagonal comes as links from each node to itself."""
         raise NotImplementedError
 
 
@@ -100,9 +102,9 @@ class Topology(LinkModel):
     """Changes which links there are."""
 
     def reshape(self, matrix: sparse.csr_array, random: np.random.Generator) -> sparse.csr_array:
-        """One episode's new adjacency matrix. Where nodes move, it holds the links that ignore range."""
+        """Gives one episode's new adjacency matrix. Where nodes move, that holds the links which ignore range."""
         raise NotImplementedError
 
     def opens(self) -> sparse.csr_array | None:
-        """The links that it is known beforehand to add."""
+        """Gives the links that it adds, if those are known before the run."""
         return None

@@ -1,103 +1,115 @@
 """One round's messages, as a link model sees them."""
 
-import math
-from functools import cache, lru_cache
+from numbers import Integral
 
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.special import ndtri
 from torch import Tensor
 
-from sim.draws import kernels as draws
-from sim.links import kernels
-from sim.links.linkset import LinkSet
+from sim.kernels import links as link_kernels
+from sim.links import hashing
+from sim.linkset import LinkSet
+
+CALL_STRIDE = 2**20  # a model's later draws in a round have keys this far apart, so that they meet no other model's
 
 
 class Post:
-    """A message on each link. Every array here has an entry a link, and every draw belongs to the model at work."""
+    """Holds the messages that were sent in one round, one on each of `links`, and what the models decide about them.
+
+    Every tensor here has an entry for each message.
+
+    key     the place in the stack of the model that is at work, which owns the draws and the losses that are made
+    lost    the messages that any model has lost so far, or None if none has
+    losses  the key of each model that lost some, with its own mask
+    delay   the rounds by which each message is late so far, or one number for all
+    """
+
+    __slots__ = ("_draws", "delay", "key", "links", "losses", "lost", "round", "step")
 
     def __init__(self, links: LinkSet, step: int, round: int) -> None:
-        self.links, self.step, self.round = links, step, round
-        self.key = 0
-        self.lost: np.ndarray | None = None
-        self.losses: list[tuple[int, np.ndarray]] = []  # what each model lost, by its key
-        self.unsent: np.ndarray | None = None
-        self.delay: np.ndarray | int = 0
+        self.links = links
+        self.step = step
+        self.round = round
+        self.key = self._draws = 0
+        self.lost: Tensor | None = None
+        self.losses: list[tuple[int, Tensor]] = []
+        self.delay: Tensor | int = 0
 
     def __len__(self) -> int:
         return len(self.links)
 
-    def lose(self, mask: np.ndarray) -> None:
+    def hand_to(self, key: int) -> "Post":
+        """Makes the model at this place in the stack the one at work."""
+        self.key = key
+        self._draws = 0
+        return self
+
+    def lose(self, mask: Tensor | np.ndarray) -> None:
+        """Loses the messages at which the mask is true."""
+        if not isinstance(mask, Tensor):
+            mask = torch.as_tensor(mask, device=self.links.sender.device)
+        if mask.dtype is not torch.bool or mask.shape != (len(self.links),):
+            raise ValueError(f"post.lose takes [{len(self)}] booleans, not {list(mask.shape)} of {mask.dtype}")
         self.lost = mask if self.lost is None else self.lost | mask
         self.losses.append((self.key, mask))
 
-    def postpone(self, rounds: np.ndarray | int) -> None:
-        self.delay = self.delay + rounds
+    def postpone(self, rounds: Tensor | np.ndarray | int) -> None:
+        """Delays each message by so many more rounds."""
+        if isinstance(rounds, int | Integral) and rounds >= 0:
+            self.delay = self.delay + int(rounds)
+            return
+        each = torch.as_tensor(rounds, device=self.links.sender.device)
+        if each.is_floating_point() or each.shape != (len(self.links),) or (len(each) and each.min() < 0):
+            raise ValueError(f"post.postpone takes a whole number from 0 up, or [{len(self)}] of them")
+        self.delay = each.int() if isinstance(self.delay, int) and not self.delay else self.delay + each.int()
 
     @property
-    def sender(self) -> np.ndarray:
-        """The sender's node number."""
-        return self.at_sender(self.links.senders.node)
+    def sender(self) -> Tensor:
+        """The node number of each message's sender."""
+        return self.links.at_sender(self.links.senders.node)
 
     @property
-    def receiver(self) -> np.ndarray:
-        return self.at_receiver(self.links.receivers.node)
-
-    def at_sender(self, values: np.ndarray) -> np.ndarray:
-        """From a value for each of `links.senders`."""
-        return kernels.gather(values, self.links.sender)
-
-    def at_receiver(self, values: np.ndarray) -> np.ndarray:
-        """From a value for each of `links.receivers`."""
-        return kernels.gather(values, self.links.receiver)
+    def receiver(self) -> Tensor:
+        """The node number of each message's receiver."""
+        return self.links.at_receiver(self.links.receivers.node)
 
     @property
-    def distance(self) -> np.ndarray:
+    def distance(self) -> Tensor:
+        """The distance that each message has to cover."""
         return self.links.lengths()
 
-    def look_up(self, matrix: sparse.csr_array, values: np.ndarray | None = None, absent: float = 0.0) -> np.ndarray:
-        """`matrix[receiver, sender]`, or the entry of `values` that stands in that one's place; else `absent`."""
-        places = kernels.find(matrix.indptr, matrix.indices, self.receiver, self.sender)
-        return np.append(matrix.data if values is None else values, absent).take(places)
+    def look_up(self, matrix: sparse.csr_array, values: np.ndarray | None = None, absent: float = 0.0) -> Tensor:
+        """Gives each message `matrix[receiver, sender]`, or `absent` where the matrix has no such entry.
 
-    def uniform(self, symmetric: bool = False, fixed: bool = False) -> np.ndarray:
-        """Draws from [0, 1): the same in both directions if `symmetric`, and in every round if `fixed`."""
-        return draws.uniforms(self._ends(symmetric), self.key, -1 if fixed else self.round)
+        `values` may stand in for the matrix's own `data`. Its indices must be sorted.
+        """
+        places = link_kernels.find(
+            matrix.indptr, matrix.indices, self.receiver.cpu().numpy(), self.sender.cpu().numpy()
+        )
+        found = np.append(matrix.data if values is None else values, absent).take(places)
+        return torch.from_numpy(found).to(self.links.sender.device)
 
-    def chance(self, p: float, symmetric: bool = False) -> np.ndarray:
-        """`uniform(symmetric) < p`, more quickly."""
-        return draws.chances(self._ends(symmetric), self.key, self.round, p)
+    def uniform(self, symmetric: bool = False, fixed: bool = False) -> Tensor:
+        """Draws from [0, 1), independently of the model's earlier calls in this round.
 
-    def lasting_uniform(self, rate: float, symmetric: bool = False) -> np.ndarray:
-        """Draws from [0, 1) that each round are redrawn with probability `rate`, in range or not."""
-        return draws.lasting_uniforms(self._ends(symmetric), self.key, self.round, *_geometric(rate))
+        A link draws the same in both directions if `symmetric`, and the same in every round if `fixed`.
+        """
+        return hashing.uniforms(self.links, self._next_key(), -1 if fixed else self.round, symmetric)
+
+    def chance(self, p: float, symmetric: bool = False) -> Tensor:
+        """Gives `uniform(symmetric) < p`, more quickly."""
+        return hashing.chances(self.links, self._next_key(), self.round, symmetric, p)
+
+    def lasting_uniform(self, rate: float, symmetric: bool = False) -> Tensor:
+        """Draws from [0, 1) that are drawn anew in each round with the probability `rate`, in range or not."""
+        return hashing.lasting_uniforms(self.links, self._next_key(), self.round, symmetric, rate)
 
     def noisy(self, values: Tensor, std: float, stream: int) -> Tensor:
-        """[links, width], the sender's row of `values` plus normal noise, which is independent for each `stream`."""
-        exact = values.detach().numpy()
-        key, quantiles = self.key + (stream << 32), _quantiles(exact.dtype) * std
-        noisy = torch.from_numpy(draws.with_noise(exact, self._ends(False), key, self.round, quantiles))
+        """Gives each message its sender's row of `values` plus normal noise, which is independent for each `stream`."""
+        noisy = hashing.with_noise(values.detach(), self.links, self.key + (stream << 32), self.round, std)
         return noisy + (values - values.detach())[self.links.sender] if values.requires_grad else noisy
 
-    def _ends(self, symmetric: bool) -> draws.Ends:
-        links = self.links
-        return links.receivers.tag, links.senders.tag, links.receiver, links.sender, symmetric
-
-
-@lru_cache(maxsize=64)
-def _geometric(rate: float) -> tuple[int, np.ndarray]:
-    """About the mean, and the quantiles, of the rounds from one redraw to the next."""
-    gaps = np.ceil(_exponential() / -math.log1p(-min(rate, 1 - 1e-12)))
-    return int(1 / rate) + 1, gaps.astype(np.int64)
-
-
-@cache
-def _exponential() -> np.ndarray:
-    return -np.log((np.arange(2**16) + 0.5) / 2**16)
-
-
-@cache
-def _quantiles(dtype: np.dtype) -> np.ndarray:
-    quantiles = ndtri((np.arange(4096) + 0.5) / 4096)
-    return (quantiles / quantiles.std()).astype(dtype)
+    def _next_key(self) -> int:
+        self._draws += 1
+        return self.key + (self._draws - 1) * CALL_STRIDE

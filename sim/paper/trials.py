@@ -12,9 +12,10 @@ from agents.learned import gnn_program
 from agents.sensing import OwnSignal
 from gnn import Network
 from gnn.inbox import Fields
+from sim.columns import stacked
 from sim.draws import Rows
-from sim.engines.chunk import Chunk, stacked
-from sim.engines.selection import Selection
+from sim.engines.chunks import Chunk
+from sim.engines.job import Selection
 from sim.graph import Graph
 from sim.progress import Progress
 from sim.runs.execute import execute
@@ -31,6 +32,7 @@ class Trials(World):
 
     kind = "trials"
     sensors = ("signal",)
+    coupled = False
 
     def __init__(self, graph: Graph, signals: np.ndarray, steps: int) -> None:
         self.graph, self.nodes, self.signals, self.steps = graph, graph.nodes, signals, steps
@@ -71,7 +73,7 @@ def run_trials(
     job = build(scenario, world, gnn_program(OwnSignal(network.inputs), network))
     chunks = _Kept()
     job = replace(job, states=Selection(range(world.steps), None, nodes))
-    execute(job, [chunks], progress, f"the claim, on the {job.engine.kind} engine")
+    execute(job, [chunks], progress, task=f"the claim, on the {job.engine.kind} engine")
     states = stacked([chunk.states for chunk in chunks])
     order = np.lexsort([states[key] for key in ("node", "episode", "step")])
     return states["action"][order].reshape(world.steps, episodes, -1, network.outputs)

@@ -41,9 +41,6 @@ class LinkTrace:
     delivery: np.ndarray
 
 
-Trace = LinkTrace  # the public import path; the class called Trace is the link model that replays one
-
-
 def read_trace(path: Path, channel: int | None = None) -> LinkTrace:
     """Reads a table of time, sender, receiver and delivery, or a K7 file on one `channel` or averaged over all."""
     settings, text = _split_k7_settings(path, read_utf8(path))

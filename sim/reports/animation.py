@@ -17,12 +17,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
-from sim.engines.chunk import FATES, Table
+from sim.columns import Table
 from sim.errors import InputError
 from sim.progress import Progress
-from sim.reports import canvas
+from sim.reports import canvas, shapes
 from sim.reports.graph import draw_labels
 from sim.runs.reader import RunFolder
+from sim.simulator.channel import FATES
+from sim.worlds.shapes import projected
 
 STATES = {"delivered": canvas.BLUE, "lost": canvas.VERMILION, "late": canvas.ORANGE, "cut": "#000000"}
 CUTTERS = ("cut", "partition")
@@ -46,6 +48,7 @@ class AnimationFrame:
     receiver: np.ndarray
     state: np.ndarray
     delay: np.ndarray
+    shapes: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Animation:
         cls, result: RunFolder, most_frames: int, most_messages: int, episode: int | None = None
     ) -> "Animation | None":
         """Frames are dropped evenly to fit. None if nothing was recorded."""
-        _, states, fates = canvas.first_recorded(result, episode)
+        number, states, fates = canvas.first_recorded(result, episode)
         if not states:
             return None
         steps, nodes = np.unique(states["step"]), np.unique(states["node"])
@@ -83,9 +86,19 @@ class Animation:
         frames = []
         for step, round, span in sorted(moments, key=lambda moment: moment[:2])[:: -(-len(moments) // count)]:
             at = np.searchsorted(steps, step)
-            messages = fates["sender"][span], fates["receiver"][span], state[span], fates["delay"][span]
             frames.append(
-                AnimationFrame(int(step), int(round), positions[at % len(positions)], values[at], outage[at], *messages)
+                AnimationFrame(
+                    step=int(step),
+                    round=int(round),
+                    positions=positions[at % len(positions)],
+                    values=values[at],
+                    outage=outage[at],
+                    sender=fates["sender"][span],
+                    receiver=fates["receiver"][span],
+                    state=state[span],
+                    delay=fates["delay"][span],
+                    shapes=shapes.shapes_at(result, number, step),
+                )
             )
         low, high = np.percentile(values, [1, 99]).tolist()
         labels = [result.labels[node] for node in nodes]
@@ -94,17 +107,23 @@ class Animation:
 
 def _positions(result: RunFolder, states: Table, fates: Table, nodes: np.ndarray) -> np.ndarray:
     if "position" in states:
-        return states["position"]
+        return projected(states["position"])
     return canvas.positions_of(result, nodes, *np.unique(np.stack([fates["sender"], fates["receiver"]]), axis=1))
 
 
 def half_width(animation: Animation) -> float:
-    """Of a square that holds every frame, when it is centred on that frame's nodes."""
-    return 0.55 * max(float(np.ptp(frame.positions, axis=0).max()) for frame in animation.frames) or 1.0
+    """Of a square that holds every frame, when it is centred on that frame."""
+    return 0.55 * max(float(np.ptp(_corners(frame), axis=0).max()) for frame in animation.frames) or 1.0
 
 
 def centre(frame: AnimationFrame) -> np.ndarray:
-    return (frame.positions.min(0) + frame.positions.max(0)) / 2
+    return _corners(frame).mean(0)
+
+
+def _corners(frame: AnimationFrame) -> np.ndarray:
+    """Gives the lowest and the highest corner of a box around a frame's nodes and shapes."""
+    points = np.concatenate([frame.positions, *map(shapes.outermost_points, frame.shapes)])
+    return np.stack([points.min(0), points.max(0)])
 
 
 def replay_data(result: RunFolder) -> dict[str, Any] | None:
@@ -114,12 +133,15 @@ def replay_data(result: RunFolder) -> dict[str, Any] | None:
         return None
     half, frames = half_width(animation), []
     for number, frame in enumerate(animation.frames):
-        places = np.rint(((frame.positions - centre(frame)) / half + 1) * GRID / 2).astype(int)
+        corner = centre(frame) - half
+        places = np.rint((frame.positions - corner) * GRID / (2 * half)).astype(int)
+        drawn = [shapes.on_grid(shape, k, corner, GRID / (2 * half)) for k, shape in enumerate(frame.shapes)]
         frames.append(
             {
                 "step": frame.step,
                 "round": frame.round,
-                "places": places.ravel().tolist() if animation.moving or not number else None,
+                "places": places.ravel().tolist() if animation.moving or frame.shapes or not number else None,
+                "shapes": drawn,
                 "values": [float(f"{value:.4g}") for value in frame.values.tolist()],
                 "outages": {int(node): int(frame.outage[node]) for node in np.flatnonzero(frame.outage)},
                 "messages": np.column_stack([frame.sender, frame.receiver, frame.state, frame.delay]).ravel().tolist(),
@@ -189,6 +211,8 @@ def _drawn(figure: Figure, animation: Animation, progress: Progress) -> Iterator
         if any(code in frame.outage for frame in animation.frames):
             size = 2 + 1.3 * dots.get_sizes()[0] ** 0.5
             (legend[name],) = (marks[code],) = axes.plot([], [], marker, color=colour, markersize=size, zorder=4)
+    artists, entries = shapes.draw_shapes(axes, first.shapes)
+    legend |= entries
     figure.colorbar(dots, ax=axes, shrink=0.8, label=animation.shown)
     canvas.legend_below(figure, legend)
     axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
@@ -203,6 +227,9 @@ def _drawn(figure: Figure, animation: Animation, progress: Progress) -> Iterator
             collection.set_segments(canvas.polylines(np.stack([(sender + receiver) / 2, receiver], 1)))
         for code, mark in marks.items():
             mark.set_data(*places[frame.outage == code].T)
+        for artist in artists:
+            artist.remove()
+        artists, _ = shapes.draw_shapes(axes, frame.shapes)
         dots.set(offsets=places, array=frame.values)
         when = f"t = {frame.step * animation.dt:g} s" + (f", round {frame.round}" if frame.round >= 0 else "")
         axes.set(xlim=(x - half, x + half), ylim=(y - half, y + half), title=when)

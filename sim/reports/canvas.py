@@ -9,9 +9,11 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from sim.engines.chunk import FATES, LOG, Table, taken
+from sim.columns import Table, taken
 from sim.reports.layout import layout
 from sim.runs.reader import RunFolder
+from sim.simulator.channel import FATES
+from sim.simulator.message_log import LOG
 
 # Okabe and Ito's palette
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#777777"

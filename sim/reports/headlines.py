@@ -19,6 +19,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "sweep", f"{_counted(summary['combinations'], 'combination')}: {axes}"
         yield from (("failed", "{combination}: {error}".format(**failure)) for failure in summary["failed"][:20])
         return
+    if "agrees" in summary.get("comparison", {}):  # a folder of the first release has no verdict
+        yield "verdict", _verdict(summary["comparison"])
     graph, messages, timing = summary["graph"], summary["messages"], summary["timing"]
     actors = f" with {_counted(summary['actors'], 'actor')}" if summary["actors"] else ""
     yield "run", f"{summary['controller']} in the {summary['world']} world, on {summary['engine']}{actors}"
@@ -38,6 +40,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
             if name in comparison.get("cost", {}):
                 yield label, f"{comparison['cost'][name]:.4g}"
         yield "max_abs_error", f"{comparison['max_abs_error']:<10.2g}against central on the same links"
+        if comparison.get("closed_form_error") is not None:
+            yield "closed_form_error", f"{comparison['closed_form_error']:<10.2g}against Σ SᵏXHₖ on whole matrices"
         yield "deviation", f"{comparison['deviation']:<10.4g}against central on perfect links"
     if stability := summary.get("stability"):
         yield from _stability(stability)
@@ -49,6 +53,16 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "actors", f"{summary['crossing_share']:.1%} of the messages crossed between them{restarts}"
     yield "global information", "; ".join(summary["global_information"]) or "none"
     yield "time", f"{timing['simulate_s']:.2f} s simulating, {timing['startup_s']:.2f} s starting"
+
+
+def _verdict(comparison: dict[str, Any]) -> str:
+    if not comparison["agrees"]:
+        return f"FAILED: {'; '.join(comparison['disagreements'])}"
+    probed = ", and passed the probe of locality" if comparison["local"] else ""
+    agrees = f"agrees with the centralized computation within {comparison['tolerance']:.2g}"
+    if "float32_error" in comparison:
+        agrees += f" in float64 (rounding in float32 moves an action by up to {comparison['float32_error']:.2g})"
+    return agrees + probed
 
 
 def _counted(count: int, noun: str) -> str:

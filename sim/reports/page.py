@@ -11,7 +11,7 @@ from sim.reports import claims, series, stability, sweep, tables
 from sim.reports.animation import replay_data
 from sim.reports.canvas import Plots
 from sim.reports.headlines import headlines
-from sim.reports.worlds import flocking, grid, sensor, signal, traffic
+from sim.reports.worlds import flocking, grid, own, sensor, signal, traffic
 from sim.runs.manifest import read_manifest
 from sim.runs.reader import RunFolder
 from sim.scenario.schema import Scenario
@@ -34,6 +34,7 @@ FIGURE_NAMES = {  # those of any run, and those that a command or a world adds
     "grid": ("frequency", "buses"),
     "sensor": ("field", "stations"),
     "signal": ("signal",),
+    "ratings": (),
     "traffic": ("queues", "signal", "vehicles"),
 }
 
@@ -41,10 +42,8 @@ FIGURE_NAMES = {  # those of any run, and those that a command or a world adds
 def plots(result: RunFolder) -> Plots:
     if result.summary["command"] == "sweep":
         return sweep.figures(result)
-    world = WORLD_FIGURES.get(result.summary["world"])
-    return chain(
-        claims.figures(result), stability.figures(result), world(result) if world else (), series.figures(result)
-    )
+    world = WORLD_FIGURES.get(result.summary["world"], own.figures)
+    return chain(claims.figures(result), stability.figures(result), world(result), series.figures(result))
 
 
 def report_files(command: str, scenario: Scenario, folder: Path) -> list[str]:
@@ -55,7 +54,7 @@ def report_files(command: str, scenario: Scenario, folder: Path) -> list[str]:
     if command == "sweep":
         present = [name for name in read_manifest(folder) if name.startswith("figures/")]
         return [*TABLE_FILES, *present]
-    names = [*FIGURE_NAMES["any"], *FIGURE_NAMES.get(command, ()), *FIGURE_NAMES.get(scenario.world.kind, ())]
+    names = [*FIGURE_NAMES["any"], *FIGURE_NAMES.get(command, ()), *FIGURE_NAMES.get(scenario.world.kind, ["world"])]
     if command == "stability" and scenario.stability and scenario.stability.claim:
         names.append(scenario.stability.claim.kind)
     return ["report.html", *(f"figures/{name}.png" for name in names)]

@@ -52,6 +52,28 @@ function drawNode(node) {
   pen.fill();
 }
 
+function drawShape({ kind, colour, points, radii }) {
+  const zoom = view.width / replay.grid;
+  const onView = ([x, y]) => [x * zoom, view.height - y * zoom];
+  Object.assign(pen, { strokeStyle: colour, fillStyle: `${colour}66`, lineWidth: 2 });
+  points.forEach((point, k) => {
+    pen.beginPath();
+    if (kind === "discs") {
+      pen.arc(...onView(point), radii[k] * zoom, 0, 2 * Math.PI);
+      pen.fill();
+      return;
+    }
+    if (kind === "lines") {
+      for (const corner of point) pen.lineTo(...onView(corner));
+    } else {
+      const [x, y] = onView(point), arm = radius + 3;
+      pen.moveTo(x - arm, y); pen.lineTo(x + arm, y);
+      pen.moveTo(x, y - arm); pen.lineTo(x, y + arm);
+    }
+    pen.stroke();
+  });
+}
+
 function describe() {
   const line = (tag, text) => Object.assign(document.createElement(tag), { textContent: text });
   if (chosen === null) return [line("p", "Click a node to see whom it heard.")];
@@ -68,6 +90,7 @@ function describe() {
 
 function draw() {
   pen.clearRect(0, 0, view.width, view.height);
+  frame().shapes.forEach(drawShape);
   pen.globalAlpha = chosen === null ? 0.9 : 0.25;
   drawMessages(() => true, 0.5, Math.max(0.4, radius / 7));
   pen.globalAlpha = 1;

@@ -8,17 +8,18 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from sim.engines.chunk import Table
+from sim.columns import Table
 from sim.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 
-class Checkpoint:
+class CheckpointFile:
     """Holds named tables of arrays, and some facts. It belongs to the work with this `fingerprint`."""
 
     def __init__(self, path: Path, fingerprint: str) -> None:
-        self.path, self.fingerprint = path, f"{FORMAT} {fingerprint}"
+        self.path = path
+        self.fingerprint = f"{FORMAT} {fingerprint}"
 
     def save(self, tables: dict[str, Table], facts: dict[str, Any]) -> None:
         arrays = {f"{group}/{name}": column for group, table in tables.items() for name, column in table.items()}
@@ -28,7 +29,7 @@ class Checkpoint:
         partial.replace(self.path)
 
     def load(self) -> tuple[dict[str, Table], dict[str, Any]] | None:
-        """None if there is nothing to go on from. Raises InputError if there is, and it is other work."""
+        """Gives the tables and the facts, or None if there is no file. Raises InputError if it holds other work."""
         if not self.path.exists():
             return None
         tables: dict[str, Table] = {}

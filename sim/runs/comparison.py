@@ -1,4 +1,4 @@
-"""What a run is measured against: the centralized computation, and the centralized expert."""
+"""What `compare` measures a run against, and its verdict."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,74 +7,135 @@ import numpy as np
 import pandas as pd
 import torch
 
-from sim.draws import Rows
-from sim.engines.central import Central
-from sim.engines.chunk import EXTRAS, Chunk, Table
-from sim.engines.job import Job
-from sim.engines.nodes import Nodes
-from sim.engines.selection import NOTHING
+from agents.learned import Gnn
+from gnn.layers import Filter
+from gnn.passes import ClosedForm
+from sim.columns import Table
+from sim.engines.central import CentralSimulator, gnn_inputs
+from sim.engines.chunks import Chunk, world_states
+from sim.engines.job import NOTHING, Job
 from sim.engines.spec import EngineSpec
+from sim.errors import RunError, is_own
 from sim.links.faults import Faults
 from sim.progress import Progress
 from sim.runs.execute import Outcome, execute
+from sim.runs.locality import breach_of_locality
 from sim.runs.sinks import Sink
 from sim.scenario.build import build
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
 from sim.worlds.world import World
 
+ROUNDING = {torch.float32: 1e-4, torch.float64: 1e-9}  # the share of the largest action by which two may differ
+
 
 def centralized(job: Job, perfect: bool = False) -> Job:
-    """The same job on the `central` engine, on the same links or on perfect ones."""
+    """Gives the same job on the `central` engine, on the same links or on perfect ones."""
     job = replace(job, engine=EngineSpec(kind="central"), blocks=1, states=NOTHING, fates=NOTHING)
     return replace(job, faults=Faults()) if perfect else job
 
 
+def expert_job(scenario: Scenario, world: World) -> Job:
+    """Gives the job of the world's expert on the same episodes."""
+    return build(load(scenario, {"controller": "expert", "engine": "local", "output.record": False}), world)
+
+
 class Shadow(Sink):
-    """Feeds a run's readings to the centralized controller, which keeps its own memory, and compares the actions.
+    """Feeds a run's readings to the same controller on the `central` engine, with its own memory, and compares actions.
 
     largest  [steps], the largest absolute difference
     squares  [episodes], the summed squared differences
+    size     the largest absolute action of the central controller
     """
 
     def __init__(self, job: Job) -> None:
-        self.job, self.largest, self.squares = job, np.zeros(job.world.steps), np.zeros(len(job.episodes))
+        self.job = job
+        self.largest = np.zeros(job.world.steps)
+        self.squares = np.zeros(len(job.episodes))
+        self.size = 0.0
 
     def __call__(self, chunk: Chunk) -> None:
-        job, world = self.job, self.job.world
         if chunk.steps.start == 0:
-            self.rows = Rows.grid(job.seed, chunk.episodes, np.arange(world.nodes))
-            self.nodes = Nodes(job, Central(job, self.rows))
-        columns = {
-            name: column for name, column in chunk.states.items() if name not in ("step", "episode", "node", *EXTRAS)
-        }
-        for k, step in enumerate(chunk.steps):
-            span = slice(k * len(self.rows), (k + 1) * len(self.rows))
-            state = {name: torch.tensor(column[span]) for name, column in columns.items()}
-            action = state.pop("action")
-            error = (self.nodes.step(step, *world.sense(state, self.rows, step)) - action).double().numpy()
-            self.largest[step] = max(self.largest[step], abs(error).max())
-            self.squares[chunk.episodes] += np.square(error).reshape(len(chunk.episodes), -1).sum(1)
+            self.simulator = CentralSimulator(replace(self.job, episodes=chunk.episodes))
+            self.state = self.simulator.reset()
+        actions = np.split(chunk.states["action"], len(chunk.steps))
+        for step, world, action in zip(chunk.steps, world_states(chunk, [*self.state.world]), actions, strict=True):
+            self.state, log = self.simulator.follow(self.state, world)
+            central = log.action.double().numpy()
+            self.size = max(self.size, abs(central).max())
+            self.largest[step] = max(self.largest[step], abs(central - action).max())
+            self.squares[chunk.episodes] += np.square(central - action).reshape(len(chunk.episodes), -1).sum(1)
+
+
+class ClosedFormCheck(Sink):
+    """Checks a network of filters, in episode 0, against Σ SᵏXHₖ on whole matrices.
+
+    That formula holds where the faults change only the shift, and there the run's own actions are checked. Otherwise it
+    is the actions that the network takes on the run's readings and perfect links.
+
+    largest  the largest absolute difference
+    size     the largest absolute output of the formula
+    """
+
+    def __init__(self, job: Job, program: Gnn) -> None:
+        faults = job.faults
+        may_delay = job.hold or faults.longest_delay or any(is_own(model) for _, model in faults.fates)
+        self.checks_the_run = not (
+            faults.distortions or faults.outages or (program.schedule == "delayed" and may_delay)
+        )
+        job = job if self.checks_the_run else replace(job, faults=Faults(), hold=0)
+        self.simulator = CentralSimulator(replace(job, episodes=job.episodes[:1]))
+        self.formula = ClosedForm(program.network)
+        self.largest = self.size = 0.0
+
+    def __call__(self, chunk: Chunk) -> None:
+        if chunk.episodes.start:
+            return
+        if chunk.steps.start == 0:
+            self.state = self.simulator.reset()
+        actions = np.split(chunk.states["action"], len(chunk.steps))
+        for world, action in zip(world_states(chunk, [*self.state.world]), actions, strict=True):
+            first_episode = {name: values[: len(self.state.world[name])] for name, values in world.items()}
+            self.state, log = self.simulator.follow(self.state, first_episode)
+            expected = self.formula.step(*gnn_inputs(log))
+            found = action[: len(expected)] if self.checks_the_run else log.action.numpy()
+            self.largest = max(self.largest, float(abs(found - expected).max()))
+            self.size = max(self.size, float(abs(expected).max()))
 
 
 class Comparison(Sink):
-    """The sinks of `compare`, and then its findings."""
+    """Takes a run's chunks for `compare`, and then gives its findings."""
 
-    saves_within_a_batch = False  # the shadows' histories are not saved
+    saves_within_a_batch = False  # the central engine's history is not saved
 
     def __init__(self, job: Job) -> None:
-        self.job, self.same, self.perfect = job, Shadow(centralized(job)), Shadow(centralized(job, perfect=True))
+        self.job = job
+        self.same = Shadow(centralized(job))
+        self.perfect = Shadow(centralized(job, perfect=True))
+        self.closed_form = None
+        program = job.program
+        if isinstance(program, Gnn) and all(type(layer) is Filter for layer in program.network.layers):
+            self.closed_form = ClosedFormCheck(job, program)
 
     def __call__(self, chunk: Chunk) -> None:
         self.same(chunk)
         self.perfect(chunk)
+        if self.closed_form is not None:
+            self.closed_form(chunk)
 
     def save(self) -> Table:
-        return {"error": self.same.largest, "deviation": self.perfect.largest, "squares": self.perfect.squares}
+        saved = {"error": self.same.largest, "deviation": self.perfect.largest, "squares": self.perfect.squares}
+        if self.closed_form is not None:
+            saved["closed_form"] = np.array([self.closed_form.largest, self.closed_form.size])
+        return saved | {"size": np.array(self.same.size)}
 
     def restore(self, saved: Table) -> None:
-        self.same.largest, self.perfect.largest = saved["error"], saved["deviation"]
+        self.same.largest = saved["error"]
+        self.perfect.largest = saved["deviation"]
         self.perfect.squares = saved["squares"]
+        self.same.size = float(saved["size"])
+        if self.closed_form is not None:
+            self.closed_form.largest, self.closed_form.size = saved["closed_form"].tolist()
 
     def closed_loops(self, progress: Progress) -> dict[str, Outcome]:
         return {
@@ -82,14 +143,59 @@ class Comparison(Sink):
             "central_perfect": execute(self.perfect.job, progress=progress, task="central, perfect links"),
         }
 
-    def summary(self) -> dict[str, Any]:
-        deviation = float(np.sqrt(self.perfect.squares).mean())
-        return {"max_abs_error": float(self.same.largest.max()), "deviation": deviation}
-
     def steps(self) -> pd.DataFrame:
         return pd.DataFrame({"max_abs_error": self.same.largest, "max_abs_deviation": self.perfect.largest})
 
+    def verdict(self, progress: Progress) -> dict[str, Any]:
+        """Gives the summary's `comparison`. Its `disagreements` say, in words, each reason why it does not agree.
 
-def expert_job(scenario: Scenario, world: World) -> Job:
-    """The world's expert on the same episodes."""
-    return build(load(scenario, {"controller": "expert", "engine": "local", "output.record": False}), world)
+        A quantizer or a threshold can magnify the rounding of float32 without limit. So a run that differs in float32
+        is repeated in float64, and if it agrees there, that is the verdict.
+        """
+        job = self.job
+        errors = self._errors()
+        if errors["disagreements"] and job.dtype == torch.float32:
+            precise = _repeated_in_float64(job, progress)
+            if precise is not None and not precise._errors()["disagreements"]:
+                errors = precise._errors() | {"float32_error": errors["max_abs_error"]}
+        breach = None if job.program.global_information else breach_of_locality(job)
+        if breach is not None:
+            errors["disagreements"].append(f"the controller is not local: {breach}")
+        return {
+            "agrees": not errors["disagreements"],
+            **errors,
+            "local": None if job.program.global_information else breach is None,
+            "deviation": float(np.sqrt(self.perfect.squares).mean()),
+        }
+
+    def _errors(self) -> dict[str, Any]:
+        tolerance = float(ROUNDING[self.job.dtype] * self.same.size)
+        error = float(self.same.largest.max())
+        disagreements = []
+        if error > tolerance:
+            first = int(np.argmax(self.same.largest > tolerance))
+            disagreements.append(f"the actions differ from central's by up to {error:.3g}, first in step {first}")
+        formula = self.closed_form
+        if formula is not None and not formula.largest <= max(tolerance, ROUNDING[self.job.dtype] * formula.size):
+            difference = f"by up to {formula.largest:.3g}"
+            disagreements.append(f"the actions differ from the closed form of the filters {difference}")
+        return {
+            "disagreements": disagreements,
+            "tolerance": tolerance,
+            "max_abs_error": error,
+            "closed_form_error": None if formula is None else formula.largest,
+        }
+
+
+def _repeated_in_float64(job: Job, progress: Progress) -> Comparison | None:
+    """Gives None if the user's own code cannot run in float64."""
+    precise = replace(job, dtype=torch.float64, fates=NOTHING)
+    job.program.double()
+    try:
+        comparison = Comparison(precise)
+        execute(precise, [comparison], progress, task="again, in float64")
+    except RunError:
+        return None
+    finally:
+        job.program.float()
+    return comparison

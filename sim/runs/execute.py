@@ -2,27 +2,35 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import pandas as pd
 import torch
 
-from sim import engines
-from sim.engines.bookmark import Bookmark
-from sim.engines.chunk import Chunk
+from sim.engines.actors.pool import on_ray
+from sim.engines.central import on_central
+from sim.engines.checkpoint import Checkpoint
+from sim.engines.chunks import Chunk
 from sim.engines.job import Job
+from sim.engines.local import on_local
 from sim.progress import Progress, quiet
-from sim.runs.checkpoint import Checkpoint
+from sim.runs.accumulator import Accumulator
+from sim.runs.checkpoint import CheckpointFile
 from sim.runs.sinks import Sink
-from sim.runs.tally import Tally
 
 SAVE_SECONDS = 5.0  # between batches of episodes, which can be very short, a checkpoint is written no more often
 
+Engine = Callable[[Job, Checkpoint], AbstractContextManager[Generator[Chunk]]]
+"""Entering an engine starts it, iterating over it runs the job from the checkpoint on, and leaving stops it."""
 
-@dataclass(frozen=True)
+ENGINES: dict[str, Engine] = {"central": on_central, "local": on_local, "ray": on_ray}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """`episodes` has each episode's metrics. `steps` has their means over the episodes, and the summed counts."""
+    """What a run found. `episodes` has each episode's metrics, and `steps` their means and the summed counts."""
 
     episodes: pd.DataFrame
     steps: pd.DataFrame
@@ -41,51 +49,59 @@ def execute(
     job: Job,
     sinks: Sequence[Sink] = (),
     progress: Progress = quiet,
+    *,
     task: str = "simulating",
-    checkpoint: Checkpoint | None = None,
+    checkpoint_file: CheckpointFile | None = None,
 ) -> Outcome:
-    """Each of `sinks` is given every chunk, in order. Their time is not the simulation's.
+    """Runs the job, and gives each of the `sinks` every chunk in order. Their time is not the simulation's.
 
-    With a `checkpoint`, the run goes on from it if it exists, and keeps it up to date.
+    With a `checkpoint_file`, the run goes on from that if it exists, and keeps it up to date.
     """
-    tally, entered = Tally(job), time.perf_counter()
-    keeper = _Keeper(job, [tally, *sinks], checkpoint)
-    bookmark = keeper.resume()
-    progress(task, tally.done)
-    with engines.start(job, bookmark) as chunks, torch.inference_mode():
-        started = asked = time.perf_counter()
-        for number, chunk in enumerate(chunks, start=bookmark.chunks + 1):
-            tally(chunk)
-            tally.waited += time.perf_counter() - asked
+    entered = time.perf_counter()
+    totals = Accumulator(job)
+    all_sinks = [totals, *sinks]
+    checkpoint = Checkpoint() if checkpoint_file is None else _resume(checkpoint_file, all_sinks)
+    saves_within_a_batch = all(sink.saves_within_a_batch for sink in sinks)
+    progress(task, totals.done)
+    with ENGINES[job.engine.kind](job, checkpoint) as chunks, torch.inference_mode():
+        started = asked = saved = time.perf_counter()
+        for number, chunk in enumerate(chunks, start=checkpoint.chunks + 1):
+            totals(chunk)
+            totals.waited += time.perf_counter() - asked
             for sink in sinks:
                 sink(chunk)
-            keeper.consider(number, chunk)
-            progress(task, tally.done)
+            within = chunk.checkpoint is not None and saves_within_a_batch
+            between = chunk.steps.stop == job.world.steps and time.perf_counter() > saved + SAVE_SECONDS
+            if checkpoint_file is not None and (within or between):
+                _save(checkpoint_file, chunk.checkpoint or Checkpoint(number), all_sinks)
+                saved = time.perf_counter()
+            progress(task, totals.done)
             asked = time.perf_counter()
-    simulate_s = max(tally.waited, tally.busy)  # actors work on while the sinks do
-    return Outcome(*tally.tables(), tally.rounds, tally.traffic, tally.restarts, started - entered, simulate_s)
+    episodes, steps = totals.tables()
+    return Outcome(
+        episodes=episodes,
+        steps=steps,
+        rounds=totals.rounds,
+        traffic=totals.traffic,
+        restarts=totals.restarts,
+        startup_s=started - entered,
+        simulate_s=max(totals.waited, totals.busy),  # the workers go on while the sinks write
+    )
 
 
-class _Keeper:
-    """Saves the engine's snapshot and what the sinks hold, together."""
+def _save(file: CheckpointFile, checkpoint: Checkpoint, sinks: list[Sink]) -> None:
+    """Saves the simulator's state and what the sinks hold, together."""
+    held = {str(number): sink.save() for number, sink in enumerate(sinks)}
+    file.save(
+        checkpoint.tables | held, {"chunks": checkpoint.chunks, "step": checkpoint.step, "round": checkpoint.round}
+    )
 
-    def __init__(self, job: Job, sinks: list[Sink], checkpoint: Checkpoint | None) -> None:
-        self.job, self.sinks, self.checkpoint, self.saved = job, sinks, checkpoint, time.monotonic()
 
-    def resume(self) -> Bookmark:
-        if self.checkpoint is None or (found := self.checkpoint.load()) is None:
-            return Bookmark()
-        tables, facts = found
-        for number, sink in enumerate(self.sinks):
-            sink.restore(tables.pop(str(number), {}))
-        return Bookmark(facts["chunks"], facts["rounds"], tables)
-
-    def consider(self, number: int, chunk: Chunk) -> None:
-        if self.checkpoint is None:
-            return
-        within = chunk.snapshot and all(sink.saves_within_a_batch for sink in self.sinks)
-        between = chunk.steps.stop == self.job.world.steps and time.monotonic() > self.saved + SAVE_SECONDS
-        if within or between:
-            held = {str(number): sink.save() for number, sink in enumerate(self.sinks)}
-            self.checkpoint.save(chunk.snapshot | held, {"chunks": number, "rounds": chunk.rounds})
-            self.saved = time.monotonic()
+def _resume(file: CheckpointFile, sinks: list[Sink]) -> Checkpoint:
+    found = file.load()
+    if found is None:
+        return Checkpoint()
+    tables, facts = found
+    for number, sink in enumerate(sinks):
+        sink.restore(tables.pop(str(number), {}))
+    return Checkpoint(tables=tables, **facts)

@@ -20,6 +20,7 @@ from typing import Any
 import torch
 
 from sim import own_modules
+from sim.errors import OUR_PACKAGES
 
 ATOMS = (type(None), bool, int, float, complex, str)
 IMMUTABLE = (tuple, frozenset, CodeType)
@@ -163,7 +164,7 @@ def _own_imports(instructions: list[dis.Instruction], namespace: dict[str, Any])
 
 def _is_library(name: str, file: str | None) -> bool:
     package = name.partition(".")[0]
-    return package in own_modules.OUR_PACKAGES or package in sys.stdlib_module_names or "-packages" in (file or "")
+    return package in OUR_PACKAGES or package in sys.stdlib_module_names or "-packages" in (file or "")
 
 
 def _is_editable(module: ModuleType) -> bool:

@@ -96,7 +96,7 @@ class RunFolder:
         table = pd.read_csv(self.folder / f"{name}.csv", **options)
         return table.set_index(table.columns[0])
 
-    def record(self, kind: Literal["states", "fates"], episode: int | None = None) -> dict[str, np.ndarray]:
+    def record(self, kind: Literal["states", "shared", "fates"], episode: int | None = None) -> dict[str, np.ndarray]:
         """The recorded columns, of one episode or of all. Empty if nothing was recorded."""
         parts = []
         for path in sorted(fnmatch.filter(self._files, f"record/{kind}-*.npz")):
@@ -104,6 +104,12 @@ class RunFolder:
                 rows = slice(None) if episode is None else file["episode"] == episode
                 parts.append({name: file[name][rows] for name in file})
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
+
+    @cached_property
+    def drawings(self) -> list[dict[str, Any]]:
+        """What the world drew in the first recorded episode: the `shapes` that stand from each `step` on."""
+        paths = sorted(fnmatch.filter(self._files, "record/drawings-*.json"))
+        return [drawing for path in paths for drawing in json.loads((self.folder / path).read_bytes())]
 
     @cached_property
     def _files(self) -> set[str]:

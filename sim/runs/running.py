@@ -7,28 +7,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sim.engines.job import Job
-from sim.engines.selection import Selection
+from sim.engines.job import Job, Selection
 from sim.errors import InputError
 from sim.progress import Progress
 from sim.runs import sinks
-from sim.runs.checkpoint import Checkpoint
+from sim.runs.checkpoint import CheckpointFile
 from sim.runs.comparison import Comparison, expert_job
 from sim.runs.execute import Outcome, execute
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
 from sim.runs.summary import scenario_files, summarize, write_scenario, write_summary
 from sim.scenario.build import build
-from sim.scenario.schema import Scenario
+from sim.scenario.schema import OutputSpec, Scenario
+from sim.worlds.world import World
 
 
 def run_scenario(scenario: Scenario, destination: Destination, progress: Progress, compare: bool = False) -> None:
-    job, with_expert = build(scenario), compare or bool(destination.report_files)
+    job = build(scenario)
+    with_expert = compare or bool(destination.report_files)
     writes = run_files(scenario, job, compare, with_expert)
     with staged(destination, writes, scenario.files(), resumes=True) as stage:
-        checkpoint = Checkpoint(stage / CHECKPOINT, f"{compare} {job.blocks} {fingerprint(scenario)}")
+        checkpoint = CheckpointFile(stage / CHECKPOINT, f"{compare} {job.blocks} {fingerprint(scenario)}")
         checkpoint.load()  # refuses other work before any of its files is touched
-        write_summary(stage, write_run(stage, scenario, job, progress, compare, with_expert, checkpoint))
+        summary = write_run(
+            stage, scenario, job, progress, compare=compare, with_expert=with_expert, checkpoint=checkpoint
+        )
+        write_summary(stage, summary)
 
 
 def run_files(scenario: Scenario, job: Job, compare: bool, with_expert: bool) -> list[str]:
@@ -37,6 +41,8 @@ def run_files(scenario: Scenario, job: Job, compare: bool, with_expert: bool) ->
         "outputs.csv": job.world.reports_outputs,
         "messages.csv": scenario.output.messages,
         "comparison.csv": compare or (with_expert and "expert" in scenario.world.controllers),
+        "record/shared-*.npz": bool(job.world.shared),
+        "record/drawings-*.json": type(job.world).draw is not World.draw,
         "record/labels.json": job.world.graph is not None,
         "record/positions.npy": job.world.graph is not None,
     }
@@ -51,51 +57,63 @@ def write_run(
     progress: Progress,
     compare: bool,
     with_expert: bool,
-    checkpoint: Checkpoint | None = None,
+    checkpoint: CheckpointFile | None = None,
 ) -> dict[str, Any]:
-    """Run the job and write its tables. Returns its summary."""
-    output, world, record = scenario.output, job.world, job.states
-    everything = Selection(range(world.steps))
-    first = everything if record.episodes is None else replace(everything, episodes=np.append(record.episodes, 0))
-    states = everything if compare else first if world.reports_outputs else record
-    job = replace(job, states=states, fates=everything if output.messages or output.components else record)
-
+    """Runs the job and writes its tables. Gives its summary."""
+    output, world = scenario.output, job.world
+    record = job.states
+    job = _streaming(job, output, compare)
     writers: list[sinks.Sink] = [sinks.Recorder(folder, job, record)]
     if world.reports_outputs:
-        writers.append(sinks.Outputs(folder, job))
+        writers.append(sinks.Outputs(folder / "outputs.csv", job))
     if output.messages:
-        writers.append(sinks.MessageLog(folder, job, [model.name for model in scenario.links]))
+        writers.append(sinks.MessageLog(folder / "messages.csv", job))
     if output.components:
         writers.append(components := sinks.Components(job))
     if compare:
         writers.append(comparison := Comparison(job))
-    outcome = execute(job, writers, progress, f"{job.engine.kind} engine", checkpoint)
+    outcome = execute(job, writers, progress, task=f"{job.engine.kind} engine", checkpoint_file=checkpoint)
     if output.components:
         outcome.steps["components"] = components.mean
 
     summary = summarize("compare" if compare else "run", scenario, job, outcome)
+    has_expert = "expert" in scenario.world.controllers
+    has_cost = "cost" in outcome.steps and "cost" in outcome.episodes
     others: dict[str, Outcome] = {}
-    if "expert" in scenario.world.controllers:
-        others = comparison.closed_loops(progress) if compare else {}
-        if with_expert:
-            try:
-                expert = None if job.program.centralized else expert_job(scenario, world)
-            except InputError as refusal:  # an expert may have a size limit that the run itself has not
-                summary["no_expert"] = str(refusal).removeprefix(f"{scenario.source}: controller: ")
-            else:
-                others["expert"] = outcome if expert is None else execute(expert, progress=progress, task="expert")
-                summary["expert"] = others["expert"].metrics
+    if compare and has_cost and (has_expert or world.steps > 1):
+        others = comparison.closed_loops(progress)
+    if with_expert and has_expert and has_cost:
+        try:
+            expert = None if job.program.centralized else expert_job(scenario, world)
+        except InputError as refusal:  # an expert may have a size limit that the run itself has not
+            summary["no_expert"] = str(refusal).removeprefix(f"{scenario.source}: controller: ")
+        else:
+            others["expert"] = outcome if expert is None else execute(expert, progress=progress, task="expert")
+            summary["expert"] = others["expert"].metrics
     beside = pd.DataFrame({f"{name}_cost": other.steps["cost"] for name, other in others.items()})
     if compare:
-        summary["comparison"], beside = comparison.summary(), comparison.steps().join(beside)
+        summary["comparison"] = comparison.verdict(progress)
+        beside = comparison.steps().join(beside)
         if others:
             costs = {"distributed": outcome} | others
             summary["comparison"]["cost"] = {name: other.metrics["cost"] for name, other in costs.items()}
-    if compare and world.reports_outputs:
-        outcome.episodes["deviation"] = np.sqrt(comparison.perfect.squares)
+        if world.reports_outputs:
+            outcome.episodes["deviation"] = np.sqrt(comparison.perfect.squares)
+
     if not beside.empty:
         beside.to_csv(folder / "comparison.csv", index_label="step")
     outcome.episodes.to_csv(folder / "episodes.csv")
     outcome.steps.to_csv(folder / "steps.csv")
     write_scenario(folder, scenario.model_copy(update={"controller": scenario.controller.filled(job.program, world)}))
     return summary
+
+
+def _streaming(job: Job, output: OutputSpec, compare: bool) -> Job:
+    """Makes the job's chunks bring back all the states and messages that the run's files need, beyond its record."""
+    everything = Selection(range(job.world.steps))
+    states = job.states
+    if compare:
+        states = everything
+    elif job.world.reports_outputs:
+        states = replace(everything, episodes=None if states.episodes is None else np.append(states.episodes, 0))
+    return replace(job, states=states, fates=everything if output.messages or output.components else job.fates)

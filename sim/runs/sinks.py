@@ -3,16 +3,21 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from sim.engines.chunk import FATES, LOG, Chunk, Table, taken
-from sim.engines.job import Job
-from sim.engines.selection import Selection
+from sim.columns import Table, taken
+from sim.engines.chunks import Chunk
+from sim.engines.job import Job, Selection
+from sim.errors import blame_own_code
 from sim.runs.reader import to_cells
+from sim.simulator.channel import FATES
+from sim.simulator.message_log import in_words
+from sim.worlds.world import World
 
 
 class Sink:
@@ -31,43 +36,74 @@ class Sink:
 
 
 class Appender(Sink):
-    """Writes on at the end of one CSV file."""
+    """Adds rows at the end of one CSV file."""
 
     def __init__(self, path: Path, job: Job) -> None:
-        self.path, self.cells = path, to_cells(job.world.labels)
+        self.path = path
+        self.job = job
+        self.labels = to_cells(job.world.labels)
+        self.size = 0
         path.touch()
 
-    def append(self, columns: dict[str, np.ndarray]) -> None:
-        pd.DataFrame(columns).to_csv(self.path, mode="a", header=not self.path.stat().st_size, index=False)
+    def append(self, columns: Table) -> None:
+        os.truncate(self.path, self.size)  # an interrupted attempt may have written more
+        pd.DataFrame(columns).to_csv(self.path, mode="a", header=not self.size, index=False)
+        self.size = self.path.stat().st_size
 
     def save(self) -> Table:
-        return {"size": np.array(self.path.stat().st_size)}
+        return {"size": np.array(self.size)}
 
     def restore(self, saved: Table) -> None:
-        os.truncate(self.path, int(saved["size"]))
+        self.size = int(saved["size"])
+
+
+class Outputs(Appender):
+    """Writes outputs.csv, with what the world makes of the actions in episode 0."""
+
+    def __call__(self, chunk: Chunk) -> None:
+        if chunk.episodes.start == 0:
+            columns = self.job.world.outputs(taken(chunk.states, chunk.states["episode"] == 0))
+            self.append(columns | {"node": self.labels[columns["node"]]})
+
+
+class MessageLog(Appender):
+    """Writes messages.csv, with a row for every message that was sent."""
+
+    def __call__(self, chunk: Chunk) -> None:
+        self.append(in_words(chunk.fates, self.labels, list(to_cells(self.job.faults.names))))
 
 
 class Recorder(Sink):
-    """record/: the selected states and fates, a file of each for each chunk, and what a plot needs of the nodes."""
+    """Writes record/: for each chunk, a file of each kind of table with its rows in the `selection`.
+
+    It also keeps what a figure needs of the nodes, and the shapes that the world draws in the first recorded episode.
+    """
 
     def __init__(self, folder: Path, job: Job, selection: Selection) -> None:
-        self.folder, self.job, self.selection, self.number = folder / "record", job, selection, 0
+        self.folder = folder / "record"
+        self.job = job
+        self.selection = selection
+        self.number = 0
         self.folder.mkdir(exist_ok=True)
-        if (graph := job.world.graph) is not None:
+        graph = job.world.graph
+        if graph is not None:
             (self.folder / "labels.json").write_text(json.dumps(list(graph.labels)))
             if graph.positions is not None:
                 np.save(self.folder / "positions.npy", graph.positions)
 
     def __call__(self, chunk: Chunk) -> None:
-        parts = (("states", chunk.states, "node", self.job.states), ("fates", chunk.fates, "receiver", self.job.fates))
-        for name, table, node, streamed in parts:
-            if table and streamed is not self.selection:
-                kept = self.selection.covers(table["episode"], table[node])
-                table = taken(
-                    table, kept & np.isin(table["step"], [s for s in chunk.steps if s in self.selection.steps])
-                )
-            if table and len(table["step"]):
+        tables = {
+            "states": self._selected(chunk, chunk.states, "node", self.job.states),
+            "shared": self._selected(chunk, chunk.shared, "node", self.job.states),
+            "fates": self._selected(chunk, chunk.fates, "receiver", self.job.fates),
+        }
+        for name, table in tables.items():
+            if table:
                 np.savez(self.folder / f"{name}-{self.number:06}.npz", allow_pickle=False, **table)
+        if tables["states"] and type(self.job.world).draw is not World.draw:
+            drawings = self._drawings(tables["states"], tables["shared"])
+            if drawings:
+                (self.folder / f"drawings-{self.number:06}.json").write_text(json.dumps(drawings))
         self.number += 1
 
     def save(self) -> Table:
@@ -76,45 +112,40 @@ class Recorder(Sink):
     def restore(self, saved: Table) -> None:
         self.number = int(saved["number"])
 
+    def _selected(self, chunk: Chunk, table: Table, node: str, streamed: Selection) -> Table:
+        """Cuts a table of the `streamed` rows down to the selection. `node` names its column of nodes."""
+        if table and streamed is not self.selection:
+            steps = [step for step in chunk.steps if step in self.selection.steps]
+            table = taken(
+                table, self.selection.covers(table["episode"], table.get(node)) & np.isin(table["step"], steps)
+            )
+        return table if table and len(table["step"]) else {}
 
-class Outputs(Appender):
-    """outputs.csv: what the world makes of the actions in episode 0."""
-
-    def __init__(self, folder: Path, job: Job) -> None:
-        super().__init__(folder / "outputs.csv", job)
-        self.world = job.world
-
-    def __call__(self, chunk: Chunk) -> None:
-        if chunk.episodes.start == 0:
-            columns = self.world.outputs(taken(chunk.states, chunk.states["episode"] == 0))
-            self.append(columns | {"node": self.cells[columns["node"]]})
-
-
-class MessageLog(Appender):
-    """messages.csv: a row for every message sent."""
-
-    def __init__(self, folder: Path, job: Job, kinds: list[str]) -> None:
-        super().__init__(folder / "messages.csv", job)
-        self.names = {
-            "sender": self.cells,
-            "receiver": self.cells,
-            "fate": to_cells(FATES),
-            "cause": to_cells([*kinds, ""]),
-        }
-
-    def __call__(self, chunk: Chunk) -> None:
-        fates = chunk.fates or dict.fromkeys(LOG, np.zeros(0, int))
-        times = {name: fates[name] for name in ("episode", "step", "round")}
-        self.append(
-            times | {name: names[fates[name]] for name, names in self.names.items()} | {"delay": fates["delay"]}
-        )
+    def _drawings(self, states: Table, shared: Table) -> list[dict[str, Any]]:
+        """Gives the `episode`, the `step` and the `shapes` of each drawing that differs from the one before."""
+        episode = 0 if self.selection.episodes is None else int(self.selection.episodes.min())
+        states = taken(states, states["episode"] == episode)
+        drawings: list[dict[str, Any]] = []
+        for step in np.unique(states["step"]).tolist():
+            state = taken(states, states["step"] == step)
+            if shared:
+                (row,) = np.flatnonzero((shared["episode"] == episode) & (shared["step"] == step))
+                state |= {name: shared[name][row] for name in self.job.world.shared}
+            try:
+                shapes = [shape.as_json() for shape in self.job.world.draw(state)]
+            except Exception as error:
+                blame_own_code(error, f"{type(self.job.world).__name__}.draw, step {step}")
+            if not drawings or shapes != drawings[-1]["shapes"]:
+                drawings.append({"episode": episode, "step": step, "shapes": shapes})
+        return drawings
 
 
 class Components(Sink):
-    """The number of groups into which each step's delivered messages join the nodes, whichever way they went."""
+    """Counts the groups into which each step's delivered messages join the nodes, whichever way they went."""
 
     def __init__(self, job: Job) -> None:
-        self.nodes, self.episodes = job.world.nodes, len(job.episodes)
+        self.nodes = job.world.nodes
+        self.episodes = len(job.episodes)
         self.mean = np.zeros(job.world.steps)
 
     def __call__(self, chunk: Chunk) -> None:

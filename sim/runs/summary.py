@@ -3,18 +3,18 @@
 import json
 import platform
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy import sparse
 
-from sim.draws import Rows
-from sim.engines.blocks.wire import PURPOSES
-from sim.engines.chunk import COUNTS
 from sim.engines.job import Job
+from sim.graph import linked_pairs
+from sim.links.faults import Faults
 from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph, write_graph
 from sim.runs.execute import Outcome
@@ -22,6 +22,9 @@ from sim.runs.reader import FORMAT
 from sim.scenario import yaml_text
 from sim.scenario.python_values import written
 from sim.scenario.schema import Scenario
+from sim.simulator.channel import COUNTS
+from sim.simulator.step import BlockSimulator
+from sim.simulator.transport import PURPOSES
 
 LIBRARIES = ("gnn-sim", "numpy", "scipy", "torch", "numba", "ray")
 
@@ -37,6 +40,7 @@ def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> d
         "controller": scenario.controller.name,
         "link_models": [model.name for model in scenario.links],
         "engine": job.engine.kind,
+        "dtype": str(job.dtype).removeprefix("torch."),
         "seed": job.seed,
         "episodes": len(job.episodes),
         "steps": job.world.steps,
@@ -94,13 +98,17 @@ def _graphs_to_save(scenario: Scenario) -> dict[str, tuple[int, str, GraphSpec]]
 
 
 def _links_at_start(job: Job) -> int:
+    """Counts the pairs of nodes that have a link, either way, as episode 0 starts and before any fault."""
     world = job.world
     if world.graph is not None:
         return world.graph.links
-    assert world.motion is not None
-    start = world.start(Rows.grid(job.seed, job.episodes[:1], np.arange(world.nodes)))
-    tree = KDTree(world.kinematics(start)[:, :2].to(job.dtype).numpy())
-    return (int(tree.count_neighbors(tree, world.motion.radius)) - world.nodes) // 2
+    simulator = BlockSimulator(replace(job, episodes=job.episodes[:1], faults=Faults()))
+    _, kinematics, shared = simulator.plant.sense(simulator.plant.start(), 0)
+    starts, _, sender = simulator.topology.in_range(0, kinematics, shared).links.on_host()
+    if world.motion and not (world.motion.neighbours or world.motion.line_of_sight):
+        return len(sender) // 2
+    heard = sparse.csr_array((np.ones(len(sender)), sender, starts), shape=(world.nodes,) * 2)
+    return linked_pairs(heard).shape[1]
 
 
 def versions() -> dict[str, str | None]:

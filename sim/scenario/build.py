@@ -8,21 +8,28 @@ import numpy as np
 import psutil
 import torch
 
-from agents.program import Program, Readings
+from agents.program import Program
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
 from sim.draws import Rows
 from sim.engines.actors.runtime import cores
-from sim.engines.job import Job
-from sim.engines.selection import NOTHING, Selection
-from sim.errors import InputError
+from sim.engines.job import NOTHING, Job, Selection
+from sim.errors import InputError, blame_own_code
+from sim.links.context import Context
 from sim.links.faults import Faults
-from sim.links.model import Distortion, LinkModel, Outage
-from sim.links.site import Site
+from sim.links.model import Distortion, LinkModel, Outage, Topology
 from sim.scenario.schema import RecordSpec, Scenario, blamed
+from sim.simulator.controller import Controller
+from sim.simulator.plant import Plant
+from sim.simulator.transport import Partition
 from sim.worlds.world import World
 
-RECORD_ROWS, RECORD_NODES, RECORD_FRAMES = 20_000, 10_000, 5
+FAR = 128  # nodes that start so many times their own extent from the origin have lost 7 bits of their positions
+SAMPLE_NODES = 1_000
+SAMPLE_ROWS = 100_000
+RECORD_ROWS = 20_000
+RECORD_NODES = 10_000
+RECORD_FRAMES = 5
 ACTOR_BYTES = 260e6
 ROW_BYTES, LINK_BYTES, STEP_BYTES, EPISODE_BYTES = 600, 70, 250, 250
 ROBOT_AREA = 1.05  # the plane that a robot has to itself at the start
@@ -36,18 +43,33 @@ def build_world(scenario: Scenario) -> World:
 
 
 def build(scenario: Scenario, world: World | None = None, program: Program | None = None) -> Job:
-    """The scenario's job. A `world` or a `program` that is already built stands in for the scenario's own."""
-    world, controller, dtype = world or build_world(scenario), scenario.controller, getattr(torch, scenario.dtype)
+    """Gives the scenario's job. A `world` or a `program` that is already built stands in for the scenario's own."""
+    world = world or build_world(scenario)
+    controller = scenario.controller
     with blamed(scenario, "controller"):
-        program = (program or controller.build(world)).to(dtype)
+        program = controller.build(world) if program is None else program
         _check_receiver(scenario, program, world)
         scale = _scale(program, world)
-    episodes = range(scenario.episodes)
-    job = Job(world, program, Faults(), scenario.seed, episodes, dtype, scenario.engine, scale, 0, controller.wait)
+    job = Job(
+        world=world,
+        program=program,
+        faults=Faults(scenario.links, program.centralized),
+        seed=scenario.seed,
+        episodes=range(scenario.episodes),
+        dtype=getattr(torch, scenario.dtype),
+        scale=scale,
+        hold=0 if program.centralized else controller.hold,
+        wait=controller.wait,
+        engine=scenario.engine,
+    )
     with blamed(scenario, "engine.actors"):
-        job = replace(job, blocks=_blocks(job), hold=0 if program.centralized else controller.hold)
+        job = replace(job, blocks=_blocks(job))
     with blamed(scenario, "too big"):
-        require_memory(replace(job, faults=Faults(scenario.links, program.centralized)))
+        require_memory(job)
+    job = _fitted_to_positions(job)
+    program.to(job.dtype).eval()
+    with blamed(scenario, "controller"):
+        require_separate_rows(program)
     with blamed(scenario, "output.record"):
         record = recorded(scenario.output.record, job)
     faults = Faults(prepared(scenario, job, scenario.links), program.centralized)
@@ -55,22 +77,69 @@ def build(scenario: Scenario, world: World | None = None, program: Program | Non
 
 
 def prepared(scenario: Scenario, job: Job, models: Sequence[LinkModel], key: str = "links") -> list[LinkModel]:
-    """Copies of the `models` under the scenario's `key`, with their nodes found and their files read."""
-    messages = _layouts(job) if any(isinstance(model, Distortion) for model in models) else []
-    site = Site(job.world, job.seed, job.program.shift.kind, job.scale, messages)
+    """Gives copies of the `models` under the scenario's `key`, with their nodes found and their files read."""
+    context = Context(
+        world=job.world,
+        seed=job.seed,
+        dimensions=job.dimensions,
+        shift=job.program.shift.kind,
+        scale=job.scale,
+        messages=_message_layouts(job) if any(isinstance(model, Distortion) for model in models) else (),
+    )
     copies = [model.model_copy() for model in models]
     for number, model in enumerate(copies):
         if job.program.centralized and not isinstance(model, Outage):
             continue  # it will not act, and may name what only another controller has
         with blamed(scenario, f"{key}.{number}"):
-            model.prepare(replace(site, earlier=copies[:number]))
+            model.prepare(context)
+        if isinstance(model, Topology) and (opened := model.opens()) is not None:
+            context = replace(context, opened=[*context.opened, opened])
     return copies
 
 
-def _layouts(job: Job) -> list[dict[str, int]]:
-    rows = Rows.grid(job.seed, job.episodes[:1], np.arange(job.world.nodes if job.world.coupled else 1))
-    state = {name: values.to(job.dtype) for name, values in job.world.start(rows).items()}
-    return job.program.layouts(Readings(job.world.readings(state, rows, 0), node=torch.from_numpy(rows.node)[:, None]))
+def require_separate_rows(program: Program) -> None:
+    """Refuses a batch norm that, in its present mode, would take its statistics over the nodes."""
+    for name, module in program.named_modules():
+        is_batch_norm = isinstance(module, torch.nn.modules.batchnorm._BatchNorm)
+        if is_batch_norm and (module.training or not module.track_running_stats) and not program.global_information:
+            layer = f"{type(program).__name__}.{name} is a {type(module).__name__}"
+            advice = "use LayerNorm, or put a trained one in evaluation mode with .eval()"
+            raise InputError(f"{layer}, which mixes the rows of all nodes; {advice}")
+
+
+def _sample_plant(job: Job, episodes: range) -> Plant:
+    """Gives a plant for a look at the start. Of a world that can be split, it has only some of the nodes."""
+    world = job.world
+    nodes = np.arange(world.nodes)
+    if not world.coupled:
+        nodes = nodes[:: math.ceil(world.nodes / SAMPLE_NODES)]
+    return Plant(job, Rows.grid(job.seed, episodes, nodes), Partition.whole(world.nodes))
+
+
+def _fitted_to_positions(job: Job) -> Job:
+    """Notes the world's dimensions, and takes float64 where the nodes start too far from the origin for float32."""
+    world = job.world
+    if world.motion is None:
+        positions = None if world.graph is None else world.graph.positions
+        return replace(job, dimensions=0 if positions is None else positions.shape[1])
+    episodes = job.episodes[: max(1, SAMPLE_ROWS // world.nodes)]
+    plant = _sample_plant(replace(job, dtype=torch.float64), episodes)
+    try:
+        kinematics = plant.kinematics(plant.start(), 0)
+    except Exception as error:
+        blame_own_code(error, "at the start")
+    starts = kinematics.chunk(2, 1)[0].unflatten(0, (len(episodes), -1))
+    sizes = (starts.amax(1) - starts.amin(1)).amax(1)
+    if math.isfinite(world.motion.radius):
+        sizes = sizes.clamp(min=world.motion.radius)
+    is_far = ((starts.abs().amax((1, 2)) > FAR * sizes) & (sizes > 0)).any()
+    return replace(job, dimensions=starts.shape[2], dtype=torch.float64 if is_far else job.dtype)
+
+
+def _message_layouts(job: Job) -> list[dict[str, int]]:
+    plant = _sample_plant(job, job.episodes[:1])
+    readings, _, _ = plant.sense(plant.start(), 0)
+    return job.program.layouts(Controller(job, plant.rows).readings(readings))
 
 
 def _check_receiver(scenario: Scenario, program: Program, world: World) -> None:
@@ -86,7 +155,7 @@ def _check_receiver(scenario: Scenario, program: Program, world: World) -> None:
 def _scale(program: Program, world: World) -> float | None:
     shift = program.shift
     if world.graph is not None:
-        Site(world, 0, shift.kind).require_degrees(world.graph.matrix)
+        Context(world, seed=0, dimensions=0, shift=shift.kind, scale=None).require_degrees(world.graph.matrix)
     if shift.scale != "spectral":
         return shift.scale
     try:
@@ -102,9 +171,9 @@ def _blocks(job: Job) -> int:
     if actors is None and job.engine.address:
         raise InputError("missing; say how many actors to start on the cluster")
     if actors is None:
-        return max(1, min(nodes, cores() - job.world.coupled))
+        return min(nodes, cores())
     if actors != "per-node" and actors > nodes:
-        raise InputError(f"{actors} actors for {nodes} nodes; an actor hosts at least one")
+        raise InputError(f"{actors} actors for {nodes} nodes; each actor needs at least one")
     return nodes if actors == "per-node" else actors
 
 
@@ -131,7 +200,8 @@ def require_memory(job: Job) -> None:
     if world.graph is not None:
         degree = world.graph.matrix.nnz / world.nodes
     else:
-        degree = min(world.nodes, math.pi * world.motion.radius**2 / ROBOT_AREA) if world.motion else 0
+        assert world.motion is not None
+        degree = min(world.motion.neighbours or world.nodes, math.pi * world.motion.radius**2 / ROBOT_AREA)
     queued = min(job.faults.longest_delay, world.steps) if job.program.schedule == "delayed" else 0
     rows = job.batch_size * world.nodes
     needs = {

@@ -1,7 +1,6 @@
 """Validates a section that may be the user's own code: `file.py:Class`, or a class or an instance from Python."""
 
 import pkgutil
-import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationInfo
 
 from sim import own_modules
-from sim.errors import InputError, suggestion
+from sim.errors import InputError, in_own_code, is_own, suggestion
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
 from sim.registry import Registry
@@ -79,9 +78,8 @@ def _ask_for_the_object(name: str, info: ValidationInfo) -> None:
 
 def _named(section: Kinded, place: Place) -> Kinded:
     """Gives a section that was made in Python, such as `Loss(p=0.3)`, the `kind` of its class."""
-    is_ours = type(section).__module__.partition(".")[0] in own_modules.OUR_PACKAGES
     kind = kind_of(section, place.registry)
-    if section.kind == kind or section._own_module or (is_ours and section.kind):
+    if section.kind == kind or section._own_module or (section.kind and not is_own(section)):
         return section
     _make_portable(type(section))
     return copied(section).model_copy(update={"kind": kind})
@@ -96,7 +94,7 @@ def _from_file(place: Place, keys: dict[str, Any], info: ValidationInfo) -> Kind
     try:
         module = own_modules.load_file(path)
     except Exception as error:
-        raise InputError(describe(error) or f"{path}: {type(error).__name__}: {error}") from error
+        raise InputError(in_own_code(error) or f"{path}: {type(error).__name__}: {error}") from error
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
     if name not in classes:
         own = [key for key, value in classes.items() if value.__module__ in own_modules.SOURCES]
@@ -144,11 +142,3 @@ def _make_portable(section: type[Kinded]) -> None:
         if issubclass(ancestor, BaseModel) and "<locals>" in ancestor.__qualname__:
             ancestor.model_rebuild(raise_errors=False, _parent_namespace_depth=0)
             ancestor.__pydantic_parent_namespace__ = None
-
-
-def describe(error: BaseException) -> str | None:
-    """Describes the error with the last line of the user's own files that it passed through, if there is one."""
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if frame.f_globals.get("__name__") in own_modules.SOURCES:
-            return f"{frame.f_code.co_filename}, line {line}: {type(error).__name__}: {error}"
-    return None

@@ -192,7 +192,7 @@ class OwnExpertSpec(ControllerSpec):
         from agents.program import Program
 
         with _seeded():
-            expert = world.expert()  # type: ignore[attr-defined]
+            expert = world.expert()
         if not isinstance(expert, Program):
             raise InputError(f"{type(world).__name__}.expert must return an instance of a Program, not {expert!r:.60}")
         program = copied(expert, keeping=world)

@@ -14,7 +14,7 @@ import gnn
 from agents.learned import Gnn
 from sim.engines.job import Job
 from sim.progress import Progress
-from sim.runs.checkpoint import Checkpoint
+from sim.runs.checkpoint import CheckpointFile
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
 from sim.runs.reader import STABILITY, to_cells
@@ -25,12 +25,12 @@ from sim.scenario.schema import Scenario, blamed
 from sim.scenario.studies import StabilitySpec
 from sim.studies import limits
 from sim.studies.curve import Curve, assess
-from sim.studies.scenes import Scene, first_episode, scenes
+from sim.studies.samples import Sample, first_episode, samples
 from sim.studies.spectral import spectral
 
 KEYS = ("measured", "bound", "paper_bound", "integral_lipschitz", "relative_distance")
 FILES = ("curve.csv", "open_loop.csv", "links.csv", "response.csv", "spectra.csv", "positions.npy", "error_matrix.npy")
-OPEN_LOOP_SCENES = 200
+OPEN_LOOP_SAMPLES = 200
 
 
 def stability_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
@@ -44,7 +44,7 @@ def stability_scenario(scenario: Scenario, destination: Destination, progress: P
     own_files = [*FILES, *(spec.claim.tables if spec.claim else ())]
     writes = [*(f"{STABILITY}/{name}" for name in own_files), *run_files(scenario, job, compare=True, with_expert=True)]
     with staged(destination, writes, scenario.files(), resumes=True) as folder:
-        checkpoint = Checkpoint(folder / CHECKPOINT, f"stability {fingerprint(scenario)}")
+        checkpoint = CheckpointFile(folder / CHECKPOINT, f"stability {fingerprint(scenario)}")
         checkpoint.load()  # refuses other work before any of its files is touched
         (tables := folder / STABILITY).mkdir(exist_ok=True)
         summary = write_run(folder, scenario, job, progress, compare=True, with_expert=True, checkpoint=checkpoint)
@@ -74,23 +74,23 @@ def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reason
         return {}
     found: dict[str, Any]
     if no_bound:
-        scene, found = _along_trajectory(job, folder, reasons)
+        sample, found = _along_trajectory(job, folder, reasons)
     else:
-        scene = next(episodes := scenes(job))
-        found = {**assess(chain([scene], episodes), reasons)}
+        sample = next(episodes := samples(job))
+        found = {**assess(chain([sample], episodes), reasons)}
     if spec.top and not no_filters:
-        found["ranking"] = _rank(scene, job, spec.top, folder)
-    return found | spectral(scene, folder, reasons) | {"step": scene.step}
+        found["ranking"] = _rank(sample, job, spec.top, folder)
+    return found | spectral(sample, folder, reasons) | {"step": sample.step}
 
 
-def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[Scene, dict[str, Any]]:
-    """The scene of episode 0 whose actions moved most, and the open-loop bound on the frozen graph of each scene."""
+def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[Sample, dict[str, Any]]:
+    """The sample of episode 0 whose actions moved most, and the open-loop bound on the frozen graph of each sample."""
     worst, rows = None, {}
-    for scene in scenes(first_episode(job), math.ceil(job.world.steps / OPEN_LOOP_SCENES)):
-        worst = max(worst or scene, scene, key=lambda one: (one.change, np.linalg.norm(one.nominal.action)))
+    for sample in samples(first_episode(job), math.ceil(job.world.steps / OPEN_LOOP_SAMPLES)):
+        worst = max(worst or sample, sample, key=lambda one: (one.change, np.linalg.norm(one.nominal.action)))
         if "open_loop" not in reasons:
-            bound = limits.attempt("open_loop", reasons, partial(limits.pass_bound, scene))
-            rows[scene.step] = {"measured": limits.pass_change(scene), "bound": bound}
+            bound = limits.attempt("open_loop", reasons, partial(limits.pass_bound, sample))
+            rows[sample.step] = {"measured": limits.pass_change(sample), "bound": bound}
     assert worst is not None
     if "open_loop" in reasons:
         return worst, {"open_loop": None}
@@ -99,14 +99,14 @@ def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[
     return worst, {"open_loop": table.mean().to_dict()}
 
 
-def _rank(scene: Scene, job: Job, top: int, folder: Path) -> list[dict[str, Any]]:
+def _rank(sample: Sample, job: Job, top: int, folder: Path) -> list[dict[str, Any]]:
     """Writes every link to links.csv, and returns the worst."""
-    shift = gnn.Shift(scene.network.shift.kind, scene.scale)
-    network = gnn.Network([layer for _, layer in scene.network.stack], shift)
-    ends, harm, exact = gnn.rank_links(network, scene.nominal.features, scene.adjacency, top)
+    shift = gnn.Shift(sample.network.shift.kind, sample.scale)
+    network = gnn.Network([layer for _, layer in sample.network.stack], shift)
+    ends, harm, exact = gnn.rank_links(network, sample.nominal.features, sample.adjacency, top)
     cells, labels = to_cells(job.world.labels)[ends], job.world.labels
     table = {"sender": cells[:, 0], "receiver": cells[:, 1], "harm": harm, "exact": np.arange(len(harm)) < exact}
     pd.DataFrame(table, np.arange(len(harm)) + 1).to_csv(folder / "links.csv", index_label="rank")
-    if scene.positions is not None:
-        np.save(folder / "positions.npy", scene.positions)
+    if sample.positions is not None:
+        np.save(folder / "positions.npy", sample.positions)
     return [{"link": [labels[a], labels[b]], "harm": float(h)} for (a, b), h in zip(ends[:top], harm, strict=False)]

@@ -10,8 +10,7 @@ import pandas as pd
 
 import gnn
 from gnn import NotApplicable
-from sim.engines.job import Job
-from sim.engines.selection import Selection
+from sim.engines.job import Job, Selection
 from sim.engines.spec import EngineSpec
 from sim.errors import InputError
 from sim.links.faults import Faults
@@ -23,19 +22,19 @@ from sim.scenario.build import prepared
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
 from sim.studies import limits
-from sim.studies.scenes import Scene, scenes
+from sim.studies.samples import Sample, samples
 
 AMOUNTS = ("epsilon", "p", "p_far", "fraction", "std", "count", "rounds", "jitter")
 Row = dict[str, float | None]
 
 
-def assess(episodes: Iterable[Scene], reasons: limits.Reasons) -> Row:
+def assess(episodes: Iterable[Sample], reasons: limits.Reasons) -> Row:
     """Means over the episodes of a run of one pass."""
     bounds = {"bound": limits.bound, "paper_bound": limits.paper_bound}
     rows = [
-        {"measured": scene.change}
-        | {name: limits.attempt(name, reasons, partial(f, scene)) for name, f in bounds.items()}
-        for scene in episodes
+        {"measured": sample.change}
+        | {name: limits.attempt(name, reasons, partial(f, sample)) for name, f in bounds.items()}
+        for sample in episodes
     ]
     return {name: limits.mean(row[name] for row in rows) for name in rows[0]}
 
@@ -68,7 +67,7 @@ class Curve:
         for number, size in enumerate(self.sizes):
             progress("curve", number / len(self.sizes))
             if self.blended:
-                rows.append(assess(_blends(scenes(self.job), size), {}))
+                rows.append(assess(_blends(samples(self.job), size), {}))
             else:
                 rows.append(_measure(replace(self.job, faults=Faults(self.stacks[number], self.job.faults.reliable))))
         return pd.DataFrame(rows, pd.Index(self.sizes, name="size"), dtype=float).dropna(axis=1, how="all")
@@ -90,16 +89,18 @@ def _amounts(model: LinkModel) -> dict[str, float]:
 
 def _measure(job: Job) -> Row:
     if not limits.not_one_pass(job):
-        return assess(scenes(job), {})
+        return assess(samples(job), {})
     shadow, everything = Shadow(centralized(job, perfect=True)), Selection(range(job.world.steps))
     outcome = execute(replace(centralized(job), engine=EngineSpec(kind="local"), states=everything), [shadow])
     return {"measured": float(np.sqrt(shadow.squares).mean()), "cost": outcome.metrics.get("cost")}
 
 
-def _blends(episodes: Iterable[Scene], size: float) -> Iterator[Scene]:
-    for scene in episodes:
-        x, view = scene.nominal.features, scene.perturbed
-        mixed = {id(shift): scene.shift + size * (shift - scene.shift) for shift in view.shifts}
-        scene = replace(scene, perturbed=replace(view, features=x, shifts=[mixed[id(shift)] for shift in view.shifts]))
-        action = gnn.forward(scene.network, x, limits.hops(scene))
-        yield replace(scene, perturbed=replace(scene.perturbed, action=action))
+def _blends(episodes: Iterable[Sample], size: float) -> Iterator[Sample]:
+    for sample in episodes:
+        x, view = sample.nominal.features, sample.perturbed
+        mixed = {id(shift): sample.shift + size * (shift - sample.shift) for shift in view.shifts}
+        sample = replace(
+            sample, perturbed=replace(view, features=x, shifts=[mixed[id(shift)] for shift in view.shifts])
+        )
+        action = gnn.forward(sample.network, x, limits.hops(sample))
+        yield replace(sample, perturbed=replace(sample.perturbed, action=action))

@@ -1,4 +1,4 @@
-"""Which bound holds for a job, and its value on a scene. Where one does not, NotApplicable says why."""
+"""Which bound holds for a job, and its value on a sample. Where one does not, NotApplicable says why."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from gnn import NotApplicable
 from gnn.enclosure import POWER_STEPS
 from gnn.passes import filters
 from sim.engines.job import Job
-from sim.studies.scenes import Scene
+from sim.studies.samples import Sample
 
 Reasons = dict[str, str]
 
@@ -59,41 +59,41 @@ def not_one_pass(job: Job) -> str | None:
     return None
 
 
-def hops(scene: Scene) -> sparse.csr_array | list[sparse.csr_array]:
-    return scene.perturbed.shifts[0] if scene.fixed else scene.perturbed.shifts
+def hops(sample: Sample) -> sparse.csr_array | list[sparse.csr_array]:
+    return sample.perturbed.shifts[0] if sample.fixed else sample.perturbed.shifts
 
 
-def pass_bound(scene: Scene) -> float:
-    """For one pass on the scene's graphs. What the sensing makes of the faults is the error in the input."""
-    _require_shift_only(scene)
-    x, error = scene.nominal.features, float(np.linalg.norm(scene.perturbed.features - scene.nominal.features))
-    return gnn.change_bound(scene.network, x, scene.shift, hops(scene), error, POWER_STEPS)
+def pass_bound(sample: Sample) -> float:
+    """For one pass on the sample's graphs. What the sensing makes of the faults is the error in the input."""
+    _require_shift_only(sample)
+    x, error = sample.nominal.features, float(np.linalg.norm(sample.perturbed.features - sample.nominal.features))
+    return gnn.change_bound(sample.network, x, sample.shift, hops(sample), error, POWER_STEPS)
 
 
-def pass_change(scene: Scene) -> float:
+def pass_change(sample: Sample) -> float:
     """What `pass_bound` bounds."""
-    nominal = gnn.forward(scene.network, scene.nominal.features, scene.shift)
-    return float(np.linalg.norm(gnn.forward(scene.network, scene.perturbed.features, hops(scene)) - nominal))
+    nominal = gnn.forward(sample.network, sample.nominal.features, sample.shift)
+    return float(np.linalg.norm(gnn.forward(sample.network, sample.perturbed.features, hops(sample)) - nominal))
 
 
-def bound(scene: Scene) -> float:
+def bound(sample: Sample) -> float:
     """For a run of one pass, in which a node that is down gives zeros."""
-    return math.hypot(pass_bound(scene), np.linalg.norm(scene.nominal.action[scene.down]))
+    return math.hypot(pass_bound(sample), np.linalg.norm(sample.nominal.action[sample.down]))
 
 
-def paper_bound(scene: Scene) -> float:
-    _require_shift_only(scene)
-    if scene.down.any():
+def paper_bound(sample: Sample) -> float:
+    _require_shift_only(sample)
+    if sample.down.any():
         raise NotApplicable("some nodes are down, and the theorem is for a change of the shift alone")
-    return gnn.paper_bound(scene.network, scene.nominal.features, scene.shift, fixed_shift(scene))
+    return gnn.paper_bound(sample.network, sample.nominal.features, sample.shift, fixed_shift(sample))
 
 
-def fixed_shift(scene: Scene) -> sparse.csr_array:
-    if not scene.fixed:
+def fixed_shift(sample: Sample) -> sparse.csr_array:
+    if not sample.fixed:
         raise NotApplicable("Ŝ differs from hop to hop, and the paper's model has one Ŝ")
-    return scene.perturbed.shifts[0]
+    return sample.perturbed.shifts[0]
 
 
-def _require_shift_only(scene: Scene) -> None:
-    if scene.distorted:
+def _require_shift_only(sample: Sample) -> None:
+    if sample.distorted:
         raise NotApplicable("noise and quantizing change the values in the messages, and not the shift")

@@ -1,4 +1,4 @@
-"""What is said of one scene in the frequency domain: constants, responses, spectra and the relative distance."""
+"""What is said of one sample in the frequency domain: constants, responses, spectra and the relative distance."""
 
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,19 @@ from gnn.fourier import EIGEN_NODES
 from gnn.perturbation import Perturbation
 from gnn.response import Interval, gains
 from sim.studies.limits import Reasons, fixed_shift
-from sim.studies.scenes import Scene
+from sim.studies.samples import Sample
 
 DIRECTED_NODES, RESPONSE_POINTS = 1_000, 241
 
 
-def spectral(scene: Scene, folder: Path, reasons: Reasons) -> dict[str, Any]:
+def spectral(sample: Sample, folder: Path, reasons: Reasons) -> dict[str, Any]:
     """Writes response.csv, and spectra.csv and error_matrix.npy where they can be had."""
-    shifts = {"nominal": scene.shift, "perturbed": scene.perturbed.shifts[0]}
+    shifts = {"nominal": sample.shift, "perturbed": sample.perturbed.shifts[0]}
     spectra = {name: _eigenvalues(shift) for name, shift in shifts.items()}
     intervals = {name: _interval(shift, spectra[name]) for name, shift in shifts.items()}
     if all(values is not None for values in spectra.values()):
         pd.DataFrame(spectra).to_csv(folder / "spectra.csv", index_label="number")
-    taps = [layer.taps.detach() if isinstance(layer, gnn.Filter) else None for _, layer in scene.network.stack]
+    taps = [layer.taps.detach() if isinstance(layer, gnn.Filter) else None for _, layer in sample.network.stack]
     ends = np.ravel(list(intervals.values()))
     frequencies = torch.linspace(ends.min(), ends.max(), RESPONSE_POINTS, dtype=torch.float64)
     curves = {f"layer {k}": gains(own, frequencies) for k, own in enumerate(taps) if own is not None and len(own) > 1}
@@ -38,7 +38,7 @@ def spectral(scene: Scene, folder: Path, reasons: Reasons) -> dict[str, Any]:
         for name, constant in (("integral_lipschitz", gnn.integral_lipschitz), ("gain", gnn.largest_gain))
     }
     try:
-        upper, lower = _distance(scene, folder)
+        upper, lower = _distance(sample, folder)
     except NotApplicable as refusal:
         upper, lower, reasons["relative_distance"] = None, None, str(refusal)
     return constants | {"relative_distance": upper, "relative_distance_lower": lower, "spectrum": intervals}
@@ -57,9 +57,9 @@ def _interval(shift: sparse.csr_array, eigenvalues: np.ndarray | None) -> Interv
     return gnn.spectrum_interval(shift) if is_symmetric(shift) else (-(norm := norm_limit(shift)), norm)
 
 
-def _distance(scene: Scene, folder: Path) -> tuple[float, float]:
-    change = Perturbation(scene.shift, fixed_shift(scene))
-    if change.dilation is not None and (scene.shift.shape[0] > EIGEN_NODES or not change.symmetric):
+def _distance(sample: Sample, folder: Path) -> tuple[float, float]:
+    change = Perturbation(sample.shift, fixed_shift(sample))
+    if change.dilation is not None and (sample.shift.shape[0] > EIGEN_NODES or not change.symmetric):
         return (abs(change.dilation) / 2,) * 2  # E = (ε/2) I, and ‖E‖ ≥ ‖Δ‖ / 2‖S‖ leaves no smaller one
     upper, lower, error = gnn.relative_distance(change.nominal, change.perturbed)
     if error is None:

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from sim.errors import InputError
-from sim.links.pairs import linked_pairs
+from sim.graph import linked_pairs
 from sim.runs.fingerprint import fingerprint, pin_own_code
 from sim.scenario.build import build_world
 from sim.scenario.loading import load

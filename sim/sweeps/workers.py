@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from sim.engines.actors.runtime import cores, local_ray
-from sim.engines.actors.spawning import parcel, spawn
+from sim.engines.actors.spawning import pickled, spawn
 from sim.errors import RunError, SimError
 from sim.progress import quiet
 from sim.runs.fingerprint import fingerprint
@@ -76,7 +76,7 @@ def spread(combinations: Sequence[Combination], runs: Destination, actors: int |
             while waiting and free:
                 actor = free.pop()
                 combination = waiting.pop()
-                busy[actor.call.remote("run", parcel(combination), runs)] = actor, combination
+                busy[actor.call.remote("run", pickled(combination), runs)] = actor, combination
             (done,), _ = ray.wait(list(busy))
             actor, combination = busy.pop(done)
             try:

@@ -4,14 +4,15 @@ import pandas as pd
 
 from agents.program import Program
 from sim.engines.job import Job
-from sim.errors import InputError
+from sim.errors import InputError, is_own
 from sim.progress import Progress
-from sim.runs.checkpoint import Checkpoint
+from sim.runs.checkpoint import CheckpointFile
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
+from sim.runs.locality import breach_of_locality
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
-from sim.scenario.build import build, build_world, require_training_memory
+from sim.scenario.build import build, build_world, require_separate_rows, require_training_memory
 from sim.scenario.schema import Scenario, blamed
 from sim.training.conditions import Conditions
 from sim.training.learner import lipschitz_penalty, make_learner
@@ -31,20 +32,30 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
         if spec.method != "imitate" and not world.differentiable:
             raise InputError("this world's actions have no gradient, so it trains only by train.method: imitate")
         learner = make_learner(scenario, spec, world)
+    trained_modules = [module for module in learner.modules() if module.training]  # the user may have frozen some
     job = build(scenario, world, learner)
     conditions = Conditions(scenario, job, spec.links)
     with blamed(scenario, "train"):
         require_training_memory(job, spec.batch, min(world.steps, max(spec.steps or [world.steps])))
         method = METHODS[spec.method](spec, conditions)
-        return job, learner, Trainer(learner, method, lipschitz_penalty(spec, job, learner))
+        trainer = Trainer(learner, trained_modules, method, lipschitz_penalty(spec, job, learner))
+        if is_own(learner) and not learner.global_information:
+            with trainer.training_mode(0):
+                require_separate_rows(learner)
+                if breach := breach_of_locality(job):
+                    raise InputError(f"{type(learner).__name__} mixes the rows of different nodes: {breach}")
+    return job, learner, trainer
 
 
 def train_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
     job, learner, trainer = prepare(scenario)
-    world, report = job.world, bool(destination.report_files)
+    world = job.world
+    report = bool(destination.report_files)
     writes = [WEIGHTS, "training.csv", *run_files(scenario, job, compare=False, with_expert=report)]
     with staged(destination, writes, scenario.files(), resumes=True) as folder:
-        checkpoint = Checkpoint(folder / CHECKPOINT, f"train {fingerprint(scenario, 'engine', 'output', 'episodes')}")
+        checkpoint = CheckpointFile(
+            folder / CHECKPOINT, f"train {fingerprint(scenario, 'engine', 'output', 'episodes')}"
+        )
         checkpoint.load()  # other work is the folder's fault, and is not blamed on the train section
         with blamed(scenario, "train"):
             trainer.run(checkpoint, progress)

@@ -2,38 +2,53 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from agents.program import Program
 from gnn.inbox import Fields
-from sim.engines.chunk import Table
+from sim.columns import Table
 from sim.errors import RunError
 from sim.progress import Progress
-from sim.runs.checkpoint import Checkpoint
+from sim.runs.checkpoint import CheckpointFile
 from sim.training.methods import Simulate
 from sim.training.optimizer import Optimizer
 
 
 class Trainer:
-    """`history` has a row for each validation. Its `loss` is the mean since the row before."""
+    """Trains the `learner`. `history` has a row for each validation, whose `loss` is the mean since the row before.
 
-    def __init__(self, learner: Program, method: Simulate, penalty: Callable[[], Tensor | float]) -> None:
-        self.learner, self.method, self.penalty, self.spec = learner, method, penalty, method.spec
+    The modules in `trained_modules` are in training mode while a loss is taken, and in evaluation mode otherwise.
+    """
+
+    def __init__(
+        self,
+        learner: Program,
+        trained_modules: list[nn.Module],
+        method: Simulate,
+        penalty: Callable[[], Tensor | float],
+    ) -> None:
+        self.learner = learner
+        self.trained_modules = trained_modules
+        self.method = method
+        self.penalty = penalty
+        self.spec = method.spec
         self.optimizer = Optimizer(learner, self.spec, method.world.action_scale)
         self.history: list[dict[str, Any]] = []
         self.best: Fields = {}
 
-    def run(self, checkpoint: Checkpoint, progress: Progress) -> None:
+    def run(self, checkpoint: CheckpointFile, progress: Progress) -> None:
         """Train to the end, and leave the best weights in the network."""
         if saved := checkpoint.load():
             self._resume(*saved)
         else:
             self._validate(0, 0.0, math.nan)
-        done, losses = self.history[-1]["iteration"], []
+        done = self.history[-1]["iteration"]
+        losses = []
         started = time.perf_counter() - self.history[-1]["seconds"]
         for iteration in range(done + 1, self.spec.iterations + 1):
             progress(f"training, best validation {self.best_row['validation']:.4g}", iteration / self.spec.iterations)
@@ -44,6 +59,18 @@ class Trainer:
                 losses = []
         self.learner.load_state_dict(self.best)
 
+    @contextmanager
+    def training_mode(self, iteration: int) -> Iterator[None]:
+        """Turns dropout and its like on. Their draws follow from the iteration, so a resumed training repeats them."""
+        for module in self.trained_modules:
+            module.training = True
+        try:
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(hash((self.method.conditions.job.seed, iteration)))
+                yield
+        finally:
+            self.learner.eval()
+
     @property
     def best_row(self) -> dict[str, Any]:
         return min(self.history, key=lambda row: row["validation"])
@@ -52,17 +79,18 @@ class Trainer:
         groups = {group: {name: torch.from_numpy(a) for name, a in table.items()} for group, table in tables.items()}
         self.history, self.best = facts["history"], groups["best"]
         self.learner.load_state_dict(groups["network"])
-        self.method.recall(groups.get("method", {}))
+        self.method.load_state_dict(groups.get("method", {}))
         self.optimizer.load_state_dict(groups)
 
-    def _save(self, checkpoint: Checkpoint) -> None:
-        groups = {"network": self.learner.state_dict(), "best": self.best, "method": self.method.memory()}
+    def _save(self, checkpoint: CheckpointFile) -> None:
+        groups = {"network": self.learner.state_dict(), "best": self.best, "method": self.method.state_dict()}
         groups |= self.optimizer.state_dict()
         tables = {group: {name: values.numpy() for name, values in fields.items()} for group, fields in groups.items()}
         checkpoint.save(tables, {"history": self.history})
 
     def _iterate(self, iteration: int) -> float:
-        loss = self.method.loss(iteration) + self.penalty()
+        with self.training_mode(iteration):
+            loss = self.method.loss(iteration) + self.penalty()
         if not loss.requires_grad:
             raise RunError("the loss does not depend on the network; train on more steps")
         self.optimizer.step(loss, iteration)

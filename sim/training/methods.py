@@ -1,7 +1,7 @@
 """The three ways to train. Each gives a loss for an iteration, and a score by which the best network is kept."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,139 +9,139 @@ from torch import Tensor
 
 from gnn.inbox import Fields
 from sim.draws import TRAINING, VALIDATION
-from sim.engines.blocks.block import all_nodes
 from sim.engines.job import Job
-from sim.engines.plant import Plant
 from sim.errors import InputError, suggestion
-from sim.links.linkset import LinkSet
 from sim.runs.comparison import expert_job
 from sim.scenario.train import TrainSpec
+from sim.simulator.step import BlockSimulator
 from sim.training.conditions import Conditions
 from sim.worlds.world import Trajectory
 
+LABEL = "_label"  # the field of a replay buffer's batch that holds the expert's actions
 
-@dataclass(frozen=True)
-class Flight:
-    """The episodes of a job, flown in closed loop, with the links of each step."""
 
-    trajectory: Trajectory
-    links: list[LinkSet]
-
-    @classmethod
-    def of(cls, job: Job, steps: int) -> "Flight":
-        nodes, links = all_nodes(job), []
-        plant = Plant(job, nodes.rows)
-        for step in range(steps):
-            plant.act(step, nodes.step(step, *plant.sense(step)), nodes.medium.links.gaps)
-            links.append(nodes.medium.links)
-        return cls(plant.trajectory(), links)
+def closed_loop(job: Job, steps: int) -> Trajectory:
+    """Runs the first steps of the job's episodes."""
+    simulator = BlockSimulator(job)
+    trajectory = simulator.rollout(simulator.reset(), steps).trajectory
+    assert trajectory is not None
+    return trajectory
 
 
 class Simulate:
     """Differentiates the cost, and the world's penalties, through the simulator."""
 
     def __init__(self, spec: TrainSpec, conditions: Conditions) -> None:
-        self.spec, self.conditions, self.world = spec, conditions, conditions.job.world
+        self.spec = spec
+        self.conditions = conditions
+        self.world = conditions.job.world
         known = self.world.penalties()
-        for name in spec.penalties.keys() - known.keys():
-            raise InputError(f"penalties: this world has no '{name}'; {suggestion(name, known)}")
+        for name in spec.penalties:
+            if name not in known:
+                raise InputError(f"penalties: this world has no '{name}'; {suggestion(name, known)}")
         self.penalties = [(weight, known[name]) for name, weight in spec.penalties.items()]
 
     def loss(self, iteration: int) -> Tensor:
-        return self.objective(Flight.of(self.batch(iteration), self.steps(iteration)))
+        return self.objective(closed_loop(self.batch(iteration), self.steps(iteration)))
 
-    def cost(self, flight: Flight) -> Tensor:
-        """[episodes]"""
-        cost = self.world.score(self.world.series(self.world.measure(flight.trajectory))).get("cost")
+    def cost(self, trajectory: Trajectory) -> Tensor:
+        """Gives the cost of each episode."""
+        cost = self.world.score(self.world.series(self.world.measure(trajectory))).get("cost")
         if cost is None:
             raise InputError("this world has no cost to lower; a signal gets one from world.target")
         return cost
 
-    def objective(self, flight: Flight) -> Tensor:
-        cost = self.cost(flight)
-        penalty = sum(weight * penalty(flight.trajectory, flight.links) for weight, penalty in self.penalties)
-        return cost.mean() + penalty / len(cost)
+    def objective(self, trajectory: Trajectory) -> Tensor:
+        cost = self.cost(trajectory)
+        return cost.mean() + sum(weight * penalty(trajectory) for weight, penalty in self.penalties) / len(cost)
 
     @torch.no_grad()
     def score(self) -> tuple[float, float]:
-        """The objective and the cost, on the validation episodes at their full length."""
-        episodes, totals = range(VALIDATION, VALIDATION + self.spec.validation.episodes), np.zeros(2)
+        """Gives the objective and the cost, on the validation episodes at their full length."""
+        episodes = range(VALIDATION, VALIDATION + self.spec.validation.episodes)
+        objective = cost = 0.0
         for batch in replace(self.conditions.job, episodes=episodes).batches():
-            flight = Flight.of(self.conditions.of(batch), self.world.steps)
-            totals += len(batch) * self.objective(flight).item(), self.cost(flight).sum().item()
-        return tuple((totals / len(episodes)).tolist())
+            trajectory = closed_loop(self.conditions.of(batch), self.world.steps)
+            objective += len(batch) * self.objective(trajectory).item()
+            cost += self.cost(trajectory).sum().item()
+        return objective / len(episodes), cost / len(episodes)
 
     def batch(self, number: int) -> Job:
         first = TRAINING + number * self.spec.batch
         return self.conditions.of(range(first, first + self.spec.batch))
 
     def steps(self, iteration: int) -> int:
-        """The lengths in `train.steps` share the iterations equally, in order."""
+        """Gives the length of an iteration's episodes. Those in `train.steps` take equal turns, in order."""
         lengths = self.spec.steps or [self.world.steps]
         return min(self.world.steps, lengths[iteration * len(lengths) // self.spec.iterations])
 
-    def memory(self) -> Fields:
-        """What a checkpoint must hold for the method to go on."""
+    def state_dict(self) -> Fields:
+        """Gives what a checkpoint must hold for the method to go on."""
         return {}
 
-    def recall(self, memory: Fields) -> None:
-        """Take back what `memory` gave."""
+    def load_state_dict(self, saved: Fields) -> None:
+        """Takes back what `state_dict` gave."""
 
 
 class Supervise(Simulate):
-    """Lowers the mean squared distance from the actions to the world's targets."""
+    """Lowers the mean squared distance from the actions to the field `target` of the world's state."""
 
-    def objective(self, flight: Flight) -> Tensor:
-        if "target" not in flight.trajectory.states:
+    def objective(self, trajectory: Trajectory) -> Tensor:
+        if "target" not in trajectory.states:
             raise InputError("supervised training needs a world with targets, such as a signal with world.target")
-        return (flight.trajectory.actions - flight.trajectory.states["target"]).square().mean()
+        return (trajectory.actions - trajectory.states["target"]).square().mean()
 
 
 class Imitate(Simulate):
-    """DAgger: learns the expert's actions in the states that the expert, and more and more the network, reach."""
+    """DAgger: learns the expert's actions in the states that the expert, and more and more the network, reach.
+
+    The `replay_buffer` holds the latest batches by their number: each field of their states, [steps, rows, width].
+    """
 
     def __init__(self, spec: TrainSpec, conditions: Conditions) -> None:
         super().__init__(spec, conditions)
         if "expert" not in conditions.scenario.world.controllers:
             raise InputError("imitation needs an expert, and this world has none")
         self.expert = expert_job(conditions.scenario, self.world)
-        self.lessons: deque[tuple[int, Fields]] = deque(maxlen=spec.dagger.batches)
+        self.replay_buffer: deque[tuple[int, Fields]] = deque(maxlen=spec.dagger.batches)
 
     def loss(self, iteration: int) -> Tensor:
         random = np.random.default_rng([self.expert.seed, iteration])
         number, since = divmod(iteration, self.spec.dagger.every)
         if not since:
-            self.lessons.append((number, self._collect(number, self.steps(iteration), random)))
-        number, lesson = self.lessons[random.integers(len(self.lessons))]
-        nodes, actions = all_nodes(self.batch(number)), []
-        for step in range(len(lesson["label"])):
-            state = {name: values[step] for name, values in lesson.items() if name != "label"}
-            actions.append(nodes.step(step, *self.world.sense(state, nodes.rows, step)))
-        return (torch.stack(actions) - lesson["label"]).square().mean()
+            self.replay_buffer.append((number, self._collect(number, self.steps(iteration), random)))
+        number, batch = self.replay_buffer[random.integers(len(self.replay_buffer))]
+        labels = batch[LABEL]
+        worlds = ({name: batch[name][step] for name in batch if name != LABEL} for step in range(len(labels)))
+        actions = [log.action for log in BlockSimulator(self.batch(number)).replay(worlds)]
+        return (torch.stack(actions) - labels).square().mean()
 
     @torch.no_grad()
     def _collect(self, number: int, steps: int, random: np.random.Generator) -> Fields:
-        """The states of a batch, and as `label` the expert's action in each: [steps, rows, width]."""
+        """Runs a batch, some episodes under the expert and the rest under the network, and labels each state."""
         job, dagger = self.batch(number), self.spec.dagger
-        learner, expert = all_nodes(job), all_nodes(replace(self.expert, episodes=job.episodes))
-        led = random.random(len(job.episodes)) < max(dagger.least, dagger.decay**number)
-        plant, labels, by_expert = Plant(job, learner.rows), [], torch.from_numpy(led.repeat(self.world.nodes))[:, None]
-        for step in range(steps):
-            sensed = plant.sense(step)
-            labels.append(self.world.limited(expert.step(step, *sensed)))
-            plant.act(step, torch.where(by_expert, labels[-1], learner.step(step, *sensed)), None)
-        states = {name: values.flatten(1, 2) for name, values in plant.trajectory().states.items()}
-        return states | {"label": torch.stack(labels)}
+        learner, expert = BlockSimulator(job), BlockSimulator(replace(self.expert, episodes=job.episodes))
+        expert_acts = random.random(len(job.episodes)) < max(dagger.least, dagger.decay**number)
+        by_expert = torch.from_numpy(expert_acts.repeat(self.world.nodes))[:, None]
+        state, expert_state = learner.reset(), expert.reset()
+        labelled = []
+        for _ in range(steps):
+            expert_state, expert_log = expert.follow(expert_state, state.world)
+            label = self.world.limited(expert_log.action)
+            labelled.append(state.world | {LABEL: label})
+            log = learner.control(state)
+            state = learner.advance(log, torch.where(by_expert, label, log.action))
+        return {name: torch.stack([one[name] for one in labelled]) for name in labelled[0]}
 
-    def memory(self) -> Fields:
-        return {f"{number}.{name}": values for number, lesson in self.lessons for name, values in lesson.items()}
+    def state_dict(self) -> Fields:
+        return {f"{number}.{name}": values for number, batch in self.replay_buffer for name, values in batch.items()}
 
-    def recall(self, memory: Fields) -> None:
-        lessons: dict[int, Fields] = {}
-        for key, values in memory.items():
+    def load_state_dict(self, saved: Fields) -> None:
+        batches: dict[int, Fields] = {}
+        for key, values in saved.items():
             number, name = key.split(".", 1)
-            lessons.setdefault(int(number), {})[name] = values
-        self.lessons.extend(sorted(lessons.items()))
+            batches.setdefault(int(number), {})[name] = values
+        self.replay_buffer.extend(sorted(batches.items()))
 
 
 METHODS = {"simulate": Simulate, "supervise": Supervise, "imitate": Imitate}

@@ -1,131 +1,157 @@
-"""What an engine needs of a world."""
+"""The world: physics, sensors and metrics."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
+from agents.program import Program
 from agents.sensing import Sensing
 from gnn.inbox import Fields
 from gnn.network import Schedule
 from sim.draws import Rows
 from sim.errors import InputError, suggestion
 from sim.graph import Graph
-from sim.worlds.territory import Motion
+from sim.worlds.shapes import Shape
+from sim.worlds.territory import Motion, NearPairs, clear_of_spheres
 
 
 @dataclass(frozen=True)
 class Trajectory:
-    """Some steps of a block. States, taken before each move, and actions are [steps, episodes, nodes, width].
+    """Holds some steps of some episodes: the `states` before each move, and the `actions`.
 
-    `gaps` is [steps, episodes] where nodes move: the shortest link into the block, at most the radius.
+    Each tensor is [steps, episodes, nodes, width], and a shared field of the state is [steps, episodes, ...].
     """
 
     states: Fields
     actions: Tensor
-    gaps: Tensor | None
-
-
-class StepLinks(Protocol):
-    """What a penalty may ask of one step's links: the rows at the ends of each, and its length."""
+    find_gaps: Callable[[], Tensor]
 
     @property
-    def receiver(self) -> np.ndarray: ...
-
-    @property
-    def sender(self) -> np.ndarray: ...
-
-    def lengths(self) -> np.ndarray: ...
+    def gaps(self) -> Tensor:
+        """The least distance between any two nodes, [steps, episodes], where nodes move."""
+        return self.find_gaps()
 
 
-Penalty = Callable[[Trajectory, Sequence[StepLinks]], Tensor]
-"""A sum over the episodes of a trajectory, which comes with the links of each step."""
+Penalty = Callable[[Trajectory], Tensor]
+"""Measures something that training should avoid, as a sum over the episodes of a trajectory."""
 
 
 class World:
-    """Physics as pure functions of a state, whose tensors have a row for each of `rows`.
+    """Physics, sensors and metrics, as pure functions of a state. A world has either a fixed `graph` or `motion`.
 
-    Unless it is `coupled`, each row advances on its own, and so each block holds only its own rows. A coupled world is
-    advanced whole, in one place.
+    The state is a dict of tensors [rows, width]. Its rows are all nodes of one episode, and then all of the next.
+    The fields that are named in `shared` have a row for each episode instead, and any shape.
+
+    A `coupled` world is always given whole episodes. One that sets `coupled = False` promises that its functions treat
+    each row on its own. It can then be split, so that each block holds and advances only the rows of its own nodes.
     """
 
     kind: str
     nodes: int
     steps: int
     dt: float = 1.0  # the seconds in a step
-    graph: Graph | None = None  # a world has either a fixed graph or motion
+    graph: Graph | None = None
     motion: Motion | None = None
-    schedule: Schedule = "delayed"  # a GNN's, unless it says otherwise
-    actions: int | None = None  # the width of an action; None if any will do
-    action_scale = 1.0  # the size of a large action, from which training starts
-    coupled = False
-    differentiable = True  # whether the cost has a gradient in the actions; if not, it trains only by imitation
+    coupled = True
+    shared: tuple[str, ...] = ()
+    contact_range: float | None = None  # the pairs of nodes within this distance are given to `contacts`
+
     sensors: tuple[str, ...]  # the names of the readings
-    sensings: dict[str, Sensing]  # the inputs that a GNN may take; written-out layers take the first
+    actions: int | None = None  # the width of an action, or None if any will do
+    keeps_actions = False  # whether a crashed node's last action stands, or it takes none
+
+    sensings: dict[str, Sensing] = {}  # the inputs that a GNN may take; written-out layers take the first
+    schedule: Schedule = "delayed"  # a GNN's, unless it says otherwise
+    action_scale = 1.0  # the size of a large action, from which training starts
+    differentiable = True  # whether the cost has a gradient in the actions; if not, it trains only by imitation
+
     reports_outputs = False  # whether the first episode's actions are the result, for outputs.csv
     units: dict[str, str] = {}  # of the metrics that have one
     shown = ("action", 0, "action")  # what colours a node in a replay: a field of the state, its column, and a label
-    keeps_actions = False  # whether a crashed node's last action stands, or it takes none
+
+    def start(self, rows: Rows) -> Fields:
+        """Gives the state before the first step."""
+        raise NotImplementedError
+
+    def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
+        """Gives what each node's own sensors say."""
+        return {name: state[name] for name in self.sensors}
+
+    def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
+        """Gives the state after the nodes have taken these actions."""
+        return state
+
+    def limited(self, action: Tensor) -> Tensor:
+        """Gives the action as the actuators apply it."""
+        return action
+
+    def kinematics(self, state: Fields) -> Tensor:
+        """Gives each row's position and then its velocity, [rows, 2 · dimensions], in a world with `motion`."""
+        raise NotImplementedError
+
+    def contacts(self, state: Fields, pairs: NearPairs) -> Fields:
+        """Gives fields [rows, width] that follow from the near pairs. They are added to each new state."""
+        raise NotImplementedError
+
+    def in_sight(self, shared: Fields, episode: Tensor, start: Tensor, end: Tensor) -> Tensor:
+        """Says whether nothing blocks each link from `start` to `end`, [links, dimensions], in its `episode` [links].
+
+        By default the shared field `obstacles` holds spheres: each one's centre, and then its radius.
+        """
+        return clear_of_spheres(shared["obstacles"], episode, start, end)
+
+    def measure(self, trajectory: Trajectory) -> dict[str, Any]:
+        """Gives the metrics of each step, [steps, episodes].
+
+        A world that can be split sees only a block's nodes here. It gives statistics that merge across the blocks,
+        from `sim.worlds.partials`, and turns those into metrics in `series`.
+        """
+        raise NotImplementedError
+
+    def series(self, partials: dict[str, Any]) -> Fields:
+        """Turns what `measure` gave, merged over all nodes, into the metrics of each step, [steps, episodes]."""
+        return partials
+
+    def score(self, series: Fields) -> Fields:
+        """Turns the metrics of all steps into those of each episode, [episodes]."""
+        return {name: values.sum(0) for name, values in series.items()}
+
+    def penalties(self) -> dict[str, Penalty]:
+        """Names what training may be asked to avoid, beside the cost."""
+        return {}
+
+    def expert(self) -> Program:
+        """Gives the centralized controller that others are measured against. A bundled world lists it in its keys."""
+        raise NotImplementedError
+
+    def draw(self, state: dict[str, np.ndarray]) -> Sequence[Shape]:
+        """Gives what figures should show beside the nodes. `state` is one step of one episode, as arrays."""
+        return ()
+
+    def outputs(self, states: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Gives the columns of outputs.csv, from the `step`, `node`, state and `action` of some steps of episode 0."""
+        actions = {f"y{k}": column for k, column in enumerate(states["action"].astype(np.float64).T)}
+        return ({"step": states["step"]} if self.steps > 1 else {}) | {"node": states["node"]} | actions
+
+    def sensing(self, name: str | None) -> Sensing:
+        if not self.sensings:
+            raise InputError(f"a gnn takes its input from one of the world's `sensings`, and {self.kind} has none")
+        if name is not None and name not in self.sensings:
+            raise InputError(f"sensing: this world has no '{name}'; {suggestion(name, self.sensings)}")
+        return self.sensings[name or next(iter(self.sensings))]
 
     @cached_property
     def labels(self) -> Sequence[str]:
         return [str(node) for node in range(self.nodes)] if self.graph is None else self.graph.labels
 
     def find(self, labels: Iterable[str]) -> np.ndarray:
-        """The node numbers of the user's labels."""
+        """Gives the node numbers of the user's labels."""
         numbers = {label: node for node, label in enumerate(self.labels)}
         try:
             return np.array([numbers[label] for label in labels], dtype=np.int64)
         except KeyError as missing:
             raise InputError(f"there is no node {missing}; {suggestion(missing.args[0], numbers)}") from None
-
-    def start(self, rows: Rows) -> Fields:
-        raise NotImplementedError
-
-    def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
-        """What each node's own sensors say. A field `target` of the state is what supervised training aims at."""
-        return {name: state[name] for name in self.sensors}
-
-    def sense(self, state: Fields, rows: Rows, step: int) -> tuple[Fields, Tensor | None]:
-        """The readings, for the nodes, and the kinematics, for the medium."""
-        return self.readings(state, rows, step), self.kinematics(state) if self.motion else None
-
-    def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
-        return state
-
-    def kinematics(self, state: Fields) -> Tensor:
-        """[rows, 4], position and velocity, in a world with `motion`."""
-        raise NotImplementedError
-
-    def measure(self, trajectory: Trajectory) -> dict[str, Any]:
-        """The `Partial` statistics of a block's nodes."""
-        raise NotImplementedError
-
-    def series(self, partials: dict[str, Any]) -> Fields:
-        """The metrics at each step, [steps, episodes], from the partials of all nodes."""
-        raise NotImplementedError
-
-    def score(self, series: Fields) -> Fields:
-        """The metrics of each episode, [episodes], from the series of all its steps."""
-        return {name: values.sum(0) for name, values in series.items()}
-
-    def limited(self, action: Tensor) -> Tensor:
-        """The action as the actuators apply it."""
-        return action
-
-    def penalties(self) -> dict[str, Penalty]:
-        """What training may be asked to avoid, beside the cost."""
-        return {}
-
-    def outputs(self, states: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The columns of outputs.csv, from the `step`, `node`, state and `action` of some steps of episode 0."""
-        actions = {f"y{k}": column for k, column in enumerate(states["action"].astype(np.float64).T)}
-        return ({"step": states["step"]} if self.steps > 1 else {}) | {"node": states["node"]} | actions
-
-    def sensing(self, name: str | None) -> Sensing:
-        if name is not None and name not in self.sensings:
-            raise InputError(f"sensing: this world has no '{name}'; {suggestion(name, self.sensings)}")
-        return self.sensings[name or next(iter(self.sensings))]

@@ -12,15 +12,14 @@ import torch
 import sim
 from agents.robot.neighbours import Features, Repulsion, Threat
 from sim.draws import Rows
-from sim.engines.blocks.inbox import BlockInbox
-from sim.engines.blocks.placement import partition
-from sim.engines.blocks.supervisor import supervised
-from sim.engines.blocks.threads import ThreadCrew, ThreadWire
-from sim.engines.bookmark import Bookmark
-from sim.engines.medium import Round
+from sim.engines.checkpoint import Checkpoint
+from sim.engines.local import ThreadPool, ThreadTransport
+from sim.engines.partition import owners
+from sim.engines.workers import supervised
 from sim.links.faults import Faults
-from sim.links.linkset import LinkSet
+from sim.linkset import LinkSet
 from sim.scenario.build import build
+from sim.simulator.inbox import BlockInbox, Round
 from tests.engines.heat import Heat, Survey
 from tests.support import (
     SHIFTS,
@@ -70,8 +69,7 @@ def test_robots_that_fly_through_each_other_are_always_found(seed):
 def test_local_splits_a_large_flock_over_threads_and_stops_them_all_on_an_error(monkeypatch):
     scenario = flock_scenario("gnn", LOSS, nodes=60, episodes=2, engine={"checkpoint": 10})
     whole, before = sim.run(scenario), threading.active_count()
-    monkeypatch.setattr("sim.engines.in_process.THREAD_NODES", 30)
-    monkeypatch.setattr("sim.engines.blocks.halo.LARGE", 30)
+    monkeypatch.setattr("sim.engines.local.BLOCK_NODES", 30)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
     counts = []
@@ -100,10 +98,10 @@ def test_a_spectral_scale_at_each_step_is_global_and_says_so(random):
 
 @pytest.mark.parametrize("world", ["signal", "flocking"])
 def test_no_message_crosses_a_non_link(random, world):
-    """With a block a node, the frames on the wire are exactly the messages on the links."""
+    """With a block a node, the frames that cross are exactly the messages on the links."""
     frames = set()
 
-    class Tapped(ThreadWire):
+    class Tapped(ThreadTransport):
         def send(self, peer, purpose, tag, arrays):
             if purpose == "messages":
                 frames.add((tag, peer, self.block))
@@ -159,7 +157,7 @@ def test_each_kernel_equals_its_torch_form(random, function, aged):
     rows, job = Rows.grid(0, range(1), np.arange(30)), job_of(flock_scenario("local"))
     links = LinkSet.of(rows, rows, *np.nonzero((random.random((30, 30)) < 0.3) & ~np.eye(30, dtype=bool)))
     table = {"state": torch.from_numpy(random.normal(size=(30, 4)) * [0.6, 0.6, 3, 3])}
-    age = random.integers(0, 5, len(links) if aged else 1, np.int32)
+    age = torch.from_numpy(random.integers(0, 5, len(links), np.int32)) if aged else 2
     inbox = BlockInbox(Round(job, None, 0, 0, table, links, 1.0), table, links, age)
     with torch.enable_grad():
         expected = inbox.sum(function, table["state"])
@@ -176,9 +174,9 @@ def test_the_messages_that_cross_between_blocks_are_counted(random, world):
         signal_scenario(graph, random_layers(random), links) if world == "signal" else flock_scenario("gnn", links)
     )
     job = replace(job_of(scenario, episodes=2), blocks=3)
-    with supervised(job, Bookmark(), ThreadCrew) as running:
+    with supervised(job, Checkpoint(), ThreadPool) as running:
         (chunk,) = running
-    owner = partition(job)
+    owner = owners(job)
     crossing = owner[chunk.fates["sender"]] != owner[chunk.fates["receiver"]]
     assert 0 < chunk.traffic["crossings"] == crossing.sum() < len(crossing)
 
@@ -187,13 +185,15 @@ def test_the_messages_that_cross_between_blocks_are_counted(random, world):
 def test_all_blocks_learn_each_others_arrays_in_a_few_frames(blocks):
     boxes, frames = [SimpleQueue() for _ in range(blocks)], []
 
-    class Counted(ThreadWire):
-        def post(self, peer, letter):
-            frames.append(letter.block)
-            super().post(peer, letter)
+    class Counted(ThreadTransport):
+        def post(self, peer, frame):
+            frames.append(frame.block)
+            super().post(peer, frame)
 
     with ThreadPoolExecutor(blocks) as pool:
-        shares = list(pool.map(lambda k: Counted(k, blocks, boxes).share("global", 0, np.full(k, k)), range(blocks)))
+        shares = list(
+            pool.map(lambda k: Counted(k, blocks, boxes).all_gather("global", 0, np.full(k, k)), range(blocks))
+        )
     for found in shares:
         np.testing.assert_equal(found, [np.full(k, k) for k in range(blocks)])
     assert len(frames) == blocks * np.ceil(np.log2(blocks))

@@ -96,8 +96,8 @@ def test_its_keys_are_checked_like_any_others():
 
 def test_an_error_in_it_is_named_by_its_line(tmp_path, command):
     own(tmp_path, CHEAT.format(declaration="", action="v + nothing"))
-    status, _ = command("run", "flocking", "--engine", "local", "--set", "controller.kind=own.py:Cheat")
-    assert "own.py, line 16: NameError" in status
+    status, printed = command("run", "flocking", "--engine", "local", "--set", "controller.kind=own.py:Cheat")
+    assert (status, "Cheat.update, step 0: " in printed, "own.py, line 16: NameError" in printed) == (1, True, True)
 
 
 def test_an_action_of_the_wrong_shape_is_named(tmp_path):

@@ -7,10 +7,12 @@ import torch
 
 import sim
 from agents.program import Program
-from sim.engines.chunk import FATES
-from sim.links.models.trace import Trace
+from sim.engines.checkpoint import Checkpoint
+from sim.engines.local import on_local
+from sim.links.losses import Trace
 from sim.readers.traces import read_trace
 from sim.scenario.build import build, build_world
+from sim.simulator.channel import FATES
 from tests.support import (
     SHARED,
     dense_shift,
@@ -261,7 +263,7 @@ def sent_and_heard(*links, width=20):
     """Around a directed ring each node hears just one other."""
     identity = np.eye(width)
     job = job_of(signal_scenario(np.roll(np.eye(500), 1, 0), [{"taps": [0 * identity, identity]}], links))
-    with sim.engines.start(job) as chunks:
+    with on_local(job, Checkpoint()) as chunks:
         (chunk,) = chunks
     return np.roll(chunk.states["signal"], 1, 0), chunk.states["action"], chunk.counts[0, -1] / 500
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import sim
-from sim.engines.blocks.placement import partition
-from sim.engines.bookmark import Bookmark
+from sim.engines.checkpoint import Checkpoint
+from sim.engines.partition import owners
 from sim.runs import execute
 from sim.runs.folder import Destination, staged
 from tests.links.test_stacks import EVERYTHING
@@ -102,10 +102,10 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
 def test_blocks_follow_the_graph_and_the_robots():
     shuffled = [divmod(int(node), 40) for node in np.random.default_rng(0).permutation(1600)]
     matrix = nx.to_scipy_sparse_array(nx.grid_2d_graph(40, 40), shuffled).tocoo()
-    owner = partition(replace(job_of(signal_scenario(matrix, [{"taps": [1]}])), blocks=4))
+    owner = owners(replace(job_of(signal_scenario(matrix, [{"taps": [1]}])), blocks=4))
     assert list(np.bincount(owner)) == [400] * 4
     assert (owner[matrix.row] != owner[matrix.col]).sum() / 2 < 1.5 * 80  # two straight cuts sever 80 links
 
     line = np.column_stack([np.arange(12.0)[::-1], np.zeros((12, 3))])
-    bookmark = Bookmark(1, 1, {"state": {"node": np.arange(12), ".state": line}})
-    assert list(partition(replace(job_of(flock_scenario()), blocks=3), bookmark)) == [2] * 4 + [1] * 4 + [0] * 4
+    checkpoint = Checkpoint(tables={"world": {"node": np.arange(12), ".state": line}})
+    assert list(owners(replace(job_of(flock_scenario()), blocks=3), checkpoint)) == [2] * 4 + [1] * 4 + [0] * 4

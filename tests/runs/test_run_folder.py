@@ -49,7 +49,7 @@ def test_a_comparison_writes_a_whole_folder_that_repeats_the_run(tmp_path):
 
 
 def test_a_comparison_sees_a_message_layer_that_is_wrong(random, monkeypatch):
-    from sim.engines.blocks.inbox import BlockInbox
+    from sim.simulator.inbox import BlockInbox
 
     shift = BlockInbox.shift
     monkeypatch.setattr(BlockInbox, "shift", lambda inbox, field: shift(inbox, field) + 1e-6)

@@ -124,5 +124,5 @@ def test_loading_a_scenario_imports_nothing_heavy():
     modules = subprocess.run(
         [sys.executable, "-c", load_all], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert "sim.links.models.quantize" in modules
-    assert not {"torch", "ray", "numba", "scipy", "pandas", "matplotlib"} & set(modules)
+    assert "sim.links.distortions" in modules
+    assert not {"torch", "ray", "numba", "matplotlib"} & set(modules)

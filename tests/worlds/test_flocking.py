@@ -101,7 +101,7 @@ def test_a_stale_position_is_advanced(tmp_path):
 @pytest.mark.parametrize("controller", ["gnn", "expert", "consensus"])
 def test_a_lone_robot(engine, controller):
     result = sim.run(flock_scenario(controller, [{"kind": "delay", "jitter": 1}], nodes=1, engine=engine))
-    assert result.metrics == {"cost": 0, "final_cost": 0, "min_distance": 2, "close_call": 0}
+    assert result.metrics == {"cost": 0, "final_cost": 0, "close_call": 0}
 
 
 GOOD = np.arange(12.0).reshape(2, 3, 2)

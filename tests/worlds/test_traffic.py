@@ -10,12 +10,11 @@ from scipy import sparse, stats
 
 import sim
 from agents.intersection import planner
-from agents.program import Readings
 from sim.draws import Rows
-from sim.engines.central import Central
 from sim.errors import InputError
 from sim.runs.execute import execute
 from sim.scenario.build import build
+from sim.simulator.step import BlockSimulator
 from sim.worlds.traffic import chance
 from sim.worlds.traffic.city import City
 from sim.worlds.traffic.spec import TrafficSpec
@@ -156,13 +155,11 @@ def test_max_pressure_learns_the_queue_ahead_only_by_message():
     rows, (side, main) = Rows.grid(0, range(1), np.arange(2)), approaches(world, 0)
     state = world.start(rows) | {"queue": torch.zeros(2, world.legs, dtype=torch.float64)}
     state["queue"][0, side], state["queue"][0, main], state["queue"][1, approaches(world, 1)[1]] = 5, 20, 16
-    readings = Readings(world.readings(state, rows, 0))
     plain = {"kind": "max_pressure", "loyalty": 0, "hysteresis": 0, "lookahead": 0, "downstream": 1}
     for links, lead in (([], 20 - 16 - 5), ([{"kind": "loss", "p": 1}], 20 - 5)):
         job = build(sim.load(scenario(plain, links, episodes=1)), world)
-        medium, program = Central(job, rows), job.program
-        medium.connect(0, None)
-        _, action = program.update(readings, program.start(readings), medium.exchange(program.message(readings, {})))
+        simulator = BlockSimulator(job)
+        action = simulator.follow(simulator.reset(), state)[1].action
         assert action[0, 1].item() == pytest.approx(lead / 2.5)
 
 

@@ -1,1 +1,1 @@
-"""The `ray` engine. Ray places, starts and supervises the actors; their messages go over their own wires."""
+"""The `ray` engine. Ray places, starts and supervises the actors, and their messages go over their own sockets."""

@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 import psutil
 
-from sim.engines.actors import janitor
+from sim.engines.actors import watchdog
 from sim.errors import RunError
 
 ENVIRONMENT = {
@@ -53,7 +53,7 @@ def local_ray() -> Iterator[None]:
         return
     parent = None if len(tempfile.gettempdir()) <= LONGEST_FOLDER else "/tmp"
     folder, on_terminate = tempfile.mkdtemp(prefix="ray-", dir=parent), signal.getsignal(signal.SIGTERM)
-    command = [sys.executable, "-P", janitor.__file__, folder]
+    command = [sys.executable, "-P", watchdog.__file__, folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, text=True, start_new_session=True) as watcher:
         try:
             _start(folder)
@@ -119,7 +119,7 @@ def _start(folder: str) -> None:
 
 
 def _hand_over(folder: str, watcher: subprocess.Popen[str]) -> None:
-    """Tell the janitor which processes belong to the Ray in this folder."""
+    """Tell the watchdog which processes belong to the Ray in this folder."""
     for child in psutil.Process().children():
         with suppress(psutil.Error):
             if child.pid != watcher.pid and any(folder in argument for argument in child.cmdline()):

@@ -78,7 +78,7 @@ def _await_ends(pids: list[Any]) -> None:
     psutil.wait_procs(processes, timeout=END_SECONDS)
 
 
-def parcel(value: Any) -> bytes:
+def pickled(value: Any) -> bytes:
     """Gives a value's bytes for `pickle.loads` in an actor, with any classes from a script or a notebook."""
     import ray
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sim.engines.chunk import taken
+from sim.columns import taken
 from sim.reports import canvas
 from sim.runs.reader import RunFolder
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.colors import CenteredNorm
 from matplotlib.lines import Line2D
 
-from sim.engines.chunk import Table
+from sim.columns import Table
 from sim.reports import canvas
 from sim.reports.graph import draw_labels
 from sim.runs.reader import RunFolder

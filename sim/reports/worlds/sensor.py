@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim.engines.chunk import Table
+from sim.columns import Table
 from sim.reports import canvas
 from sim.reports.graph import drawable
 from sim.reports.series import time_unit

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 
-from sim.engines.chunk import Table
+from sim.columns import Table
 from sim.reports import canvas
 from sim.reports.graph import draw_labels
 from sim.runs.reader import RunFolder

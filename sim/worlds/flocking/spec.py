@@ -17,6 +17,7 @@ class FlockingSpec(WorldSpec):
     steps: Count = 200
     starts: InputFile | None = None
     radius: Annotated[float, Field(ge=1), Bounded] = 2.0
+    neighbours: Count | None = None
     dt: Annotated[Positive, Bounded] = 0.01
     max_acceleration: Annotated[Positive, Bounded] = 10.0
     speed: Annotated[NonNegative, Bounded] = 3.0

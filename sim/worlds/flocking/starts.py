@@ -10,7 +10,7 @@ from sim.draws import WORLD, Rows
 from sim.errors import InputError
 
 SPACING, JITTER = 1.05, 0.475
-LARGEST = 1e6
+LARGEST = 1e8
 
 
 def ring_starts(rows: Rows, speed: float) -> np.ndarray:

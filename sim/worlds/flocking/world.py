@@ -1,21 +1,20 @@
 """The physics and the metrics of a flock, and the penalties for what its cost does not see."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from agents.robot.sensing import ApproachSensing, PaperSensing
 from gnn.inbox import Fields
 from sim.draws import VALIDATION, Rows
+from sim.neighbours import pairs_in
 from sim.worlds.flocking.spec import FlockingSpec
 from sim.worlds.flocking.starts import read_starts, ring_starts
 from sim.worlds.partials import Least, Moments
 from sim.worlds.territory import Motion
-from sim.worlds.world import Penalty, StepLinks, Trajectory, World
+from sim.worlds.world import Penalty, Trajectory, World
 
 CLOSE_CALL = 0.1
 TOO_NEAR = 0.2
@@ -30,14 +29,18 @@ class Flocking(World):
     kind = "flocking"
     sensors = ("state",)
     actions = 2
+    coupled = False
     units = {"cost": "m²/s²", "final_cost": "m²/s²", "min_distance": "m", "close_call": "share of episodes"}
     shown = ("state", 2, "velocity along x (m/s)")
 
     def __init__(self, spec: FlockingSpec, episodes: int) -> None:
         self.starts = None if spec.starts is None else read_starts(spec.starts, episodes, spec.nodes)
         self.nodes = (spec.nodes or 0) if self.starts is None else self.starts.shape[1]
-        self.dt, self.motion = spec.dt, Motion(spec.radius, spec.max_acceleration * 2**0.5)
-        self.steps, self.speed, self.action_scale = spec.steps, spec.speed, spec.max_acceleration
+        self.steps = spec.steps
+        self.dt = spec.dt
+        self.motion = Motion(spec.radius, neighbours=spec.neighbours)
+        self.speed = spec.speed
+        self.action_scale = spec.max_acceleration
         self.sensings = {"paper": PaperSensing(spec.dt), "approach": ApproachSensing(spec.dt)}
 
     def start(self, rows: Rows) -> Fields:
@@ -56,20 +59,18 @@ class Flocking(World):
         return action.clamp(-self.action_scale, self.action_scale)
 
     def measure(self, trajectory: Trajectory) -> dict[str, Any]:
-        assert trajectory.gaps is not None
         return {"velocity": Moments.of(trajectory.states["state"][..., 2:]), "gap": Least(trajectory.gaps)}
 
     def series(self, partials: dict[str, Any]) -> Fields:
-        return {"cost": partials["velocity"].variance, "min_distance": partials["gap"].values}
+        cost = {"cost": partials["velocity"].variance}
+        return cost | {"min_distance": partials["gap"].values} if self.nodes > 1 else cost
 
     def score(self, series: Fields) -> Fields:
+        costs = {"cost": series["cost"].sum(0), "final_cost": series["cost"][-1]}
+        if self.nodes == 1:  # a lone robot has no distance to another
+            return costs | {"close_call": torch.zeros_like(costs["cost"]).long()}
         nearest = series["min_distance"].amin(0)
-        return {
-            "cost": series["cost"].sum(0),
-            "final_cost": series["cost"][-1],
-            "min_distance": nearest,
-            "close_call": (nearest < CLOSE_CALL).long(),
-        }
+        return costs | {"min_distance": nearest, "close_call": (nearest < CLOSE_CALL).long()}
 
     def penalties(self) -> dict[str, Penalty]:
         return {"proximity": proximity, "unrest": unrest}
@@ -88,17 +89,14 @@ def build(spec: FlockingSpec, seed: int, episodes: int, inputs: int | None) -> F
     return Flocking(spec, episodes)
 
 
-def proximity(trajectory: Trajectory, links: Sequence[StepLinks]) -> Tensor:
+def proximity(trajectory: Trajectory) -> Tensor:
     """Σ (1 − d/TOO_NEAR)² over the steps and the pairs at a distance d below TOO_NEAR, per robot."""
-    states, ends = trajectory.states["state"], []
-    for step, now in enumerate(links):
-        near = now.lengths() < TOO_NEAR
-        ends.append(np.stack([now.receiver[near], now.sender[near]]) + step * states.shape[1] * states.shape[2])
-    receiver, sender = states.flatten(0, 2)[torch.from_numpy(np.concatenate(ends, 1)), :2]
-    return (1 - (receiver - sender).norm(dim=1) / TOO_NEAR).square().sum() / (2 * states.shape[2])
+    positions = trajectory.states["state"][..., :2].flatten(0, 1)
+    first, second = positions.flatten(0, 1)[torch.stack(pairs_in(positions, TOO_NEAR))]
+    return (1 - (first - second).norm(dim=1) / TOO_NEAR).square().sum() / (2 * positions.shape[1])
 
 
-def unrest(trajectory: Trajectory, links: Sequence[StepLinks]) -> Tensor:
+def unrest(trajectory: Trajectory) -> Tensor:
     """The mean of ‖u‖² over an episode's last tenth. A flock that accelerates in step for ever has no cost."""
     actions = trajectory.actions
     return actions[len(actions) * 9 // 10 :].square().sum(3).mean((0, 2)).sum()

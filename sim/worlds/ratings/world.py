@@ -31,6 +31,7 @@ class Ratings(World):
     steps = 1
     actions = 1
     sensors = ("signal",)
+    coupled = False
     schedule = "rounds"
     reports_outputs = True
     graph: Graph

@@ -42,6 +42,7 @@ class Sensor(World):
     kind = "sensor"
     sensors = ("value", "seen", "place")
     actions = 1
+    coupled = False
     keeps_actions = True
     shown = ("action", 0, "estimate (standard deviations from the station's mean)")
     source: FieldSource  # of the field that the stations read

@@ -27,6 +27,7 @@ class Signal(World):
     kind = "signal"
     steps = 1
     sensors = ("signal",)
+    coupled = False
     schedule = "rounds"
     reports_outputs = True
     shown = ("action", 0, "first output")

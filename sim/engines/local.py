@@ -1,0 +1,106 @@
+"""The `local` engine, which runs the distributed code on the threads of one process.
+
+The kernels and torch let go of the interpreter, so the threads do run side by side.
+"""
+
+from collections.abc import Generator, Iterator
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager
+from copy import deepcopy
+from dataclasses import replace
+from pickle import PickleError
+from queue import SimpleQueue
+from typing import Any
+
+import torch
+
+from agents.program import Program
+from sim.engines.checkpoint import Checkpoint
+from sim.engines.chunks import Chunk, run_chunks
+from sim.engines.job import Job
+from sim.engines.workers import Worker, WorkerPool, supervised, warm_up
+from sim.errors import RunError
+from sim.simulator.step import BlockSimulator
+from sim.simulator.transport import Frame, Transport
+
+BLOCK_NODES = 5_000  # the fewest moving nodes that repay a thread of their own
+SHARD_ROWS = 1_500  # the same for the rows of whole episodes, which need not wait for each other
+
+
+@contextmanager
+def on_local(job: Job, checkpoint: Checkpoint) -> Iterator[Generator[Chunk]]:
+    """Uses up to as many threads as torch has. Each worker keeps to one, since its products are too small to share."""
+    threads = torch.get_num_threads()
+    job = _divided(job, threads)
+    torch.set_num_threads(1)
+    try:
+        warm_up(job)
+        if job.workers > 1:
+            with supervised(job, checkpoint, ThreadPool) as chunks:
+                yield chunks
+        else:
+            with closing(run_chunks(job, BlockSimulator, checkpoint)) as chunks:
+                yield chunks
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _divided(job: Job, threads: int) -> Job:
+    """Divides a large flock into blocks, or else many episodes into shards."""
+    world, batch = job.world, job.batch_size
+    blocks = min(threads, world.nodes // BLOCK_NODES) if world.motion else 1
+    shards = min(threads, batch, batch * world.nodes // SHARD_ROWS)
+    if max(blocks, shards) < 2 or not _can_be_copied(job.program):
+        return job
+    return replace(job, blocks=blocks, batch=batch) if blocks > 1 else replace(job, shards=shards)
+
+
+def _can_be_copied(program: Program) -> bool:
+    """Each thread needs a copy. A user's own class may hold what has none, such as a module or an open file."""
+    try:
+        deepcopy(program)
+    except (TypeError, RuntimeError, PickleError):
+        return False
+    return True
+
+
+class ThreadTransport(Transport):
+    """Carries frames through a queue for each block. None in a queue means that the run is over."""
+
+    def __init__(self, block: int, blocks: int, incoming: list[SimpleQueue[Frame | None]]) -> None:
+        super().__init__(block, blocks)
+        self.incoming = incoming
+
+    def post(self, peer: int, frame: Frame) -> None:
+        self.incoming[peer].put(frame)
+
+    def fetch(self) -> Frame:
+        frame = self.incoming[self.block].get()
+        if frame is None:
+            self.incoming[self.block].put(None)
+            raise RunError("the run was abandoned")
+        return frame
+
+
+class ThreadPool(WorkerPool):
+    """Gives each worker a thread and, as on an actor, its own copy of the program."""
+
+    def __init__(self, job: Job, cleanup: ExitStack, transport: type[ThreadTransport] = ThreadTransport) -> None:
+        super().__init__(job)
+        incoming = [SimpleQueue[Frame | None]() for _ in self.numbers]
+        self.workers = [Worker() for _ in self.numbers]
+        self.threads = [ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,)) for _ in self.numbers]
+        for number, worker in enumerate(self.workers):
+            worker.job = replace(job, program=deepcopy(job.program))
+            worker.transport = transport(number, job.workers, incoming)
+            cleanup.callback(self.threads[number].shutdown, cancel_futures=True)
+        for queue in incoming:
+            cleanup.callback(queue.put, None)
+
+    def call(self, number: int, method: str, *arguments: Any) -> Future[Any]:
+        return self.threads[number].submit(getattr(self.workers[number], method), *arguments)
+
+    def results(self, calls: list[Future[Any]]) -> list[Any]:
+        for call in wait(calls, return_when=FIRST_EXCEPTION).done:
+            call.result()
+        return [call.result() for call in calls]

@@ -1,0 +1,118 @@
+"""Small loops over links and rows. They avoid branches, which random fates would defeat."""
+
+import numpy as np
+
+from agents.kernel import kernel
+
+
+@kernel
+def without(receiver: np.ndarray, sender: np.ndarray, dropped: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int:
+    """Writes the links that are not dropped into `starts`, which holds zeros, and `ends`. Returns their number."""
+    kept_receiver, kept_sender = ends[0], ends[1]
+    kept = np.uint64(0)
+    for link in range(len(dropped)):
+        row = receiver[link]
+        kept_receiver[kept], kept_sender[kept] = row, sender[link]
+        kept += np.uint64(not dropped[link])
+        starts[np.uint32(row) + np.uint32(1)] = kept
+    for row in range(len(starts) - 1):
+        starts[row + 1] = max(starts[row], starts[row + 1])
+    return int(kept)
+
+
+@kernel
+def remaining(values: np.ndarray, dropped: np.ndarray) -> np.ndarray:
+    out = np.empty(len(dropped) + 1, values.dtype)
+    kept = np.uint64(0)
+    for k in range(len(dropped)):
+        out[kept] = values[k]
+        kept += np.uint64(not dropped[k])
+    return out[:kept]
+
+
+@kernel
+def gather(values: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Gives `values[index]`, which numpy and torch take several times as long for."""
+    out = np.empty(len(index), values.dtype)
+    for k in range(len(index)):
+        out[k] = values[np.uint32(index[k])]
+    return out
+
+
+@kernel
+def all_finite(values: np.ndarray) -> bool:
+    finite = True
+    for value in values.flat:
+        finite &= np.isfinite(value)
+    return finite
+
+
+@kernel
+def find(indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Gives the place of each (row, column) in a CSR matrix with sorted indices, or the place past its last entry."""
+    out = np.empty(len(rows), np.int64)
+    for k in range(len(rows)):
+        end = np.int64(indptr[rows[k] + 1])
+        low, high = np.int64(indptr[rows[k]]), end
+        while low < high:
+            middle = (low + high) >> 1
+            below = indices[middle] < columns[k]
+            low, high = (middle + 1 if below else low), (high if below else middle)
+        out[k] = low if low < end and indices[low] == columns[k] else len(indices)
+    return out
+
+
+@kernel
+def write_fates(
+    log: np.ndarray,
+    at: int,
+    low: int,
+    high: int,
+    episodes: np.ndarray,
+    receivers: np.ndarray,
+    senders: np.ndarray,
+    receiver: np.ndarray,
+    sender: np.ndarray,
+    causes: np.ndarray,
+    losses: np.ndarray,
+    delay: np.ndarray,
+    step: int,
+    round: int,
+    deadline: int,
+    overdue: int,
+) -> None:
+    """Writes the messages on the links `low:high` as columns of `log`, from the column `at` on.
+
+    losses   [models, links], the messages that each of the link models in `causes` lost
+    delay    [links], or [1] if all have the same
+    overdue  the fate of a message that is delayed beyond the `deadline`. A delivered one has 0, and a lost one 1.
+    """
+    count = high - low
+    span = slice(at, at + count)
+    episode, to, by, fate, late, cause = (
+        log[2, span],
+        log[3, span],
+        log[4, span],
+        log[5, span],
+        log[6, span],
+        log[7, span],
+    )
+    log[0, span] = step
+    log[1, span] = round
+    receiver, sender = receiver[low:high], sender[low:high]
+    for k in range(count):
+        episode[k] = episodes[np.uint32(receiver[k])]
+        to[k] = receivers[np.uint32(receiver[k])]
+        by[k] = senders[np.uint32(sender[k])]
+    if len(delay) == 1:
+        late[:] = delay[0]
+    else:
+        for k in range(count):
+            late[k] = delay[np.uint64(low + k)]
+    cause[:] = -1
+    for model in range(len(causes) - 1, -1, -1):
+        lost, key = losses[model, low:high], causes[model]
+        for k in range(count):
+            cause[k] += lost[k] * (key - cause[k])
+    for k in range(count):
+        fate[k] = 1 if cause[k] >= 0 else overdue * (late[k] > deadline)

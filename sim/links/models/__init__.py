@@ -1,1 +1,0 @@
-"""The bundled link models, one to a file. They import nothing heavy until they run."""

@@ -1,0 +1,66 @@
+"""Draws the shapes that a world recorded of itself. Each is a dict, as `sim.worlds.shapes` wrote it."""
+
+from bisect import bisect_right
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle
+
+from sim.reports import canvas
+from sim.reports.graph import drawable
+from sim.runs.reader import RunFolder
+from sim.worlds.shapes import projected
+
+COLOURS = (canvas.GREEN, canvas.PURPLE, canvas.GREY, canvas.ORANGE)
+
+Recorded = dict[str, Any]
+
+
+def shapes_at(result: RunFolder, episode: int, step: int) -> list[Recorded]:
+    """Gives what the world drew in a step. It draws only in the first recorded episode."""
+    drawings = result.drawings
+    latest = bisect_right(drawings, step, key=lambda drawing: drawing["step"]) - 1
+    if latest < 0 or drawings[latest]["episode"] != episode:
+        return []
+    return [shape for shape in drawings[latest]["shapes"] if shape["points"]]
+
+
+def draw_shapes(axes: Axes, shapes: list[Recorded], up: int = 1) -> tuple[list[Artist], dict[str, Line2D]]:
+    """Draws x against the coordinate number `up`. Gives the artists, and the entries for a legend."""
+    artists: list[Artist] = []
+    legend = {}
+    for number, shape in enumerate(shapes):
+        points = projected(shape["points"], up)
+        colour = COLOURS[number % len(COLOURS)]
+        if shape["kind"] == "discs":
+            discs = [Circle(centre, radius) for centre, radius in zip(points, shape["radii"], strict=True)]
+            artists.append(axes.add_collection(PatchCollection(discs, color=colour, alpha=0.4, linewidth=0)))
+            entry = Line2D([], [], marker="o", markersize=10, linestyle="", color=colour, alpha=0.4)
+        elif shape["kind"] == "lines":
+            artists.append(axes.add_collection(LineCollection(list(points), color=colour, linewidth=2)))
+            entry = Line2D([], [], color=colour, linewidth=2)
+        else:
+            (entry,) = axes.plot(*points.T, "+", color=colour, markersize=11, markeredgewidth=1.5)
+            artists.append(entry)
+        legend[drawable(shape["label"])] = entry
+    return artists, legend
+
+
+def outermost_points(shape: Recorded) -> np.ndarray:
+    """Gives points [count, 2], seen from above, whose bounding box holds the shape."""
+    points = projected(shape["points"]).reshape(-1, 2)
+    radii = np.reshape(shape.get("radii", 0), (-1, 1))
+    return np.concatenate([points - radii, points + radii])
+
+
+def on_grid(shape: Recorded, number: int, corner: np.ndarray, zoom: float) -> Recorded:
+    """Gives the shape for the replay: from above, in whole numbers from the `corner`, and with its colour."""
+    return shape | {
+        "colour": COLOURS[number % len(COLOURS)],
+        "points": np.rint((projected(shape["points"]) - corner) * zoom).astype(int).tolist(),
+        "radii": np.rint(np.multiply(shape.get("radii", []), zoom)).astype(int).tolist(),
+    }

@@ -1,0 +1,207 @@
+"""Who is in range of whom: on a fixed graph, or among nodes that move."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from gnn.inbox import Fields
+from sim import neighbours
+from sim.draws import Rows
+from sim.linkset import LinkSet
+from sim.simulator.halo import NO_ROUTES, Halo, Routes, by_peer
+from sim.simulator.system import System
+from sim.simulator.transport import NOBODY, Partition
+from sim.worlds.world import World
+
+SKIN = 0.25  # as a share of the radius
+
+
+class InRange(NamedTuple):
+    """The `links` into a block in one step, and the `routes` of those that come from other blocks.
+
+    `gaps` [episodes] is the least distance from one of the block's nodes to any other, or infinity if none is in range.
+    """
+
+    links: LinkSet
+    routes: Routes = NO_ROUTES
+    gaps: np.ndarray | None = None
+
+
+class LinkFinder(Protocol):
+    """Any topology. It may keep a cache, on which no result depends."""
+
+    def in_range(self, step: int, kinematics: Tensor | None, shared: Fields) -> InRange: ...
+
+
+class FixedTopology:
+    """The links of the world's graph. They change only when a link model reshapes it."""
+
+    def __init__(self, system: System, rows: Rows, partition: Partition) -> None:
+        self.system = system
+        self.rows = rows
+        self.partition = partition
+        self.reshapers: tuple[int, ...] | None = None
+
+    def in_range(self, step: int, kinematics: Tensor | None, shared: Fields) -> InRange:
+        reshapers = self.system.faults.reshapers(step)
+        if reshapers != self.reshapers:
+            self.found = self._block_of(batch_adjacency(self.system, step))
+            self.reshapers = reshapers
+        return self.found
+
+    def _block_of(self, adjacency: sparse.csr_array) -> InRange:
+        world, rows, block = self.system.world, self.rows, self.partition.block
+        number = rows.batch_index * world.nodes + rows.node  # each row's place in the adjacency matrix
+        owner = np.tile(self.partition.owner, rows.episodes)
+        has_all = len(rows) == len(owner)
+
+        heard = (adjacency if has_all else adjacency[number]).tocoo()
+        is_link = (heard.col != number[heard.row]) & (owner[heard.col] != NOBODY)
+        receiver, sender, weight = heard.row[is_link], heard.col[is_link], heard.data[is_link]
+        ghosts = np.unique(sender[owner[sender] != block])
+        ghosts = ghosts[np.argsort(owner[ghosts], kind="stable")]
+        table = np.concatenate([number, ghosts])
+        place = np.empty(len(owner), np.int32)
+        place[table] = np.arange(len(table))
+        senders = rows if has_all else Rows.of(rows.seed, rows.episode[0] + table // world.nodes, table % world.nodes)
+
+        links = LinkSet.of(rows, senders, receiver, place[sender])
+        loops = adjacency.diagonal()[number]
+        if (weight != 1).any():
+            links.weight = torch.from_numpy(weight)
+        if loops.any():
+            links.loops = torch.from_numpy(loops)
+        if world.graph is not None and world.graph.positions is not None:
+            links.points = torch.from_numpy(world.graph.positions[senders.node])
+            links.dimensions = links.points.shape[1]
+        if self.partition.transport is None:
+            return InRange(links)
+        told = adjacency[:, number].tocoo()
+        elsewhere = owner[told.row] != block
+        exports = by_peer(owner[told.row[elsewhere]], told.col[elsewhere])
+        return InRange(links, Routes(exports, np.unique(owner[ghosts]).tolist(), len(ghosts)))
+
+
+def batch_adjacency(system: System, step: int) -> sparse.csr_array:
+    """Gives the fixed graph of each episode, as the link models reshape it, down the diagonal of one matrix.
+
+    Where nodes move, it holds only the links that a model adds.
+    """
+    world = system.world
+    nominal = sparse.csr_array((world.nodes,) * 2 if world.graph is None else world.graph.matrix, dtype=np.float64)
+    graphs = [system.faults.reshape(nominal, system.seed, episode, step) for episode in system.episodes]
+    return graphs[0] if len(graphs) == 1 else sparse.block_diag(graphs, format="csr")
+
+
+class MovingTopology:
+    """The links that the world's `Motion` describes, and those that a link model adds at any distance."""
+
+    def __init__(self, system: System, rows: Rows, partition: Partition) -> None:
+        self.world = system.world
+        assert self.world.motion is not None
+        self.motion = motion = self.world.motion
+        self.search = NeighbourSearch(rows, partition, motion.radius, motion.neighbours)
+        self.added = FixedTopology(system, rows, partition) if system.faults.topologies else None
+        self.mutual = not (motion.neighbours or motion.line_of_sight or self.added)
+
+    def in_range(self, step: int, kinematics: Tensor | None, shared: Fields) -> InRange:
+        assert kinematics is not None
+        pinned = None if self.added is None else self.added.in_range(step, None, shared)
+        links, gaps = self.search.find(step, kinematics, pinned)
+        if self.motion.line_of_sight:
+            links = links.without(blocked(self.world, links, shared))
+        halo = self.search.halo
+        return InRange(links, NO_ROUTES if halo is None else halo.message_routes(links, step, self.mutual), gaps)
+
+
+def blocked(world: World, links: LinkSet, shared: Fields) -> Tensor:
+    """Says whether each link is out of the line of sight."""
+    positions = links.positions
+    episode = links.at_receiver(links.receivers.batch_index)
+    return ~world.in_sight(shared, episode, positions[links.sender], positions[links.receiver])
+
+
+class NeighbourSearch:
+    """Finds, for each of a block's rows, the nodes within a `radius`, and at most the nearest `count` of those.
+
+    It keeps a list of candidates within the radius plus a skin. The list serves until two nodes may have closed the
+    skin, whichever blocks they are in. The nearest are searched for anew in every step.
+    """
+
+    def __init__(self, rows: Rows, partition: Partition, radius: float, count: int | None = None) -> None:
+        self.rows = rows
+        self.episodes = rows.episodes
+        self.transport = partition.transport
+        self.radius = radius
+        self.count = count and max(1, min(count, len(partition.owner) - 1))
+        self.halo: Halo | None = None
+        self.anchor: np.ndarray | None = None  # the kinematics for which the candidates were listed
+        self.pinned: InRange | None = None
+        self.always: Tensor | None = None  # which candidates are pinned
+
+    def find(self, step: int, kinematics: Tensor, pinned: InRange | None = None) -> tuple[LinkSet, np.ndarray]:
+        """Gives the links, with those that are `pinned` at any distance, and the `gaps` of an `InRange`."""
+        if kinematics.requires_grad:
+            kinematics = kinematics.detach()
+        dimensions = kinematics.shape[1] // 2
+        stale = pinned is not self.pinned or self._may_have_closed_skin(step, kinematics, dimensions)
+        if stale and self.transport is not None:
+            positions = kinematics.numpy()[:, :dimensions].reshape(self.episodes, -1, dimensions)
+            reach = self._reach(kinematics, dimensions)
+            routes = NO_ROUTES if pinned is None else pinned.routes
+            self.halo = Halo(self.transport, self.rows, step, positions=positions, reach=reach, pinned=routes)
+        points = kinematics if self.halo is None else self.halo.extend(kinematics, step)
+        if stale:
+            self._list_candidates(points, dimensions, pinned)
+            self.anchor = kinematics.numpy(force=True).copy()
+        return neighbours.within_radius(points, dimensions, self.candidates, self.radius, self.always, self.episodes)
+
+    def _may_have_closed_skin(self, step: int, kinematics: Tensor, dimensions: int) -> bool:
+        if self.anchor is None or self.count:
+            return True
+        furthest, common = neighbours.drift(kinematics, self.anchor, dimensions, self.episodes)
+        if self.transport is not None:
+            reports = np.array(self.transport.all_gather("world", step, np.append(common, furthest)))
+            commons = reports[:, :-1].reshape(-1, *common.shape)
+            between_blocks = np.sqrt(np.square(commons - commons.mean(0)).sum(2).max(1))
+            furthest = (reports[:, -1] + between_blocks).max()
+        return not furthest < 0.499 * SKIN * self.radius
+
+    def _reach(self, kinematics: Tensor, dimensions: int) -> np.ndarray:
+        """Gives the distance [episodes] beyond which no row of this block can have a candidate."""
+        if not self.count:
+            return np.full(self.episodes, self.radius * (1 + SKIN))
+        if len(self.rows) // self.episodes <= self.count:
+            return np.full(self.episodes, self.radius)
+        among_own = neighbours.nearest(kinematics, dimensions, self.rows, self.rows, self.count)
+        among_own.points, among_own.dimensions = kinematics, dimensions
+        return among_own.lengths().view(self.episodes, -1).amax(1).clamp(max=self.radius).numpy()
+
+    def _list_candidates(self, points: Tensor, dimensions: int, pinned: InRange | None) -> None:
+        senders = self.rows if self.halo is None else self.halo.senders
+        if self.count:
+            self.candidates = neighbours.nearest(points, dimensions, self.rows, senders, self.count)
+        else:
+            self.candidates = neighbours.within_reach(points, dimensions, self.rows, senders, self.radius * (1 + SKIN))
+        self.pinned = pinned
+        if pinned is not None:
+            self.candidates, self.always = _union(self.candidates, pinned.links)
+
+
+def _union(links: LinkSet, more: LinkSet) -> tuple[LinkSet, Tensor]:
+    """Adds `more` links, whose senders must be among those of `links`. Also gives the mask of where they stand."""
+
+    def codes_of(some: LinkSet) -> np.ndarray:
+        _, receiver, sender = some.on_host()
+        return receiver.astype(np.int64) << 32 | some.senders.node[sender]
+
+    added = codes_of(more)
+    codes = np.union1d(codes_of(links), added)
+    receiver, node = codes >> 32, codes & 0xFFFFFFFF
+    known = links.senders.batch_index << 32 | links.senders.node
+    order = np.argsort(known)
+    sender = order[np.searchsorted(known, links.receivers.batch_index[receiver] << 32 | node, sorter=order)]
+    return LinkSet.of(links.receivers, links.senders, receiver, sender), torch.from_numpy(np.isin(codes, added))
