@@ -21,6 +21,8 @@ class Follow(Program):
         return {"state": readings["state"]}
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
-        state, count, (gain, push) = readings["state"], inbox.count(), self.logs.exp()
+        gain, push = self.logs.exp()
+        state = readings["state"]
+        count = inbox.count()
         lag = (inbox.sum("state") - count * state)[:, 2:] / count.clamp(min=1)
         return memory, gain * lag + push * inbox.sum(away, state)

@@ -15,12 +15,15 @@ from sim.worlds.world import Trajectory, World
 
 
 class Clocks(World):
-    sensors, actions = ("signal",), 1
+    sensors = ("signal",)
+    actions = 1
+    coupled = False
     sensings = {"signal": OwnSignal(1)}
     shown = ("signal", 0, "clock offset (s)")
 
     def __init__(self, nodes: int = 12, steps: int = 40) -> None:
-        self.nodes, self.steps = nodes, steps
+        self.nodes = nodes
+        self.steps = steps
         ring = nx.to_scipy_sparse_array(nx.cycle_graph(nodes), dtype=float)
         self.graph = Graph([f"clock {node}" for node in range(nodes)], ring)
 
