@@ -13,8 +13,10 @@ class Gnn(Program):
 
     def __init__(self, sensing: Sensing, network: Network) -> None:
         super().__init__()
-        self.sensing, self.network = sensing, network
-        self.shift, self.schedule = network.shift, network.schedule
+        self.sensing = sensing
+        self.network = network
+        self.shift = network.shift
+        self.schedule = network.schedule
 
 
 class DelayedGnn(Gnn):

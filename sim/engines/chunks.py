@@ -167,7 +167,7 @@ def _recorded_states(job: Job, trajectory: Trajectory, rows: Rows, steps: range)
     world = job.world
     kept_steps = np.array([step for step in steps if step in job.states.steps], np.int32)
     kept_rows = job.states.among(rows)
-    if not len(kept_steps):
+    if not len(kept_steps) or not (len(kept_rows) or world.shared):
         return {}, {}
     # With steps and episodes as one axis, the trajectory is a state of many episodes.
     state = {name: values.flatten(0, 1 if name in world.shared else 2) for name, values in trajectory.states.items()}

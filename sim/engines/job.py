@@ -11,7 +11,8 @@ from sim.simulator.system import System
 
 BATCH_ROWS = 6_000  # small episodes run side by side, up to this many rows a block
 CHUNK_ROW_STEPS = 100_000
-CHUNK_STEPS = 100
+CHUNK_STEPS = 200
+LARGE_CHUNK_STEPS = 16  # a large world takes so many steps a chunk, as long as that is not too much memory
 CHECKPOINT_ROW_STEPS = 60_000_000
 CHECKPOINT_STEPS = 2_000
 
@@ -88,9 +89,13 @@ class Job(System):
         return is_due and steps.stop < self.world.steps and self.engine.kind != "central"
 
     def _chunk_steps(self) -> int:
-        room = CHUNK_ROW_STEPS
+        """Each chunk costs a round trip to the driver, and a long one leaves the processor's cache."""
+        rows = self.batch_size * self.world.nodes
         lists_all_messages = self.fates.nodes is None and len(self.fates.steps) == self.world.steps
-        if self.world.nodes >= CHUNK_ROW_STEPS // 20 and not lists_all_messages:
-            room *= 16  # each chunk costs a round trip to the driver, so even a large world takes several steps
-        fitting = max(1, room // (self.batch_size * self.world.nodes))
-        return min(self.engine.checkpoint or CHUNK_STEPS, CHUNK_STEPS, fitting)
+        if lists_all_messages and (self.fates.episodes is None or self.batch_size == 1):
+            steps = CHUNK_ROW_STEPS // rows
+        else:
+            steps = max(
+                2 * CHUNK_ROW_STEPS // rows, min(LARGE_CHUNK_STEPS, LARGE_CHUNK_STEPS * CHUNK_ROW_STEPS // rows)
+            )
+        return max(1, min(steps, CHUNK_STEPS, self.engine.checkpoint or CHUNK_STEPS))

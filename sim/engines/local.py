@@ -85,6 +85,8 @@ class ThreadTransport(Transport):
 class ThreadPool(WorkerPool):
     """Gives each worker a thread and, as on an actor, its own copy of the program."""
 
+    ahead = 0  # the driver shares the interpreter with them, and would slow them by more than it gains
+
     def __init__(self, job: Job, cleanup: ExitStack, transport: type[ThreadTransport] = ThreadTransport) -> None:
         super().__init__(job)
         incoming = [SimpleQueue[Frame | None]() for _ in self.numbers]

@@ -21,7 +21,6 @@ from sim.errors import RunError
 from sim.simulator.step import BlockSimulator
 from sim.simulator.transport import NOBODY, Partition, Transport
 
-AHEAD = 3  # the chunks that a worker may compute before the driver has taken the first of them
 WARM_UP_STEPS = 10
 WARM_UP_NODES = 64
 WARM_UP_WHOLE = 10_000  # a world that can only run whole is warmed up if it has at most so many nodes
@@ -55,6 +54,8 @@ class Worker:
 class WorkerPool:
     """The workers of one attempt at a job. Once a pool has been made, they are started and connected to each other."""
 
+    ahead = 3  # the chunks that the workers may compute beyond the one that the driver is busy with
+
     def __init__(self, job: Job) -> None:
         self.job = job
         self.numbers = range(job.workers)
@@ -78,12 +79,11 @@ class WorkerPool:
             parts = [checkpoint.for_block(owner, number % job.blocks, job.world.coupled) for number in self.numbers]
             self.results([self.call(number, "begin", owner, part) for number, part in enumerate(parts)])
             self.owner = owner
-        asked = deque(self.call_all("advance") for _ in range(min(AHEAD, count)))
-        for left in reversed(range(count)):
-            chunk = Chunk.merged(self.results(asked.popleft()))
-            if len(asked) < left:
+        asked: deque[list[Any]] = deque()
+        for left in range(count, 0, -1):
+            while len(asked) < min(left, 1 + self.ahead):
                 asked.append(self.call_all("advance"))
-            yield chunk
+            yield Chunk.merged(self.results(asked.popleft()))
 
 
 PoolMaker = Callable[[Job, ExitStack], WorkerPool]

@@ -40,6 +40,27 @@ def gather(values: np.ndarray, index: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def from_ghosts(
+    starts: np.ndarray, sender: np.ndarray, edge: np.ndarray, ghost_peer: np.ndarray, peers: int
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Looks at the links from ghosts, which all lead into the rows at a block's `edge`.
+
+    Gives which of those rows hear each peer [peers, edge], which ghosts are heard, and the number of such links.
+    """
+    own = len(starts) - 1
+    hears = np.zeros((peers, len(edge)), np.bool_)
+    heard = np.zeros(len(ghost_peer), np.bool_)
+    count = 0
+    for k, row in enumerate(edge):
+        for link in range(starts[row], starts[row + 1]):
+            ghost = sender[link] - own
+            if ghost >= 0:
+                hears[ghost_peer[ghost], k] = heard[ghost] = True
+                count += 1
+    return hears, np.flatnonzero(heard), count
+
+
+@kernel
 def all_finite(values: np.ndarray) -> bool:
     finite = True
     for value in values.flat:

@@ -75,6 +75,9 @@ class Channel:
         if self.partition.transport is not None:
             table, sends = self._with_ghosts(message, sends, in_range.routes, number)
         sent = self._from_senders(links, sends, step)
+        if self.partition.transport is not None:
+            crossings = in_range.routes.inbound if sent is links else int((sent.sender >= len(links.receivers)).sum())
+            self.partition.transport.traffic["crossings"] += crossings
 
         # The link models lose some messages, and delay others. One whose delay passes the deadline is of no use.
         post = self.faults.decide(sent, step, number, self.delayed)
@@ -129,9 +132,6 @@ class Channel:
             overdue = lost if post.lost is None else lost - int(post.lost.count_nonzero())
             lost -= overdue
         size = sent * self.faults.message_bytes(message, post.step)
-        if self.partition.transport is not None:
-            from_ghosts = post.links.on_host()[2] >= len(post.links.receivers)
-            self.partition.transport.traffic["crossings"] += int(np.count_nonzero(from_ghosts))
         if self.delayed:
             return Transmission(post, deadline, "in_flight", (sent, delivered, lost, 0, overdue, size))
         return Transmission(post, deadline, "late", (sent, delivered, lost, overdue, 0, size))

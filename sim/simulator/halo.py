@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from sim.draws import Rows
+from sim.kernels.links import from_ghosts
 from sim.linkset import LinkSet
 from sim.simulator.transport import Transport
 
@@ -19,12 +20,14 @@ class Routes:
     exports  for each peer, the own rows that go to it
     sources  the peers that send, in the order in which their rows fill the ghosts
     filled   the ghosts that the sources fill, or None for all. No link leads from the rest, and they stay zero.
+    inbound  the number of links that come from ghosts
     """
 
     exports: dict[int, np.ndarray] = field(default_factory=dict)
     sources: Sequence[int] = ()
     ghosts: int = 0
     filled: np.ndarray | None = None
+    inbound: int = 0
 
     def carry(self, transport: Transport, purpose: str, tag: int, own: Sequence[Tensor]) -> list[Tensor]:
         """Extends each tensor of the block's `own` rows with its ghosts."""
@@ -41,20 +44,11 @@ class Routes:
         ghosts = table[len(own) :]
         ghosts.fill(0)
         if received:
-            ghosts[self.filled] = np.concatenate(received)
+            ghosts[self.filled] = received[0] if len(received) == 1 else np.concatenate(received)
         return table
 
 
 NO_ROUTES = Routes()
-
-
-def by_peer(peer: np.ndarray, row: np.ndarray) -> dict[int, np.ndarray]:
-    """Groups the distinct rows by their peer, with peers and rows both in ascending order."""
-    codes = np.unique(peer.astype(np.int64) << 32 | row)
-    peers = codes >> 32
-    firsts = np.flatnonzero(peers != np.concatenate([[-1], peers[:-1]])).tolist()
-    rows = codes & 0xFFFFFFFF
-    return {peers.item(first): rows[first:end] for first, end in zip(firsts, [*firsts[1:], None], strict=False)}
 
 
 class Halo:
@@ -92,7 +86,8 @@ class Halo:
         ghosts = [Rows.of(rows.seed, *arrays) for arrays in transport.swap("world", step, identities, exports)]
         counts = [len(part) for part in ghosts]
         self.senders = Rows.joined([rows, *ghosts])
-        self.ghost_peer = np.repeat(peers, counts)
+        self.ghost_peer = np.repeat(np.arange(len(peers)), counts)  # as a place among the peers
+        self.edge = np.flatnonzero(needed.any(0))  # the rows that a peer may hear
         self.first_ghosts = np.cumsum([0, *counts])
         self.routes = Routes(exports, list(exports), sum(counts))
 
@@ -105,21 +100,21 @@ class Halo:
 
         Where links are `mutual`, a row is heard by the peers that it hears. Otherwise each peer asks for its rows.
         """
-        _, receiver, sender = links.on_host()
-        crossing = np.flatnonzero(sender >= len(links.receivers))
-        ghost = sender[crossing] - len(links.receivers)
-        heard = np.flatnonzero(np.bincount(ghost))
+        starts, _, sender = links.on_host()
+        peers, ghosts = self.routes.sources, self.routes.ghosts
+        edge = self.edge if mutual else np.arange(len(starts) - 1)
+        hears, heard, inbound = from_ghosts(starts, sender, edge, self.ghost_peer, len(peers))
         if mutual:
-            exports = by_peer(self.ghost_peer[ghost], receiver[crossing])
-            return Routes(exports, list(exports), self.routes.ghosts, heard)
-        peers = self.routes.sources
+            exports = {peers[k]: edge[hears[k]] for k in np.flatnonzero(hears.any(1)).tolist()}
+            return Routes(exports, list(exports), ghosts, filled=heard, inbound=inbound)
         of_each = np.split(heard, np.searchsorted(heard, self.first_ghosts[1:-1]))
         wanted = {peer: [own - first] for peer, own, first in zip(peers, of_each, self.first_ghosts, strict=False)}
         asked = self.transport.swap("world", step, wanted, peers)
         exports = {
             peer: self.routes.exports[peer][rows] for peer, (rows,) in zip(peers, asked, strict=True) if len(rows)
         }
-        return Routes(exports, [peer for peer in peers if len(wanted[peer][0])], self.routes.ghosts, heard)
+        sources = [peer for peer in peers if len(wanted[peer][0])]
+        return Routes(exports, sources, ghosts, filled=heard, inbound=inbound)
 
 
 def _box_distance(low: np.ndarray, high: np.ndarray, other_low: np.ndarray, other_high: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -108,8 +108,8 @@ class Plant:
     def _least_distances(self, states: Sequence[Fields], gaps: Sequence[np.ndarray | None], step: int) -> Tensor:
         """Takes them from the search for links. Only where that found nobody in range are all positions compared."""
         unknown = np.full(self.rows.episodes, np.inf)
-        own = np.array([unknown if found is None else found for found in gaps])
-        least = np.min(self.partition.all_gather("world", step, own), 0)
+        own = np.concatenate([unknown if found is None else found for found in gaps]).reshape(len(gaps), -1)
+        least = reduce(np.minimum, self.partition.all_gather("world", step, own)).copy()
         missing = np.isinf(least)
         if missing.any():
             kinematics = np.stack([self.world.kinematics(state).numpy(force=True) for state in states])

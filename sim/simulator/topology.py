@@ -11,7 +11,7 @@ from gnn.inbox import Fields
 from sim import neighbours
 from sim.draws import Rows
 from sim.linkset import LinkSet
-from sim.simulator.halo import NO_ROUTES, Halo, Routes, by_peer
+from sim.simulator.halo import NO_ROUTES, Halo, Routes
 from sim.simulator.system import System
 from sim.simulator.transport import NOBODY, Partition
 from sim.worlds.world import World
@@ -81,8 +81,16 @@ class FixedTopology:
             return InRange(links)
         told = adjacency[:, number].tocoo()
         elsewhere = owner[told.row] != block
-        exports = by_peer(owner[told.row[elsewhere]], told.col[elsewhere])
-        return InRange(links, Routes(exports, np.unique(owner[ghosts]).tolist(), len(ghosts)))
+        exports = _by_peer(owner[told.row[elsewhere]], told.col[elsewhere])
+        inbound = int(np.count_nonzero(owner[sender] != block))
+        return InRange(links, Routes(exports, np.unique(owner[ghosts]).tolist(), len(ghosts), inbound=inbound))
+
+
+def _by_peer(peer: np.ndarray, row: np.ndarray) -> dict[int, np.ndarray]:
+    """Groups the distinct rows by their peer, with peers and rows both in ascending order."""
+    codes = np.unique(peer.astype(np.int64) << 32 | row)
+    peers, firsts = np.unique(codes >> 32, return_index=True)
+    return dict(zip(peers.tolist(), np.split(codes & 0xFFFFFFFF, firsts[1:]), strict=False))
 
 
 def batch_adjacency(system: System, step: int) -> sparse.csr_array:
