@@ -1,5 +1,7 @@
 """A GNN as a node program, on either schedule."""
 
+from typing import cast
+
 from torch import Tensor
 
 from agents.program import Program, Readings
@@ -61,4 +63,7 @@ class RoundsGnn(Gnn):
 
 
 def gnn_program(sensing: Sensing, network: Network) -> Gnn:
+    """Gives the program that runs the network on its schedule, or the sensing's own if it has one."""
+    if sensing.outputs is not None:
+        return cast(Gnn, sensing.program(network))
     return (DelayedGnn if network.schedule == "delayed" else RoundsGnn)(sensing, network)

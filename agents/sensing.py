@@ -2,8 +2,9 @@
 
 from torch import Tensor
 
-from agents.program import Readings
+from agents.program import Program, Readings
 from gnn.inbox import Fields, Inbox
+from gnn.network import Network
 
 
 class Sensing:
@@ -11,12 +12,17 @@ class Sensing:
 
     features: int
     shared: tuple[str, ...] = ()  # the readings that a node must hear from its neighbours first
+    outputs: int | None = None  # the width of the network's output, where its own `program` makes the action from that
 
     def message(self, readings: Readings) -> Fields:
         return {name: readings[name] for name in self.shared}
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         """[rows, features]. Where nothing is `shared` there may be no inbox."""
+        raise NotImplementedError
+
+    def program(self, network: Network) -> Program:
+        """Gives the `Gnn` that turns the network's output into the action. Only a sensing with `outputs` has one."""
         raise NotImplementedError
 
 

@@ -115,6 +115,8 @@ class Comparison(Sink):
         self.closed_form = None
         program = job.program
         if isinstance(program, Gnn) and all(type(layer) is Filter for layer in program.network.layers):
+            if program.sensing.outputs is not None:  # the network's output is then not the action
+                return
             self.closed_form = ClosedFormCheck(job, program)
 
     def __call__(self, chunk: Chunk) -> None:

@@ -177,9 +177,14 @@ class GnnSpec(Wiring, ControllerSpec):
             raise InputError(str(error)) from None
         if network.inputs != sensing.features:
             raise InputError(f"the first layer takes {network.inputs} features, and the world gives {sensing.features}")
-        if world.actions not in (None, network.outputs):
+        if sensing.outputs not in (None, network.outputs):
+            raise InputError(f"the last layer gives {network.outputs} numbers, and the sensing takes {sensing.outputs}")
+        if sensing.outputs is None and world.actions not in (None, network.outputs):
             raise InputError(f"the last layer gives {network.outputs} features, and an action has {world.actions}")
-        return gnn_program(sensing, network)
+        try:
+            return gnn_program(sensing, network)
+        except ValueError as error:
+            raise InputError(str(error)) from None
 
     def filled(self, program: Program, world: World) -> Self:
         sensing = next(name for name, sensing in world.sensings.items() if sensing is program.sensing)

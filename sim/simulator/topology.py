@@ -98,9 +98,8 @@ def batch_adjacency(system: System, step: int) -> sparse.csr_array:
 
     Where nodes move, it holds only the links that a model adds.
     """
-    world = system.world
-    nominal = sparse.csr_array((world.nodes,) * 2 if world.graph is None else world.graph.matrix, dtype=np.float64)
-    graphs = [system.faults.reshape(nominal, system.seed, episode, step) for episode in system.episodes]
+    adjacency = system.world.adjacency
+    graphs = [system.faults.reshape(adjacency(episode), system.seed, episode, step) for episode in system.episodes]
     return graphs[0] if len(graphs) == 1 else sparse.block_diag(graphs, format="csr")
 
 

@@ -29,11 +29,13 @@ def make_learner(scenario: Scenario, spec: TrainSpec, world: World) -> Program:
     if spec.layers is None:
         return controller.build(world)
     layers: list[Layer] = []
-    inputs, graph = world.sensing(controller.sensing).features, world.graph and world.graph.matrix
+    sensing = world.sensing(controller.sensing)
+    inputs, graph = sensing.features, world.graph and world.graph.matrix
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(scenario.seed)
         for number, layer in enumerate(spec.layers):
-            outputs = layer.features or (world.actions or inputs if number == len(spec.layers) - 1 else None)
+            is_last = number == len(spec.layers) - 1
+            outputs = layer.features or (sensing.outputs or world.actions or inputs if is_last else None)
             if outputs is None:
                 raise InputError(f"layers.{number}.features: missing; only the last layer may leave it to the world")
             try:

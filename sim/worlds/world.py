@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from torch import Tensor
 
 from agents.program import Program
@@ -88,6 +89,10 @@ class World:
     def limited(self, action: Tensor) -> Tensor:
         """Gives the action as the actuators apply it."""
         return action
+
+    def adjacency(self, episode: int) -> sparse.csr_array:
+        """Gives the weights of an episode's fixed links. They are the `graph`'s, unless training episodes vary them."""
+        return sparse.csr_array((self.nodes,) * 2 if self.graph is None else self.graph.matrix, dtype=np.float64)
 
     def kinematics(self, state: Fields) -> Tensor:
         """Gives each row's position and then its velocity, [rows, 2 · dimensions], in a world with `motion`."""
