@@ -54,6 +54,7 @@ class Job(System):
     dimensions  of the nodes' positions, or 0 if they have none
     states      the states and actions that the chunks bring back
     fates       the messages that they list, by receiver
+    files_read  a line on how each input file was read
     """
 
     engine: EngineSpec
@@ -63,6 +64,7 @@ class Job(System):
     dimensions: int = 0
     states: Selection = NOTHING
     fates: Selection = NOTHING
+    files_read: tuple[str, ...] = ()
 
     @property
     def workers(self) -> int:

@@ -24,6 +24,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     graph, messages, timing = summary["graph"], summary["messages"], summary["timing"]
     actors = f" with {_counted(summary['actors'], 'actor')}" if summary["actors"] else ""
     yield "run", f"{summary['controller']} in the {summary['world']} world, on {summary['engine']}{actors}"
+    for line in summary.get("files_read", ()):  # a folder of the first release has none
+        yield "read", line
     if training := summary.get("training"):
         kept = f"kept iteration {training['best_iteration']:,}, of validation {training['validation']:.4g}"
         yield "training", f"{training['method']} for {training['seconds']:,.0f} s; {kept}"

@@ -39,6 +39,7 @@ def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> d
         "world": scenario.world.name,
         "controller": scenario.controller.name,
         "link_models": [model.name for model in scenario.links],
+        "files_read": list(job.files_read),
         "engine": job.engine.kind,
         "dtype": str(job.dtype).removeprefix("torch."),
         "seed": job.seed,

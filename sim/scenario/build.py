@@ -18,6 +18,7 @@ from sim.errors import InputError, blame_own_code
 from sim.links.context import Context
 from sim.links.faults import Faults
 from sim.links.model import Distortion, LinkModel, Outage, Topology
+from sim.readers.notes import collected_notes
 from sim.scenario.schema import RecordSpec, Scenario, blamed
 from sim.simulator.controller import Controller
 from sim.simulator.plant import Plant
@@ -38,8 +39,11 @@ ROBOT_AREA = 1.05  # the plane that a robot has to itself at the start
 def build_world(scenario: Scenario) -> World:
     with blamed(scenario, "controller"):
         inputs = scenario.controller.inputs()
-    with blamed(scenario, "world"):
-        return scenario.world.build(scenario.seed, scenario.episodes, inputs)
+    with blamed(scenario, "world"), collected_notes() as notes:
+        world = scenario.world.build(scenario.seed, scenario.episodes, inputs)
+    if notes:
+        world.files_read = notes
+    return world
 
 
 def build(scenario: Scenario, world: World | None = None, program: Program | None = None) -> Job:
@@ -72,8 +76,10 @@ def build(scenario: Scenario, world: World | None = None, program: Program | Non
         require_separate_rows(program)
     with blamed(scenario, "output.record"):
         record = recorded(scenario.output.record, job)
-    faults = Faults(prepared(scenario, job, scenario.links), program.centralized)
-    return replace(job, faults=faults, states=record, fates=record)
+    with collected_notes() as notes:
+        faults = Faults(prepared(scenario, job, scenario.links), program.centralized)
+    files_read = tuple(dict.fromkeys([*world.files_read, *notes]))
+    return replace(job, faults=faults, states=record, fates=record, files_read=files_read)
 
 
 def prepared(scenario: Scenario, job: Job, models: Sequence[LinkModel], key: str = "links") -> list[LinkModel]:

@@ -71,6 +71,7 @@ class World:
     differentiable = True  # whether the cost has a gradient in the actions; if not, it trains only by imitation
 
     reports_outputs = False  # whether the first episode's actions are the result, for outputs.csv
+    files_read: Sequence[str] = ()  # a line on how each of its files was read, which is noted as it is built
     units: dict[str, str] = {}  # of the metrics that have one
     shown = ("action", 0, "action")  # what colours a node in a replay: a field of the state, its column, and a label
 

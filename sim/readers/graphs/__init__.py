@@ -12,6 +12,7 @@ from sim.readers.graphs.markup import read_gml, read_graphml
 from sim.readers.graphs.matrices import read_matrix_market, read_matrix_table, read_npz, write_graph
 from sim.readers.graphs.objects import read_object
 from sim.readers.graphs.source import GraphSource
+from sim.readers.notes import counted, note
 
 __all__ = ["read_described", "read_graph", "write_graph"]
 
@@ -41,4 +42,8 @@ def read_described(spec: GraphSpec, seed: int = 0) -> tuple[Graph, list[str]]:
     graph = READERS[name](source)
     if spec.directed is False and name != "edges" and graph.directed:
         raise source.error(None, "its links state their direction, and some run one way only; drop directed: false")
-    return graph, [f"format: {name}", *source.facts]
+    facts = [f"format: {name}", *source.facts]
+    if spec.file is not None:
+        links = counted(graph.links, "directed link" if graph.directed else "undirected link")
+        note(spec.file, [f"{counted(graph.nodes, 'node')}, {links}", *facts])
+    return graph, facts

@@ -8,6 +8,7 @@ import numpy as np
 
 from sim.errors import suggestion
 from sim.readers.files import error, quoted, read_utf8
+from sim.readers.notes import counted, note
 from sim.readers.tables.cells import as_number, index_labels, is_number, is_word
 from sim.readers.tables.columns import NODE, find_column, plain_name
 from sim.readers.tables.table import Table
@@ -36,6 +37,8 @@ def read_bus_table(path: Path, labels: Sequence[str]) -> dict[str, np.ndarray]:
     found = {name: np.full(len(labels), np.nan) for name in columns}
     for name, column in columns.items():
         found[name][buses] = numbers[:, numeric.index(column)] if column in numeric else _read_yes_or_no(table, column)
+    described = (f"{name} in {UNITS[name]}" if UNITS[name] else name for name in columns)
+    note(path, [counted(len(buses), "bus", "buses"), f"columns: {', '.join(described)}"])
     return found
 
 

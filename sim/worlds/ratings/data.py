@@ -13,6 +13,7 @@ import numpy as np
 
 from sim.errors import InputError
 from sim.readers.files import error, read_utf8
+from sim.readers.notes import note
 from sim.readers.tables.table import Table
 from sim.worlds.ratings.spec import RATINGS, RatingsSpec
 
@@ -53,6 +54,7 @@ def read_ratings(spec: RatingsSpec) -> RatingTable:
     dense[user, movie] = stars
     for row in np.flatnonzero(dense[user, movie] != stars)[:1]:
         raise table.error(row, 2, "a later row gives this user another rating of this movie")
+    note(spec.file, [f"{len(stars):,} ratings by {len(users):,} users of {len(movies):,} movies"])
     return RatingTable(dense, [f"{movie:.0f}" for movie in movies])
 
 
