@@ -8,6 +8,7 @@ import pytest
 import sim
 from sim.errors import InputError
 from sim.readers.power.cases import read_case
+from sim.worlds.grid.flow import dispatch, steady_angles
 from tests.support import SHARED, job_of, needs_shared
 from tests.worlds.grids import grid_scenario
 
@@ -71,11 +72,43 @@ def test_a_case_keeps_what_is_in_service(write):
         CASE.replace("0  0", "0, 0"),
         CASE.replace("0.2  0", "2e-1 ... the rest follows\n 0"),
         CASE.replace("];", "% 1 2 3; ]\n];") + "%{\nmpc.baseMVA = 1;\n%}\nmpc.gencost(:, 5) = 0;\nend\n",
+        CASE.replace("= 100;", "= 300 / 3;").replace("0.2", "1/5").replace("90", "-45*-sqrt(4)"),
+        CASE + "option = 0;\n",
     ],
-    ids=["windows", "version 1", "one line", "no semicolons", "commas", "continued", "comments"],
+    ids=["windows", "version 1", "one line", "no semicolons", "commas", "continued", "comments", "fractions", "flag"],
 )
 def test_other_spellings_give_the_same_case(write, text):
     np.testing.assert_equal(asdict(read_case(write(text))), asdict(read_case(write(CASE))))
+
+
+def test_each_island_is_balanced_on_its_own(write):
+    path = write(CASE.replace("2  3  1", "2  3  0").replace("40  4", "40  1"))
+    case = read_case(path)
+    assert (case.island.tolist(), case.references.tolist()) == ([0, 0, 1, 1], [0, 2])
+    for balance in ("shared", "reference"):
+        np.testing.assert_allclose(dispatch(case, balance), [92, -92, 50, -50])
+    angles = steady_angles(case, dispatch(case, "shared"))
+    np.testing.assert_allclose(angles, [0, -np.arcsin(92 / 1500), 0, -np.arcsin(50 / 1000)])
+    result = sim.run(grid_scenario("expert", case=path, steps=20, load_steps={"within": 0.2}))
+    assert 0 < result.metrics["frequency_rms"] < 0.1
+    assert result.summary["files_read"] == ["tiny.m: 4 buses, 3 lines; load: 172 MW; islands: 2; reference: bus 10, 35"]
+
+
+def test_an_island_with_no_generator_and_no_load_is_left_out(write):
+    case = read_case(write(CASE.replace("40  4  50", "40  1  0").replace("35  40", "40  40")))
+    assert case.labels == ["10", "20", "35"]
+
+
+def test_a_slack_whose_generators_are_off_is_not_the_reference(write):
+    case = read_case(write(CASE.replace("100  1  100", "100  0  100").replace("50   1", "50   0")))
+    assert [case.labels[bus] for bus in case.references] == ["35"]
+    np.testing.assert_allclose(dispatch(case, "reference"), [0, -92, 92])
+
+
+def test_a_tie_of_almost_no_reactance_holds_its_buses_together(write):
+    case = read_case(write(CASE.replace("0.2", "1e-10")))
+    angles = steady_angles(case, dispatch(case, "shared"))
+    assert abs(angles[0] - angles[1]) < 1e-6
 
 
 def test_a_feeder_in_ohms_and_kilowatts_is_converted(write):
@@ -90,21 +123,23 @@ def test_a_feeder_in_ohms_and_kilowatts_is_converted(write):
         (CASE + "mpc.bus(:, 3) = 2 * mpc.bus(:, 3);", "line 24: .* is MATLAB code"),
         (CASE + "mpc = scale_load(2, mpc);", "line 24: .* is MATLAB code"),
         (CASE + FEEDER.replace("1e6", "1e5"), "line 27: .* is MATLAB code"),
-        (CASE.replace("= 100;", "= 50 * 2;"), r"line 3: baseMVA: '\*' is not a plain number"),
+        (CASE.replace("= 100;", "= 50 + 50;"), r"line 3: baseMVA: '\+' is not a number"),
         (CASE.replace("= 100;", "= 0;"), "line 3: baseMVA must be one positive number"),
-        (CASE.replace("0.2", "1/5"), "line 18: branch: '1/5' is not a plain number"),
+        (CASE.replace("0.2", "1/x"), "line 18: branch: '1/x' is not a number"),
+        (CASE.replace("0.2", "1/0"), "line 18: branch: x is nan"),
+        (CASE + "k = 0.9;\nmpc.bus(:, 3) = mpc.bus(:, 3) * k;", "line 25: .* is MATLAB code"),
         (CASE.replace("0.2", "NaN"), "line 18: branch: x is nan"),
         (CASE.replace("0.2", "0"), "line 18: the line from 20 to 10 has no reactance"),
         (CASE.replace("0.2", "-0.1"), "reactances cancel"),
         (CASE.replace("0.2  0", "0.2"), "line 18: branch: 10 numbers, and line 17 has 11"),
         (CASE.replace("20  10", "21  10"), "line 18: there is no bus 21"),
         (CASE.replace("40  4", "35  4"), "line 8: bus 35 is listed twice"),
-        (CASE.replace("2  3  1", "2  3  0"), "line 7: no line in service joins bus 35"),
+        (CASE.replace("40  4", "40  1").replace("35  40", "40  40"), "line 8: no line in service joins bus 40"),
         (CASE.replace("90", "9000"), "no steady state: the line from 20 to 35"),
         (CASE.replace("mpc.gen", "mpc.generators"), "it does not set mpc.gen"),
         (CASE[:150], "line 4: a bracket is never closed"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_a_bad_case_is_refused_with_its_cause(write, text, message):
     with pytest.raises(InputError, match=f"tiny.m.*{message}"):

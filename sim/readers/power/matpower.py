@@ -1,5 +1,6 @@
 """Reads the tables of a MATPOWER case file, of version 1 or 2. The file is a MATLAB program, and is never run."""
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +16,11 @@ _TEXT_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|(\.\.\.).*|[%#].*""")
 _PUNCTUATION = re.compile(r"([\[\](){};,])")
 _ASSIGNMENT = re.compile(r"(?:\w+\.)?(\w+)\s*=(.*)", re.DOTALL)
 _HARMLESS = re.compile(r"function\b.*|end|endfunction|return|define_constants|\[[\w\s,~]*\]\s*=\s*idx_\w+")
-_NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|nan)", re.IGNORECASE)
+_DIGITS = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
+_NUMBER = re.compile(rf"[-+]?({_DIGITS}|inf|nan)", re.IGNORECASE)
+_FACTOR = rf"(?:[-+]?{_DIGITS}|[-+]?sqrt\({_DIGITS}\))"
+_PRODUCT = re.compile(rf"{_FACTOR}(?:[*/]{_FACTOR})*", re.IGNORECASE)
+_SETTING = re.compile(rf"(?!mpc\b)[a-z]\w*\s*=\s*([-+]?{_DIGITS}|true|false|'')")
 
 # MATPOWER's distribution feeders are written in ohms and kilowatts, and end with these statements, which are
 # given here without their spaces and commas.
@@ -49,7 +54,7 @@ def read_matpower(path: Path) -> tuple[dict[str, np.ndarray], dict[str, list[int
             tables["branch"][:, 2:4] *= tables["baseMVA"][0, 0] / (tables["bus"][0, 9] ** 2 or np.nan)
         elif bare == _KILOWATTS and "bus" in tables:
             tables["bus"][:, 2:4] /= 1e3
-        elif not (_HARMLESS.fullmatch(text) or _sets_another_field(text)):
+        elif not (_HARMLESS.fullmatch(text) or _SETTING.fullmatch(text) or _sets_another_field(text)):
             reason = f"{quoted(text)} is MATLAB code, which may change the case and is not run"
             raise error(path, line, f"{reason}; write plain tables with MATPOWER's savecase")
     for name in TABLES:
@@ -109,6 +114,7 @@ def _matrix(path: Path, name: str, pieces: Statement) -> tuple[np.ndarray, list[
     """Parses the value that is assigned to the table `name`. Returns it as [rows, columns], with each row's line."""
     lines = [line for line, _ in pieces]
     texts = [text for _, text in pieces]
+    texts = [_join_products(text) if "/" in text or "*" in text else text for text in texts]
     texts[0] = texts[0].lstrip().removeprefix("[")
     texts[-1] = texts[-1].removesuffix("]")
     rows = [(line, cells) for line, text in zip(lines, texts, strict=True) if (cells := text.replace(",", " ").split())]
@@ -117,8 +123,27 @@ def _matrix(path: Path, name: str, pieces: Statement) -> tuple[np.ndarray, list[
     first_line, first_row = rows[0]
     for line, cells in rows:
         for cell in cells:
-            if not _NUMBER.fullmatch(cell):
-                raise error(path, line, f"{name}: {quoted(cell)} is not a plain number, and formulas are not evaluated")
+            if not (_NUMBER.fullmatch(cell) or _PRODUCT.fullmatch(cell)):
+                reason = f"{quoted(cell)} is not a number or a plain fraction, and other formulas are not evaluated"
+                raise error(path, line, f"{name}: {reason}")
         if len(cells) != len(first_row):
             raise error(path, line, f"{name}: {len(cells)} numbers, and line {first_line} has {len(first_row)}")
-    return np.array([cells for _, cells in rows], dtype=np.float64), [line for line, _ in rows]
+    return np.array([list(map(_value, cells)) for _, cells in rows]), [line for line, _ in rows]
+
+
+def _join_products(text: str) -> str:
+    """Removes the spaces around `*` and `/`, which in MATLAB do not part two cells."""
+    return "".join(part.strip() for part in re.split(r"([*/])", text))
+
+
+def _value(cell: str) -> float:
+    """Works out a number, or a product such as `50/3` or `135/sqrt(3)`, from left to right."""
+    if _NUMBER.fullmatch(cell):
+        return float(cell)
+    value = 1.0
+    for operator, sign, root, digits in re.findall(rf"([*/]?)([-+]?)(sqrt\()?({_DIGITS})", cell.lower()):
+        factor = math.sqrt(float(digits)) if root else float(digits)
+        if sign == "-":
+            factor = -factor
+        value = value / (factor or math.nan) if operator == "/" else value * factor
+    return value

@@ -10,23 +10,26 @@ NEWTON_STEPS, MISMATCH = 30, 1e-9  # the mismatch is a share of the total load
 
 
 def dispatch(case: Case, balance: str) -> np.ndarray:
-    """[buses], the net injections in MW, which sum to zero because the lines are lossless.
+    """Gives the net injections [buses] in MW, which sum to zero on each island because the lines are lossless.
 
-    What the file's set-points lack is `shared` among the generators by their ratings, or left to the `reference` bus.
+    What an island's set-points lack is `shared` among its generators by their ratings, or left to its `reference` bus.
     """
     injection = case.generation - case.load
-    share = case.rating if balance == "shared" else np.arange(case.buses) == case.reference
-    return injection - injection.sum() * share / share.sum()
+    share = case.rating if balance == "shared" else np.isin(np.arange(case.buses), case.references)
+    for number in range(len(case.references)):
+        own = case.island == number
+        injection[own] -= injection[own].sum() * share[own] / share[own].sum()
+    return injection
 
 
 def dc_angles(case: Case, injection: np.ndarray) -> np.ndarray:
-    """[buses], the angles at which p = Σ b (θ_i − θ_j − shift)."""
+    """Gives the angles [buses] at which p = Σ b (θ_i − θ_j − shift)."""
     shifted = injection + case.incidence().T @ (case.susceptance * case.shift)
-    return case.reference_angle + _solve(case, case.susceptance, shifted)
+    return case.reference_angles[case.island] + _solve(case, case.susceptance, shifted)
 
 
 def steady_angles(case: Case, injection: np.ndarray) -> np.ndarray:
-    """[buses], the angles at which p = Σ b sin(θ_i − θ_j − shift), by Newton's method from the DC angles."""
+    """Gives the angles [buses] at which p = Σ b sin(θ_i − θ_j − shift), by Newton's method from the DC angles."""
     incidence, angles = case.incidence(), dc_angles(case, injection)
     worst = np.argmax(abs(incidence @ angles - case.shift))
     for _ in range(NEWTON_STEPS):
@@ -43,8 +46,9 @@ def steady_angles(case: Case, injection: np.ndarray) -> np.ndarray:
 
 
 def _solve(case: Case, weights: np.ndarray, power: np.ndarray) -> np.ndarray:
-    """The θ for which L θ = power, and which is zero at the reference bus."""
-    others, angles = np.arange(case.buses) != case.reference, np.zeros(case.buses)
+    """Gives the θ for which L θ = power, and which is zero at each island's reference bus."""
+    others = ~np.isin(np.arange(case.buses), case.references)
+    angles = np.zeros(case.buses)
     try:
         angles[others] = splu(case.laplacian(weights)[others][:, others], "MMD_AT_PLUS_A").solve(power[others])
     except RuntimeError:
