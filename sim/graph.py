@@ -6,6 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from sim.errors import InputError
+
+EQUATOR_KM = 40_075
+
 
 @dataclass(frozen=True)
 class Graph:
@@ -14,11 +18,13 @@ class Graph:
     labels     [nodes], text, distinct
     matrix     [nodes, nodes], float64, sorted indices, with no duplicates and no stored zeros
     positions  [nodes, 2] in the unit of distance, where the source gives them
+    unit_km    the kilometres in that unit, where the source states it
     """
 
     labels: Sequence[str]
     matrix: sparse.csr_array
     positions: np.ndarray | None = None
+    unit_km: float | None = None
 
     @property
     def nodes(self) -> int:
@@ -32,6 +38,14 @@ class Graph:
     @property
     def directed(self) -> bool:
         return bool((self.matrix != self.matrix.T).nnz)
+
+    def positions_km(self) -> np.ndarray:
+        """Gives the positions [nodes, 2] in km. Those with no stated unit are taken as km, unless they cannot be."""
+        assert self.positions is not None
+        if self.unit_km is None and (farthest := abs(self.positions).max()) > EQUATOR_KM:
+            reason = f"its coordinates state no unit, and {farthest:,.0f} is too large for km"
+            raise InputError(f"graph: {reason}; state one, as in unit: m")
+        return self.positions * (self.unit_km or 1.0)
 
 
 def linked_pairs(matrix: sparse.csr_array) -> np.ndarray:

@@ -22,12 +22,19 @@ def graph(
     directed: Annotated[bool | None, Option("--directed/--undirected", help="How to read an edge list.")] = None,
     header: Annotated[bool | None, Option(help="Whether a table's first row names its columns.")] = None,
     weight: Annotated[str | None, Option(help="The column or attribute of weights.")] = None,
+    sender: Annotated[str | None, Option(help="The column of senders, by name or number.")] = None,
+    receiver: Annotated[str | None, Option(help="The column of receivers, by name or number.")] = None,
+    parallel: Annotated[str | None, Option(help="How parallel links merge: sum, mean, min or max.")] = None,
+    label: Annotated[str | None, Option(help="The attribute or column that names the nodes.")] = None,
+    axes: Annotated[str | None, Option(metavar="X,Y", help="The columns of coordinates, by name or number.")] = None,
+    unit: Annotated[str | None, Option(help="The coordinates' unit: m, km, ft, mi or degrees.")] = None,
     radius: Annotated[float | None, Option(help="Link coordinates this close.")] = None,
     neighbours: Annotated[int | None, Option(help="Link coordinates to this many nearest.")] = None,
 ) -> None:
     """Say what was read from a graph file, and draw it. The options are the keys of world.graph."""
     keys = {"format": format, "directed": directed, "header": header, "weight": weight, "radius": radius}
-    spec = validated(GraphSpec, keys | {"file": file, "neighbours": neighbours}, file)
+    keys |= {"sender": sender, "receiver": receiver, "parallel": parallel, "label": label, "unit": unit}
+    spec = validated(GraphSpec, keys | {"file": file, "neighbours": neighbours, "axes": axes and axes.split(",")}, file)
     if out is not None and out.exists():
         raise InputError(f"{out}: already exists; name another file")
 

@@ -5,6 +5,15 @@ import numpy as np
 RADIUS_KM = 6371.0088
 
 
+def may_be_degrees(points: np.ndarray) -> bool:
+    """Tells whether (x, y) [nodes, 2] look like the longitudes and latitudes of one region.
+
+    They do if they are in range and huddle far from (0, 0), since a plane's coordinates start near their origin.
+    """
+    extent = np.ptp(points, axis=0).max()
+    return bool((abs(points) <= [180, 90]).all() and 0 < 10 * extent < np.hypot(*points.mean(axis=0)))
+
+
 def on_sphere(degrees: np.ndarray) -> np.ndarray:
     """Turns (latitude, longitude) [nodes, 2] into points in space [nodes, 3], in km from the Earth's centre."""
     latitude, longitude = np.radians(degrees).T

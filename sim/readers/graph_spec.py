@@ -8,9 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from sim.readers.units import Unit
 from sim.section import Count, InputFile, Positive, Section, refuse
 
 Format = Literal["edges", "matrix", "mtx", "graphml", "gml", "coordinates", "trace", "npz"]
+Merge = Literal["sum", "mean", "min", "max"]
 
 
 def _convert_argument(value: Any) -> Any:
@@ -60,7 +62,17 @@ class GraphSpec(Section):
     header: bool | None = Field(None, description="Whether a table's first row names its columns.")
     directed: bool | None = Field(None, description="Whether a listed link runs from sender to receiver only.")
     weight: str | None = Field(None, description="The column or attribute of weights; 'none' makes them all 1.")
-    radius: Positive | None = Field(None, description="Link nodes this close; km for latitude and longitude.")
+    sender: str | None = Field(None, description="An edge list's column of senders, by name or number.")
+    receiver: str | None = Field(None, description="An edge list's column of receivers, by name or number.")
+    parallel: Merge | None = Field(None, description="How the weights of links between the same two nodes merge.")
+    label: str | None = Field(
+        None, description="The attribute, or the column beside coordinates, that names the nodes."
+    )
+    axes: Annotated[list[str], Field(min_length=2, max_length=3)] | None = Field(
+        None, description="The columns of x, y and perhaps z, by name or number. In degrees, x is the longitude."
+    )
+    unit: Unit | None = Field(None, description="The unit of the nodes' coordinates, by default as the file states.")
+    radius: Positive | None = Field(None, description="Link nodes this close, in their own unit; km for degrees.")
     neighbours: Count | None = Field(None, description="Link each node to this many nearest nodes.")
     generator: str | None = Field(None, description="The name of a networkx generator.")
     args: Annotated[dict[str, Any], AfterValidator(_convert_argument)] = Field(
@@ -89,9 +101,11 @@ class GraphSpec(Section):
             refuse(sources[1] if sources else "file", "a graph takes either a file or a generator")
         if self.args and self.generator is None:
             refuse("args", "these are a generator's arguments, and no generator is named")
-        for key in ("format", "header", "radius", "neighbours"):
+        for key in ("format", "header", "sender", "receiver", "axes", "radius", "neighbours"):
             if getattr(self, key) is not None and self.file is None:
                 refuse(key, "applies to a file only; a generator's arguments go under args")
+        if (self.sender is None) != (self.receiver is None):
+            refuse("receiver" if self.sender else "sender", "missing; give both sender and receiver")
         if self.radius and self.neighbours:
             refuse("neighbours", "give either radius or neighbours")
         if (self.radius or self.neighbours) and self.format not in (None, "coordinates"):

@@ -114,3 +114,78 @@ def test_the_facts_say_how_it_was_read(write):
         "numeric columns ignored: 'count' (choose one with weight:)",
         "repeated links merged: 1",
     ]
+
+
+RING = {("1", "2"), ("2", "3"), ("3", "4"), ("4", "1"), ("1", "3")}
+NUMBERED = "1,1,2,0.5\n2,2,3,0.5\n3,3,4,0.5\n4,4,1,0.5\n5,1,3,0.5\n"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "UID,From Bus,To Bus,X",
+        "name,bus0,bus1,length",
+        "link_id,init_node,term_node,capacity",
+        "n,fbus,tbus,x",
+        "n,F_BUS,T_BUS,x",
+        "id,node1,node2,km",
+        "osmid,u,v,length",
+        "trip,start_station_id,end_station_id,hours",
+        "n,FromNodeId,ToNodeId,km",
+    ],
+)
+def test_named_ends_are_found_beside_an_id(header, read, links):
+    assert set(links(read(f"{header}\n{NUMBERED}", directed=True))) == RING
+
+
+@pytest.mark.parametrize("header", ["id,von,nach,km\n", "nr,von,nach,km\n", ""])
+def test_ends_that_cannot_be_told_from_an_id_are_asked_for(header, read, links):
+    content = header + NUMBERED.replace("5,1,3", "15,1,3")
+    with pytest.raises(InputError, match=r"line 1: .*sender: and receiver:"):
+        read(content, format="edges")
+    assert set(links(read(content, sender=2, receiver=3, directed=True))) == RING
+
+
+@pytest.mark.parametrize(
+    ("content", "keys", "expected"),
+    [
+        ("Source,Target,Type\na,b,Directed\nb,c,Directed\n", {}, "ab bc"),
+        ("Source,Target,Type\na,b,Directed\nb,c,Undirected\n", {}, "ab bc cb"),
+        ("Source,Target,Type\na,b,Directed\n", {"directed": False}, "ab ba"),
+        ("Source,Target,Type\na,b,cable\n", {}, "ab ba"),
+        ("from,to,directed\na,b,TRUE\nb,c,FALSE\n", {}, "ab bc cb"),
+        ("% asym unweighted\n1 2\n2 3\n", {}, "12 23"),
+        ("% sym positive\n1 2 1 1300000000\n", {}, "12 21"),
+        ("# Directed graph: votes\n1\t2\n2\t3\n3\t4\n", {}, "12 23 34"),
+        ("% bip unweighted\n% 3 2 2\n1 1\n1 2\n2 2\n", {}, "L1R1 L1R2 L2R2 R1L1 R2L1 R2L2"),
+    ],
+)
+def test_a_stated_direction_counts(content, keys, expected, read, links):
+    assert sorted(map("".join, links(read(content, **keys)))) == expected.split()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "# A path\n4 3\n0\t1\n1\t2\n2\t3\n",
+        "4\t3\n0 1\n1 2\n2 3\n",
+        "4 3\n0,1\n1,2\n2,3\n",
+        "4 3\n0 1 0.5\n1 2 0.5\n2 3 0.5\n",
+        "4 4 3\n0 1\n1 2\n2 3\n",
+    ],
+)
+def test_a_line_of_counts_that_is_set_apart_is_skipped(content, read):
+    graph = read(content)
+    assert (graph.labels, graph.links) == (["0", "1", "2", "3"], 3)
+
+
+@pytest.mark.parametrize("content", ["4 3\n0 1\n1 2\n2 3\n", "9 7\n0\t1\n1\t2\n2\t3\n"])
+def test_a_line_that_may_be_counts_is_asked_about(content, read):
+    with pytest.raises(InputError, match=r"line 1: .*may count the nodes.*header: true"):
+        read(content)
+    assert (read(content, header=True).links, read(content, header=False).links) == (3, 4)
+
+
+@pytest.mark.parametrize(("parallel", "weight"), [("sum", 8), ("mean", 4), ("min", 2), ("max", 6)])
+def test_parallel_links_merge_as_the_key_says(parallel, weight, read, links):
+    assert links(read("a,b,2\nb,a,6\na,b,0\n", parallel=parallel)) == {("a", "b"): weight, ("b", "a"): weight}

@@ -109,3 +109,36 @@ def test_refusals(name, content, message, read):
 def test_an_unknown_attribute_gets_the_nearest(read):
     with pytest.raises(InputError, match="did you mean 'speed'"):
         read(TWO_NODES + "edge [ source 0 target 1 speed 3 ] ]", "g.gml", weight="sped")
+
+
+STREETS = """<graphml>
+<key id="c" for="graph" attr.name="crs"/><key id="k" for="node" attr.name="name"/>
+<graph edgedefault="directed"><data key="c">epsg:4326</data>
+<node id="n0"><data key="k">mill</data><data key="x">9.5</data><data key="y">0</data></node>
+<node id="n1"><data key="k">quay</data><data key="x">10.5</data><data key="y">0</data></node>
+<edge source="n0" target="n1"><data key="length">70</data></edge>
+<edge source="n0" target="n1"><data key="length">20</data></edge>
+</graph></graphml>"""
+
+
+def test_names_label_the_nodes_where_ids_are_made_up_or_the_key_says_so(read):
+    assert read(STREETS, "g.graphml").labels == ["mill", "quay"]
+    assert read(STREETS, "g.graphml", label="id").labels == ["n0", "n1"]
+    own_ids = STREETS.replace('"n0"', '"A"')
+    assert read(own_ids, "g.graphml").labels == ["A", "n1"]
+    assert read(own_ids, "g.graphml", label="name").labels == ["mill", "quay"]
+    with pytest.raises(InputError, match="node 'n1' has no 'y' of its own"):
+        read(STREETS, "g.graphml", label="y")
+    with pytest.raises(InputError, match="did you mean 'name'"):
+        read(STREETS, "g.graphml", label="nme")
+
+
+def test_parallel_streets_merge_as_the_key_says(read, links):
+    with pytest.raises(InputError, match="parallel: sum, mean, min or max"):
+        read(STREETS, "g.graphml", weight="length")
+    assert links(read(STREETS, "g.graphml", weight="length", parallel="min")) == {("mill", "quay"): 20}
+
+
+def test_a_map_states_the_unit_of_its_positions(read):
+    assert read(STREETS, "g.graphml").positions_km()[1, 0] == pytest.approx(55.5975)
+    assert read(STREETS, "g.graphml", unit="m").positions_km()[1, 0] == pytest.approx(0.0105)

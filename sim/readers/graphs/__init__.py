@@ -28,6 +28,15 @@ READERS: dict[str, Callable[[GraphSource], Graph]] = {
     "generator": generate,
     "object": read_object,
 }
+_ATTRIBUTED = ("graphml", "gml", "generator", "object")
+KEYS = {
+    "sender": ("edges",),
+    "parallel": ("edges", *_ATTRIBUTED),
+    "label": ("coordinates", *_ATTRIBUTED),
+    "axes": ("coordinates",),
+    "unit": ("coordinates", *_ATTRIBUTED),
+}
+"""The keys that only some formats take."""
 
 
 def read_graph(spec: GraphSpec, seed: int = 0) -> Graph:
@@ -39,7 +48,12 @@ def read_described(spec: GraphSpec, seed: int = 0) -> tuple[Graph, list[str]]:
     """Returns the graph, and short facts on how its source was understood, such as `separator: semicolons`."""
     source = GraphSource(spec, seed)
     name = find_format(source)
+    for key, formats in KEYS.items():
+        if getattr(spec, key) is not None and name not in formats:
+            raise source.error(None, f"{key}: does not apply to format {name}")
     graph = READERS[name](source)
+    if spec.unit and graph.positions is None:
+        raise source.error(None, "unit: does not apply, since not every node has a position")
     if spec.directed is False and name != "edges" and graph.directed:
         raise source.error(None, "its links state their direction, and some run one way only; drop directed: false")
     facts = [f"format: {name}", *source.facts]

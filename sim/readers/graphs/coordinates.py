@@ -1,16 +1,20 @@
 """Reads a table of positions, and links its nodes within a radius or to their nearest neighbours."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from sim.graph import Graph
 from sim.readers import earth
 from sim.readers.files import quoted
-from sim.readers.graphs.assembly import LinkList, from_links
+from sim.readers.graphs.assembly import LinkList, from_links, placed
 from sim.readers.graphs.source import GraphSource
-from sim.readers.tables.cells import is_number, is_word
-from sim.readers.tables.columns import LATITUDE, LONGITUDE, NODE, find_column
+from sim.readers.tables.axes import find_axes, stated_units
+from sim.readers.tables.cells import is_fraction, is_number, is_word
+from sim.readers.tables.columns import NODE, counts_up, find_column, plain_name
 from sim.readers.tables.table import Table
+from sim.readers.units import KILOMETRES
 
 MAX_LINKS = 50_000_000
 
@@ -20,45 +24,78 @@ def read_coordinates(source: GraphSource) -> Graph:
     spec = source.spec
     table = source.table
     if not (spec.radius or spec.neighbours):
-        raise source.error(None, "coordinates need radius: or neighbours: to say which nodes are linked")
+        reason = "coordinates need radius: or neighbours: to say which nodes are linked"
+        raise source.error(None, f"{reason}; if the rows are links, set format: edges")
     source.refuse_named_weight("links between coordinates all weigh 1")
-    axes, geographic = _take_axes(source)
-    label_column = _label_column(table, axes)
+    axes = _take_axes(source)
+    label_column = table.column(spec.label, "label") if spec.label else _label_column(table, axes)
     if label_column is None:
         values = table.read([], axes).numbers
         labels = [str(node) for node in range(len(values))]
     else:
         nodes, labels, values = table.read([label_column], axes)
         table.refuse_repeats(nodes[:, 0], labels, label_column)
-    table.refuse_numbers(np.abs(values) > ([90, 360] if geographic else 1e150), axes, "{} is out of range")
-    source.facts.append(f"distance: {'great-circle km' if geographic else 'Euclidean'}")
-    source.facts.append("labels: row numbers, from 0" if label_column is None else f"labels: column {label_column + 1}")
+    values, unit = _in_one_unit(source, axes, values)
+    source.facts.append(f"axes: {', '.join(map(table.title, axes[: values.shape[1]]))}")
+    source.facts.append(
+        f"unit: {'degrees, with distances in great-circle km' if unit == 'degrees' else unit or 'not stated'}"
+    )
+    source.facts.append(f"labels: {'row numbers, from 0' if label_column is None else table.title(label_column)}")
 
-    tree = KDTree(earth.on_sphere(values) if geographic else values)
+    geographic = unit == "degrees"
+    tree = KDTree(earth.on_sphere(values[:, ::-1]) if geographic else values)
     if spec.radius:
         links = _within_radius(source, tree, earth.chord(spec.radius) if geographic else spec.radius)
     else:
         links = _nearest_neighbours(source, tree, spec.neighbours or 0)
-    positions = earth.projected(values) if geographic else values[:, :2].copy()
+    if not len(links.weights) and tree.n > 1 and KILOMETRES.get(unit or "", 1) < 1:
+        raise source.error(
+            None, f"no two nodes are within the radius, which is in the file's unit: {spec.radius:g} {unit}"
+        )
     without_facts = GraphSource(spec)  # two nodes that choose each other are not a repeat in the file
-    return from_links(without_facts, labels, links, positions)
+    return placed(from_links(without_facts, labels, links), values[:, :2].copy(), unit)
 
 
-def _take_axes(source: GraphSource) -> tuple[list[int], bool]:
-    """Takes the header. Returns the columns of the coordinates, and whether these are latitude and longitude."""
+def _take_axes(source: GraphSource) -> list[int]:
+    """Takes any header, and returns the columns of x, y and perhaps z. In degrees, x is the longitude."""
+    spec = source.spec
     table = source.table
-    if source.spec.header is False or (source.spec.header is None and any(map(is_number, table.head[0]))):
-        reason = "coordinates need a header that names them: x and y, or latitude and longitude"
-        raise source.error(table.first_line, reason)
-    names = table.take_header()
-    latitude, longitude = find_column(names, LATITUDE), find_column(names, LONGITUDE)
-    if latitude is not None and longitude is not None:
-        return [latitude, longitude], True
-    x, y, z = (find_column(names, [axis]) for axis in "xyz")
-    if x is None or y is None:
-        reason = f"expected columns x and y, or latitude and longitude, and found {quoted(', '.join(names))}"
-        raise source.error(table.first_line, reason)
-    return [x, y] if z is None else [x, y, z], False
+    has_header = not any(map(is_number, table.head[0])) if spec.header is None else spec.header
+    names = table.take_header() if has_header else []
+    if spec.axes:
+        return [table.column(axis, "axes") for axis in spec.axes]
+    axes = find_axes(names) if names else _bare_axes(table)
+    if axes and (names or spec.unit != "degrees"):
+        return axes
+    reason = f"expected columns x and y, or latitude and longitude, and found {quoted(', '.join(names) or 'no header')}"
+    raise source.error(table.first_line, f"{reason}; name or number the columns of x and y, as in axes: [2, 3]")
+
+
+def _bare_axes(table: Table) -> list[int]:
+    """Returns the axes of a table with no header: all columns, after one of labels. The list is empty in doubt."""
+    firsts = [row[0] for row in table.head]
+    if table.width == 2 or (table.width == 3 and all(map(is_number, firsts)) and any(map(is_fraction, firsts))):
+        return list(range(table.width))
+    ascends = all(map(str.isdecimal, firsts)) and all(float(a) < float(b) for a, b in pairwise(firsts))
+    has_labels = ascends or not all(map(is_number, firsts))
+    return list(range(1, table.width)) if has_labels and table.width in (3, 4) else []
+
+
+def _in_one_unit(source: GraphSource, axes: list[int], values: np.ndarray) -> tuple[np.ndarray, str | None]:
+    """Returns the coordinates [nodes, axes] in the unit of x, and that unit if it is stated. Degrees have no z."""
+    table = source.table
+    table.refuse_numbers(abs(values) > 1e150, axes, "{} is out of range")
+    units: list[str] | None = [source.spec.unit] * len(axes) if source.spec.unit else stated_units(table, axes)
+    if units is None:
+        if not table.names and (earth.may_be_degrees(values[:, :2]) or earth.may_be_degrees(values[:, 1::-1])):
+            fix = "set unit: degrees and axes: [longitude's column, latitude's column], or another unit:"
+            raise source.error(table.first_line, f"these coordinates may be degrees; {fix}")
+        return values, None
+    if units[0] == "degrees":
+        table.refuse_numbers(abs(values[:, :2]) > [360, 90], axes, "{} is out of range")
+        return values[:, :2], "degrees"
+    scales = np.array([KILOMETRES.get(unit, 1.0) for unit in units])
+    return values * (scales / scales[0]), units[0]
 
 
 def _label_column(table: Table, axes: list[int]) -> int | None:
@@ -69,9 +106,10 @@ def _label_column(table: Table, axes: list[int]) -> int | None:
             return 0
         cells = table.head[0][: table.width]
         return next((column for column, cell in enumerate(cells) if column not in axes and is_word(cell)), None)
-    if 0 in axes or not table.names[0]:
+    firsts = [row[0] for row in table.head]
+    if 0 in axes or not table.names[0] or (plain_name(table.names[0]) == "id" and counts_up(firsts)):
         return named
-    first_holds_labels = any(is_word(row[0]) for row in table.head) or find_column(table.names[:1], NODE) == 0
+    first_holds_labels = any(map(is_word, firsts)) or find_column(table.names[:1], NODE) == 0
     return 0 if first_holds_labels else named
 
 

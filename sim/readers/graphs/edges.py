@@ -1,6 +1,7 @@
 """Reads graphs from tables whose rows are links: edge lists and link traces."""
 
 import re
+from string import digits
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from sim.errors import suggestion
 from sim.graph import Graph
 from sim.readers.files import quoted
 from sim.readers.graphs.assembly import LinkList, from_links
+from sim.readers.graphs.ends import find_ends, named_ends, plainly_named_ends
 from sim.readers.graphs.source import GraphSource
-from sim.readers.tables.cells import is_number, is_word
-from sim.readers.tables.columns import RECEIVER, SENDER, find_column, heads_numbers, plain_name
+from sim.readers.graphs.statements import find_directions, konect_kind, skip_counts
+from sim.readers.tables.cells import index_labels, is_number, is_word
+from sim.readers.tables.columns import find_column, heads_numbers, plain_name
 from sim.readers.tables.table import Table
 from sim.readers.traces import read_trace
 
@@ -23,26 +26,30 @@ def read_edges(source: GraphSource) -> Graph:
     table = source.open_table(_replace_dicts(source)) if has_dicts(source.text) else source.table
     if table.width < 2:
         raise source.error(table.first_line, "an edge list needs two columns, sender and receiver, and this has one")
-    names = table.take_header() if _has_header(source, table) else []
-    start = 1 if len(names) > 2 and not names[0] else 0  # pandas and R save row numbers under an empty name
-    ends = named_ends(names) or [start, start + 1]
-    if names and find_column([names[end] for end in ends], ["weight"]) is not None:
-        raise source.error(table.first_line, "the columns of sender and receiver must come before the weight")
+    has_counts = skip_counts(source, table)
+    names = table.take_header() if not has_counts and _has_header(source, table) else []
+    ends = find_ends(source, table)
     weight = _weight_column(source, table, ends)
-    source.facts += _describe_columns(table, start, ends, weight)
+    source.facts += _describe_columns(table, ends, weight)
 
     nodes, labels, numbers = table.read(ends, [] if weight is None else [weight])
     if names:
         repeats_header = (table.cells[:, ends] == [names[end] for end in ends]).all(axis=1)
         if repeats_header.any():
             raise source.error(table.line(int(repeats_header.argmax())), "the header is repeated; delete this line")
+    if konect_kind(table) == "bip":
+        nodes, labels = _part_sides(nodes, labels)
+        source.facts.append("two sides: labels start with L and R")
+    one_way = find_directions(source, table, ends)
     links = LinkList(
         senders=nodes[:, 0],
         receivers=nodes[:, 1],
         weights=np.ones(len(nodes)) if weight is None else numbers[:, 0],
-        directed=bool(source.spec.directed),
+        directed=bool(one_way.any()),
         line=table.line,
     )
+    if links.directed and not one_way.all():
+        links = links.with_ways_back(~one_way)
     return from_links(source, labels, links)
 
 
@@ -57,10 +64,9 @@ def read_traced_links(source: GraphSource) -> Graph:
     return from_links(without_facts, trace.labels, links)
 
 
-def named_ends(names: list[str]) -> list[int] | None:
-    """Returns the sender's and the receiver's column, if the names say which they are."""
-    sender, receiver = find_column(names, SENDER), find_column(names, RECEIVER)
-    return None if sender is None or receiver is None else [sender, receiver]
+def _part_sides(nodes: np.ndarray, labels: list[str]) -> tuple[np.ndarray, list[str]]:
+    """Labels the two columns of `nodes` [links, 2] apart, for a file that numbers each side of its graph from 1."""
+    return index_labels(np.array(["L", "R"], object) + np.array(labels, object)[nodes])
 
 
 def is_edge_header(names: list[str]) -> bool:
@@ -94,14 +100,16 @@ def _has_header(source: GraphSource, table: Table) -> bool:
     if source.spec.header is not None:
         return source.spec.header
     first, *below = table.head
+    if source.spec.sender in first and not source.spec.sender.isdecimal():
+        return True
     if any(map(is_number, first)):
         return False
-    if named_ends(first) or find_column(first[2:], ["weight"]) is not None:
+    if plainly_named_ends(first) or find_column(first[2:], ["weight"]) is not None:
         return True
     if heads_numbers(first[2:], [row[2:] for row in below]):
         return True
     labels = {cell for row in below if row != first for cell in row[:2]}
-    if labels & set(first[:2]):
+    if {label.rstrip(digits) for label in labels} & {cell.rstrip(digits) for cell in first[:2]}:  # as bus1 and bus7
         return False
     if is_edge_header(first) or heads_numbers(first, below):
         return True
@@ -130,12 +138,12 @@ def _weight_column(source: GraphSource, table: Table, ends: list[int]) -> int | 
     wanted = source.spec.weight
     names = table.names
     if not names:
-        if wanted and wanted.isdecimal() and 3 <= int(wanted) <= table.width:
+        if wanted and wanted.isdecimal() and 1 <= int(wanted) <= table.width and int(wanted) - 1 not in ends:
             return int(wanted) - 1
         if wanted and (table.width < 3 or (wanted != "weight" and not has_dicts(source.text))):
-            reason = f"there is no header, so no column {quoted(wanted)}; give the weight column's number, from 3"
+            reason = f"there is no header, so no column {quoted(wanted)}; give the weight column's number"
             raise source.error(table.first_line, reason)
-        return 2 if table.width > 2 else None
+        return max(ends) + 1 if table.width > max(ends) + 1 else None
     others = [column for column in range(len(names)) if column not in ends]
     exact = [column for column in others if names[column] == wanted]
     found = exact or [column for column in others if plain_name(names[column]) == plain_name(wanted or "weight")]
@@ -147,9 +155,9 @@ def _weight_column(source: GraphSource, table: Table, ends: list[int]) -> int | 
     return found[0] if found else None
 
 
-def _describe_columns(table: Table, start: int, ends: list[int], weight: int | None) -> list[str]:
-    """Lists the facts on which column was taken for what, and which numeric ones from `start` on were left out."""
-    titles = [quoted(name) for name in table.names] or [f"column {column + 1}" for column in range(table.width)]
+def _describe_columns(table: Table, ends: list[int], weight: int | None) -> list[str]:
+    """Lists the facts on which column was taken for what, and which numeric ones were left out."""
+    titles = [table.title(column) for column in range(table.width)]
     facts = [
         f"header: line {table.first_line}" if table.names else "header: none",
         f"sender: {titles[ends[0]]}",
@@ -157,6 +165,6 @@ def _describe_columns(table: Table, start: int, ends: list[int], weight: int | N
         f"weight: {'1 for every link' if weight is None else titles[weight]}",
     ]
     numeric = [column for column, cell in enumerate(table.head[0][: table.width]) if is_number(cell)]
-    if unused := [titles[column] for column in numeric if column >= start and column not in (*ends, weight)]:
+    if unused := [titles[column] for column in numeric if column > min(ends) and column not in (*ends, weight)]:
         facts.append(f"numeric columns ignored: {', '.join(unused[:20])} (choose one with weight:)")
     return facts

@@ -2,11 +2,14 @@
 
 from sim.readers.files import ending
 from sim.readers.graph_spec import Format
-from sim.readers.graphs.edges import has_dicts, is_edge_header, named_ends
+from sim.readers.graphs.edges import has_dicts, is_edge_header
+from sim.readers.graphs.ends import named_ends, plainly_named_ends
 from sim.readers.graphs.matrices import labels_both_ways
 from sim.readers.graphs.source import GraphSource
+from sim.readers.graphs.statements import konect_kind
+from sim.readers.tables.axes import find_axes
 from sim.readers.tables.cells import as_number, is_fraction, is_number, is_word
-from sim.readers.tables.columns import DELIVERY, LATITUDE, LONGITUDE, TIME, find_column
+from sim.readers.tables.columns import DELIVERY, TIME, counts_up, find_column
 
 ENDINGS = {
     "edges": (".edges", ".edgelist", ".el", ".ncol"),
@@ -39,7 +42,9 @@ def find_format(source: GraphSource) -> str:
         return named
     if source.text[:14].lower() == "%%matrixmarket":
         return "mtx"
-    if has_dicts(source.text):
+    if spec.axes:
+        return "coordinates"
+    if spec.sender or has_dicts(source.text) or konect_kind(source.table):
         return "edges"
     return _format_by_header(source) or _format_by_shape(source)
 
@@ -48,12 +53,12 @@ def _format_by_header(source: GraphSource) -> Format | None:
     """Returns the format that the table's first row implies, if it implies one."""
     head = source.table.head
     first = head[0]
+    if _has_matrix_labels(head) and not plainly_named_ends(first):
+        return "matrix"
     if named_ends(first):
         timed = find_column(first, TIME) is not None and find_column(first, DELIVERY) is not None
         return "trace" if timed and not source.spec.weight else "edges"
-    if _has_matrix_labels(head):
-        return "matrix"
-    if None not in (find_column(first, LATITUDE), find_column(first, LONGITUDE)) or _names_x_and_y(head):
+    if _names_axes(head):
         return "coordinates"
     return "edges" if is_edge_header(first) else None
 
@@ -69,6 +74,8 @@ def _format_by_shape(source: GraphSource) -> Format:
     rows = table.head[1:] if has_header else table.head
     if table.width < 2 or source.named_weight or not _mostly_numbers(rows, 1):
         return "edges"
+    if not has_header and _lists_positions(rows):
+        return "coordinates"
     if table.width > _WIDEST_EDGE_LIST:
         return "matrix"
     if not _mostly_numbers(rows, 0):
@@ -107,12 +114,26 @@ def _has_matrix_labels(head: list[list[str]]) -> bool:
     return len(column_labels) == 2 and column_labels == row_labels and all(map(is_word, column_labels))
 
 
-def _names_x_and_y(head: list[list[str]]) -> bool:
-    first, *below = head
-    x, y = find_column(first, ["x"]), find_column(first, ["y"])
-    if x is None or y is None or any(map(is_number, first)):
+def _lists_positions(rows: list[list[str]]) -> bool:
+    """Tells whether bare rows look like the places of nodes: the first cells differ, and seldom come again."""
+    width = len(rows[0])
+    if not 2 <= width <= 4 or len(rows) == width or any(len(row) != width for row in rows):
         return False
-    if len(first) == 2:  # x,y above whole numbers also names the two ends of a link
+    firsts, seconds = [row[0] for row in rows], [row[1] for row in rows]
+    if len(set(firsts)) < len(rows) and not any(map(is_fraction, firsts)):
+        return False
+    if any(map(is_fraction, seconds)):
+        return not any(map(is_fraction, firsts)) or 4 * len(set(firsts) & set(seconds)) < len(rows)
+    return width == 3 and len(rows) > 3 and counts_up(firsts) and len(set(seconds) - set(firsts)) > 0.7 * len(rows)
+
+
+def _names_axes(head: list[list[str]]) -> bool:
+    first, *below = head
+    axes = find_axes(first)
+    if not axes or any(map(is_number, first)):
+        return False
+    x, y = axes[:2]
+    if [name.lower() for name in first] == ["x", "y"]:  # x,y above whole numbers also names the two ends of a link
         return any(is_fraction(cell) for row in below for cell in row)
     return _mostly_numbers(below, x) and _mostly_numbers(below, y)
 

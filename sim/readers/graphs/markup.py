@@ -21,11 +21,12 @@ from sim.readers.graphs.source import GraphSource
 MAX_DEFAULTS = 100  # each is copied to every node or link
 _GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
 _IN_GRAPHML = {"": _GRAPHML.strip("{}")}
+_MADE_UP_ID = re.compile(r"n\d+(::n\d+)*")
 _GML_ENTRY = re.compile(r'#.*|(?<![^\s\[\]"])(?P<key>[^\W\d][^\s\[\]"]*+)\s*+(?P<value>\[|"[^"]*"|[^\s\[\]"]+)')
 
 
 def read_graphml(source: GraphSource) -> Graph:
-    """Reads GraphML. Nodes are labelled by their ids, and nested graphs are flattened."""
+    """Reads GraphML, and flattens nested graphs. Ids that a program made up, such as `n0`, give way to names."""
     root = _parse_xml(source)
     _check_structure(source, root)
     _declare_keys_as_text(root)
@@ -45,7 +46,8 @@ def read_graphml(source: GraphSource) -> Graph:
         AttributedLink(sender, receiver, link_defaults | _filled(attributes), directions[number])
         for sender, receiver, number, attributes in graph.edges(keys=True, data=True)
     ]
-    return from_attributes(source, nodes, links)
+    usual_labels = ("name", "label") if all(map(_MADE_UP_ID.fullmatch, ids)) else ()
+    return from_attributes(source, nodes, links, graph.graph, usual_labels)
 
 
 def _parse_xml(source: GraphSource) -> ElementTree.Element:
@@ -122,7 +124,7 @@ def _filled(attributes: Attributes) -> dict[str, str]:
 
 
 def read_gml(source: GraphSource) -> Graph:
-    """Reads GML. Nodes are labelled by their `label` if each has its own, and otherwise by their ids."""
+    """Reads GML. Nodes are labelled by their `label` or `name` if each has its own, and otherwise by their ids."""
     with _networkx_errors(source):
         graph = nx.parse_gml(_GML_ENTRY.sub(_rewrite_gml_entry, source.text), label=None)
     stated = graph.graph.get("stated_direction", bool(source.spec.directed))
@@ -132,10 +134,7 @@ def read_gml(source: GraphSource) -> Graph:
     for node, attributes in graph.nodes(data=True):
         graphics = attributes.get("graphics")  # drawing programs put x and y here
         nodes[node] = graphics | attributes if isinstance(graphics, dict) else attributes
-    labels = [str(attributes.get("label", "")) for attributes in nodes.values()]
-    distinct = all(labels) and len(set(labels)) == len(labels)
-    source.facts.append("labels: 'label'" if distinct else "labels: ids, because labels repeat or are missing")
-    return from_attributes(source, nodes, links, labels if distinct else None)
+    return from_attributes(source, nodes, links, graph.graph, ("label", "name"))
 
 
 def _rewrite_gml_entry(entry: re.Match[str]) -> str:

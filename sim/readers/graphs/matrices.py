@@ -7,6 +7,7 @@ import io
 import json
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -176,6 +177,7 @@ def read_npz(source: GraphSource) -> Graph:
                 raise ValueError(f"it is {nodes} by {columns}, and must be square with at most {MAX_NODES:,} nodes")
             labels = json.loads(arrays["labels"].tobytes()) if "labels" in arrays else range(nodes)
             positions = arrays["positions"].astype(np.float64).reshape(nodes, 2) if "positions" in arrays else None
+            unit_km = float(arrays["unit_km"]) if "unit_km" in arrays else None
         labels = [str(label) for label in labels]
         matrix = sparse.load_npz(source.path)
         if hasattr(matrix, "check_format"):
@@ -184,7 +186,7 @@ def read_npz(source: GraphSource) -> Graph:
             raise ValueError("it needs real weights, and one distinct label per node")
     except Exception as cause:  # zipfile, zlib, numpy and scipy each have their own errors for a damaged archive
         raise source.error(None, f"not a saved sparse matrix: {cause}") from cause
-    return from_matrix(source, labels, matrix, positions)
+    return replace(from_matrix(source, labels, matrix), positions=positions, unit_km=unit_km)
 
 
 def write_graph(graph: Graph, path: Path) -> GraphSpec:
@@ -199,6 +201,8 @@ def write_graph(graph: Graph, path: Path) -> GraphSpec:
     }
     if graph.positions is not None:
         arrays["positions"] = graph.positions
+    if graph.unit_km is not None:
+        arrays["unit_km"] = graph.unit_km
     with path.open("wb") as file:
         np.savez(file, **arrays)
     return GraphSpec(file=path, format="npz")

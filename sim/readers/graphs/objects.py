@@ -1,17 +1,19 @@
 """Converts graphs held in Python: networkx graphs, scipy sparse matrices, numpy arrays and data frames."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from sim.errors import suggestion
 from sim.graph import Graph
-from sim.readers import earth
 from sim.readers.files import MAX_NODES, quoted
-from sim.readers.graphs.assembly import LinkList, from_links, from_matrix
+from sim.readers.graphs.assembly import LinkList, from_links, from_matrix, placed
 from sim.readers.graphs.source import GraphSource
 
 Attributes = Mapping[Any, Any]
@@ -29,10 +31,12 @@ class AttributedLink(NamedTuple):
 def read_object(source: GraphSource) -> Graph:
     """Converts the object that the user gave from Python."""
     given = source.spec.object
-    if isinstance(given, Graph):
-        return from_matrix(source, given.labels, given.matrix, given.positions)
     if isinstance(given, nx.Graph):
         return from_networkx(source, given)
+    if source.spec.label or source.spec.unit:
+        raise source.error(None, "label: and unit: apply to a networkx graph, and not to a matrix")
+    if isinstance(given, Graph):
+        return replace(given, matrix=from_matrix(source, given.labels, given.matrix).matrix)
     matrix = given if sparse.issparse(given) else np.asarray(given)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise source.error(None, f"a matrix must be square, and this has shape {matrix.shape}")
@@ -49,28 +53,52 @@ def read_object(source: GraphSource) -> Graph:
 def from_networkx(source: GraphSource, graph: nx.Graph) -> Graph:
     """Converts a networkx graph. An edge (u, v) of a directed graph means that u sends and v hears."""
     links = [AttributedLink(u, v, attributes, graph.is_directed()) for u, v, attributes in graph.edges(data=True)]
-    return from_attributes(source, graph.nodes, links)
+    return from_attributes(source, graph.nodes, links, graph.graph)
 
 
 def from_attributes(
     source: GraphSource,
     nodes: Mapping[Any, Attributes],
     links: Sequence[AttributedLink],
-    labels: list[str] | None = None,
+    settings: Attributes,
+    usual_labels: Sequence[str] = (),
 ) -> Graph:
-    """Builds a graph whose weights and positions are attributes. Without `labels`, a node's label is its id."""
-    labels = labels or [str(node) for node in nodes]
-    if len(set(labels)) < len(labels):
-        raise source.error(None, "two nodes read the same as text, as 1 and '1' do; relabel one")
-    directed = any(link.directed for link in links)
-    if directed:
-        ways_back = [link._replace(sender=link.receiver, receiver=link.sender) for link in links if not link.directed]
-        links = [*links, *ways_back]
+    """Builds a graph whose labels, weights and positions are attributes. `settings` are the graph's own attributes.
+
+    Without the key `label`, the nodes are named by the first of `usual_labels` that tells them apart, or by their ids.
+    """
+    labels = _labels(source, nodes, usual_labels)
     index = {node: number for number, node in enumerate(nodes)}
     senders = np.array([index[link.sender] for link in links], int)
     receivers = np.array([index[link.receiver] for link in links], int)
-    weights = _weights(source, links)
-    return from_links(source, labels, LinkList(senders, receivers, weights, directed), _positions(nodes))
+    one_way = np.array([link.directed for link in links], bool)
+    listed = LinkList(senders, receivers, _weights(source, links), directed=False)
+    graph = from_links(source, labels, listed.with_ways_back(~one_way) if one_way.any() else listed)
+    return _with_positions(source, graph, nodes, source.spec.unit or _unit_of_map(str(settings.get("crs", ""))))
+
+
+def _labels(source: GraphSource, nodes: Mapping[Any, Attributes], usual: Sequence[str]) -> list[str]:
+    """Returns each node's label: the attribute that the user chose, or one of the `usual`, or its id."""
+    wanted = source.spec.label
+    known = sorted({name for attributes in nodes.values() for name in attributes if isinstance(name, str)})
+    if wanted and wanted not in (*known, "id"):
+        raise source.error(None, f"no node has an attribute {quoted(wanted)}; {suggestion(wanted, [*known, 'id'])}")
+    for name in [wanted] if wanted else usual:
+        if name not in known:
+            continue
+        labels = [str(attributes.get(name, "")).strip() for attributes in nodes.values()]
+        faulty = (pd.Index(labels).duplicated() | (np.array(labels, object) == "")).nonzero()[0]
+        if not len(faulty):
+            source.facts.append(f"labels: {quoted(name)}")
+            return labels
+        if wanted:
+            node = list(nodes)[faulty[0]]
+            raise source.error(None, f"node {quoted(node)} has no {quoted(name)} of its own, so it cannot be the label")
+    labels = [str(node) for node in nodes]
+    if len(set(labels)) < len(labels):
+        raise source.error(None, "two nodes read the same as text, as 1 and '1' do; relabel one")
+    source.facts.append("labels: ids")
+    return labels
 
 
 def _weights(source: GraphSource, links: Sequence[AttributedLink]) -> np.ndarray:
@@ -107,14 +135,25 @@ def _as_float(value: Any) -> float | None:
         return None
 
 
-def _positions(nodes: Mapping[Any, Attributes]) -> np.ndarray | None:
-    """Returns the positions [nodes, 2], if every node has a position of the same kind."""
+def _with_positions(source: GraphSource, graph: Graph, nodes: Mapping[Any, Attributes], unit: str | None) -> Graph:
+    """Gives the graph its positions, if every node has one of the same kind. `unit` is that of `pos`, `x` and `y`."""
     attributes = [{str(name).lower(): value for name, value in node.items()} for node in nodes.values()]
-    for names in (("latitude", "longitude"), ("lat", "lon"), ("pos",), ("x", "y")):
+    for names in (("longitude", "latitude"), ("lon", "lat"), ("pos",), ("x", "y")):
         try:
             values = np.array([[node[name] for name in names] for node in attributes], float).reshape(len(nodes), 2)
         except (KeyError, TypeError, ValueError):
             continue
-        if len(nodes) and np.isfinite(values).all():
-            return earth.projected(values) if names[0].startswith("lat") else values
-    return None
+        if np.isfinite(values).all():
+            if unit == "degrees" and not names[0].startswith("lon") and (abs(values) > [360, 90]).any():
+                raise source.error(None, "its positions are out of range for degrees; state their unit with unit:")
+            unit = "degrees" if names[0].startswith("lon") else unit
+            source.facts.append(f"positions: {' and '.join(names)}, in {unit or 'no stated unit'}")
+            return placed(graph, values, unit)
+    return graph
+
+
+def _unit_of_map(crs: str) -> str | None:
+    """Returns the unit of a coordinate reference system, as OSMnx names one: WGS 84, or a UTM zone."""
+    if re.search(r"epsg:4326|proj=longlat", crs, re.IGNORECASE):
+        return "degrees"
+    return "m" if re.search(r"epsg:32[67]\d\d|units=m\b", crs, re.IGNORECASE) else None

@@ -7,7 +7,6 @@ from pathlib import Path
 from sim.errors import InputError
 from sim.readers.files import error, read_utf8
 from sim.readers.graph_spec import GraphSpec
-from sim.readers.tables.layout import SEPARATORS
 from sim.readers.tables.table import Table
 
 
@@ -46,11 +45,7 @@ class GraphSource:
     def open_table(self, text: str) -> Table:
         """Opens `text` as the file's table, and notes its layout among the facts."""
         table = Table(self.path, text)
-        self.facts.append(f"separator: {SEPARATORS[table.separator]}")
-        if table.comments:
-            self.facts.append(f"comment lines skipped: {len(table.comments)}")
-        if table.title_rows:
-            self.facts.append(f"title skipped: the table starts on line {table.first_line}")
+        self.facts += table.describe()
         return table
 
     def refuse_named_weight(self, reason: str) -> None:

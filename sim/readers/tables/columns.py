@@ -9,7 +9,7 @@ SENDER = ("sender", "source", "src", "from", "origin", "tx", "transmitter")
 RECEIVER = ("receiver", "target", "dst", "dest", "to", "destination", "rx")
 LATITUDE = ("latitude", "lat")
 LONGITUDE = ("longitude", "lon", "long", "lng")
-NODE = ("node", "label", "id", "name", "station", "sensor")
+NODE = ("node", "station", "sensor", "label", "id", "name")
 TIME = ("time", "datetime", "timestamp", "t", "seconds", "date")
 DELIVERY = ("delivery", "pdr", "delivered", "prr", "probability", "received", "success")
 KNOWN = frozenset((*SENDER, *RECEIVER, *LATITUDE, *LONGITUDE, *NODE, "time", "datetime", "delivery", "weight"))
@@ -21,6 +21,17 @@ def plain_name(name: str) -> str:
     letters = re.sub(r"[\W_]+", "", without_unit).casefold()
     letters = letters.removesuffix("id") or letters
     return letters.removesuffix("node") or letters
+
+
+def words(name: str, apart: Sequence[str] = ()) -> list[str]:
+    """Splits a column's name into lower-case words and numbers: `FromBus_1` gives `from`, `bus` and `1`.
+
+    A word of `apart` is also split off the end of a longer one, as `bus` is off `fbus`.
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    if apart:
+        spaced = re.sub(rf"({'|'.join(apart)})(?=(?:id)?(?![a-z]))", r" \1 ", spaced)
+    return re.findall(r"[^\W\d_]+|\d+|°", spaced)
 
 
 def find_column(names: Sequence[str], wanted: Sequence[str]) -> int | None:

@@ -11,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sim.errors import InputError
+from sim.errors import InputError, suggestion
 from sim.readers.files import error, line_at, quoted
 from sim.readers.tables.cells import as_number, index_labels, is_number, parse_numbers
-from sim.readers.tables.layout import TableRow, count_title_rows, find_separator
+from sim.readers.tables.columns import plain_name
+from sim.readers.tables.layout import SEPARATORS, TableRow, count_title_rows, find_separator
 
 HEAD_ROWS = 100
 _COMMENT = re.compile(r"(?m)^[ \t]*([#%].*)")
+_BLANK_LINE = re.compile(r"\n(?=[ \t,;]*\n)")
 _SPREADSHEET_ERROR = re.compile(r"(?m)^[ \t]*(#N/A|#[A-Z/0]+[!?])[ \t,;|]")
 _QUOTE_OR_REMARK = re.compile(r'("[^"\n]*")|(?<=[ \t])#[ \t].*')
 _OTHER_TIME_UNIT = re.compile(r"[\W_]([mµun]s|\w+seconds|min|minutes|h|hours|days)\W*$", re.IGNORECASE)
@@ -68,6 +70,50 @@ class Table:
         if not self.head:
             raise error(self.path, self.first_line, "there are no rows below the header")
         return self.names
+
+    def skip_first_row(self) -> None:
+        """Treats the first row as part of the title."""
+        self.first_line = self.line(1)
+        self.title_rows += 1
+        self.head = self.head[1:]
+        self.width = len(self.head[0])
+
+    def first_row_is_spaced_differently(self) -> bool:
+        """Tells whether the first row has only spaces between its cells and the next rows only tabs, or the reverse."""
+        lines = filter(None, map(str.strip, islice(self._lines(), self.first_line - 1, None)))
+        first, *below = (frozenset(re.findall(r"[ \t]", line)) for line in islice(lines, HEAD_ROWS))
+        return len(set(below)) == 1 and first.isdisjoint(below[0]) and self.separator in " \t"
+
+    def count_rows(self) -> int:
+        """Counts the lines from the first row on that are not blank, without splitting them into cells."""
+        top = sum(map(len, islice(self._lines(), self.first_line - 1)))
+        return self.text.count("\n", top) - len(_BLANK_LINE.findall(self.text, top))
+
+    def column(self, wanted: str, key: str) -> int:
+        """Returns the column that the user's `key` asks for, by its name or by its number from 1."""
+        exact = [column for column, name in enumerate(self.names) if name == wanted]
+        found = exact or [column for column, name in enumerate(self.names) if plain_name(name) == plain_name(wanted)]
+        if len(found) > 1:
+            raise error(self.path, self.first_line, f"{len(found)} columns are called {quoted(wanted)}; keep one")
+        if found:
+            return found[0]
+        if wanted.isdecimal() and 1 <= int(wanted) <= self.width:
+            return int(wanted) - 1
+        hint = suggestion(wanted, self.names) if self.names else f"with no header, give a number from 1 to {self.width}"
+        raise error(self.path, self.first_line, f"no column {quoted(wanted)} for {key}; {hint}")
+
+    def title(self, column: int) -> str:
+        """Names a column for the user, by its header if it has one."""
+        return quoted(self.names[column]) if self.names and self.names[column] else f"column {column + 1}"
+
+    def describe(self) -> list[str]:
+        """Lists the facts on how the table is laid out."""
+        facts = [f"separator: {SEPARATORS[self.separator]}"]
+        if self.comments:
+            facts.append(f"comment lines skipped: {len(self.comments)}")
+        if self.title_rows:
+            facts.append(f"title skipped: the table starts on line {self.first_line}")
+        return facts
 
     @cached_property
     def cells(self) -> np.ndarray:

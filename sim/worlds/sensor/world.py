@@ -54,7 +54,7 @@ class Sensor(World):
         elif graph.positions is None:
             raise InputError("graph: a generated field needs the stations' positions; give coordinates, or a series")
         else:
-            self.source = Generated(spec.field, graph.positions, spec.steps or 0, seed)
+            self.source = Generated(spec.field, graph.positions_km(), spec.steps or 0, seed)
         self.graph, self.nodes = weighed(graph, self.source), graph.nodes
         self.places, self.dt = places(self.graph), self.source.dt
         self.steps, self.missing = self.source.steps, spec.missing
