@@ -24,5 +24,7 @@ class Result(RunFolder):
     def figures(self) -> dict[str, "Figure"]:
         """The report's figures, drawn anew, by name."""
         from sim.reports.page import plots
+        from sim.reports.style import default_style
 
-        return {plot.name: plot.figure for plot in plots(self)}
+        with default_style():
+            return {plot.name: plot.figure for plot in plots(self)}

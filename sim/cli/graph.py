@@ -40,13 +40,15 @@ def graph(
 
     from sim.readers.graphs import read_described
     from sim.reports.graph import describe, draw_graph
+    from sim.reports.style import default_style
 
     found, facts = read_described(spec)
     show_rows([*(fact.partition(": ")[::2] for fact in facts), *describe(found)])
     if draw:
         out = out or unused(Path(file.name.partition(".")[0] or "graph"), ".png")
         try:
-            draw_graph(found, file.name).savefig(out)
+            with default_style():
+                draw_graph(found, file.name).savefig(out)
         except (OSError, ValueError) as error:
             raise InputError(f"{out}: cannot be written: {error}") from None
         print(f"\nDrawing: {out}")

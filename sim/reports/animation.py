@@ -22,6 +22,7 @@ from sim.errors import InputError
 from sim.progress import Progress
 from sim.reports import canvas, shapes
 from sim.reports.graph import draw_labels
+from sim.reports.style import make_text_literal
 from sim.runs.reader import RunFolder
 from sim.simulator.channel import FATES
 from sim.worlds.shapes import projected
@@ -219,6 +220,7 @@ def _drawn(figure: Figure, animation: Animation, progress: Progress) -> Iterator
     if not animation.moving:
         axes.set_axis_off()
         draw_labels(axes, first.positions, animation.labels)
+    make_text_literal(figure)
     for number, frame in enumerate(animation.frames):
         progress("animating", number / len(animation.frames))
         (x, y), places = centre(frame), frame.positions

@@ -1,7 +1,8 @@
 """What the figures share: their frame, colours that survive colour blindness, and how links are drawn."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,6 +12,7 @@ from matplotlib.lines import Line2D
 
 from sim.columns import Table, taken
 from sim.reports.layout import layout
+from sim.reports.style import make_text_literal
 from sim.runs.reader import RunFolder
 from sim.simulator.channel import FATES
 from sim.simulator.message_log import LOG
@@ -22,10 +24,16 @@ PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, "#56B4E9", "#000000")
 FATE_COLOURS = {"delivered": BLUE, "lost": VERMILION, "late": ORANGE, "in_flight": GREY}
 
 
-class Plot(NamedTuple):
+@dataclass(frozen=True)
+class Plot:
+    """Holds a finished figure, with the name of its file and its caption."""
+
     name: str
     caption: str
     figure: Figure
+
+    def __post_init__(self) -> None:
+        make_text_literal(self.figure)
 
 
 Plots = Iterator[Plot]

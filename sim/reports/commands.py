@@ -10,10 +10,12 @@ from sim.progress import Progress
 from sim.reports.animation import animate
 from sim.reports.page import TABLE_FILES, write_page
 from sim.reports.side_by_side import write_comparison
+from sim.reports.style import default_style
 from sim.runs.folder import Destination, amended, staged
 from sim.runs.reader import RunFolder
 
 
+@default_style()
 def report_runs(results: Sequence[RunFolder], out: Path | None, overwrite: bool) -> Path:
     if out is None:
         if len(results) != 1 or results[0].summary["command"] == "report":
@@ -28,6 +30,7 @@ def report_runs(results: Sequence[RunFolder], out: Path | None, overwrite: bool)
     return out / "report.html"
 
 
+@default_style()
 def animate_run(
     result: RunFolder, out: Path | None, episode: int | None, overwrite: bool, progress: Progress
 ) -> list[Path]:

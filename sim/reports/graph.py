@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
 from scipy import sparse
 from scipy.sparse import csgraph
 
 from sim.graph import Graph
 from sim.reports.canvas import BLUE, GREY, canvas, draw_lines, draw_nodes
 from sim.reports.layout import layout
+from sim.reports.style import make_text_literal
 
 LABELLED_NODES, ARROWS, DRAWN_LINKS = 70, 600, 200_000
 
@@ -51,20 +51,14 @@ def draw_graph(graph: Graph, title: str) -> Figure:
         draw_lines(axes, np.stack([sender, receiver], 1), graph.nodes, color=GREY)
     draw_nodes(axes, positions, BLUE, size=3)
     draw_labels(axes, positions, graph.labels)
-    axes.set_title(drawable(title))
+    axes.set_title(title)
     axes.set_aspect("equal")
     axes.set_axis_off()
+    make_text_literal(figure)
     return figure
 
 
 def draw_labels(axes: Axes, positions: np.ndarray, labels: Sequence[str]) -> None:
     if len(labels) <= LABELLED_NODES:
         for position, label in zip(positions, labels, strict=True):
-            text = drawable(label[:20])
-            axes.annotate(text, position, (4, 4), textcoords="offset points", fontsize=8, zorder=4)
-
-
-def drawable(text: str) -> str:
-    """The user's text, never read as mathematics, with a question mark for each character that the font lacks."""
-    font = get_font(findfont(FontProperties()))
-    return "".join(character if font.get_char_index(ord(character)) else "?" for character in text).replace("$", r"\$")
+            axes.annotate(label[:20], position, (4, 4), textcoords="offset points", fontsize=8, zorder=4)

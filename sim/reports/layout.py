@@ -34,6 +34,6 @@ def _spread(links: sparse.csr_array) -> np.ndarray:
     places = nx.rescale_layout(centred @ np.linalg.svd(centred.T @ centred)[0][:, :2])
     places += random.normal(0, 0.1 / nodes**0.5, places.shape)  # nodes at equal distances would coincide
     if nodes <= SPRING_NODES:
-        springs = nx.spring_layout(nx.Graph(links), pos=dict(enumerate(places)), weight=None, iterations=100)
+        springs = nx.spring_layout(nx.Graph(links), pos=dict(enumerate(places)), weight=None, iterations=100, seed=0)
         places = np.array([springs[node] for node in range(nodes)])
     return nx.rescale_layout(places)

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sim.reports.canvas import BLUE, FATE_COLOURS, GREEN, ORANGE, PURPLE, Plot, Plots, canvas
+from sim.reports.style import legend_label
 from sim.runs.reader import RunFolder
 
 CURVES = {
@@ -34,7 +35,7 @@ def figures(result: RunFolder) -> Plots:
         return
     if "cost" in steps:
         figure, (axes,) = canvas()
-        axes.plot(time, steps["cost"], color=BLUE, linewidth=2, label=result.summary["controller"])
+        axes.plot(time, steps["cost"], color=BLUE, linewidth=2, label=legend_label(result.summary["controller"]))
         for column, (label, colour, style) in CURVES.items():
             if column in beside:
                 axes.plot(time, beside[column], color=colour, linestyle=style, label=label)

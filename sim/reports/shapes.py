@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from sim.reports import canvas
-from sim.reports.graph import drawable
+from sim.reports.style import legend_label
 from sim.runs.reader import RunFolder
 from sim.worlds.shapes import projected
 
@@ -46,7 +46,7 @@ def draw_shapes(axes: Axes, shapes: list[Recorded], up: int = 1) -> tuple[list[A
         else:
             (entry,) = axes.plot(*points.T, "+", color=colour, markersize=11, markeredgewidth=1.5)
             artists.append(entry)
-        legend[drawable(shape["label"])] = entry
+        legend[legend_label(shape["label"])] = entry
     return artists, legend
 
 

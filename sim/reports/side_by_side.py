@@ -8,9 +8,9 @@ import pandas as pd
 
 from sim.errors import InputError
 from sim.reports import canvas, tables
-from sim.reports.graph import drawable
 from sim.reports.page import render
 from sim.reports.series import finish, time_unit
+from sim.reports.style import legend_label
 from sim.runs.reader import FORMAT, RunFolder
 from sim.runs.summary import versions, write_summary
 from sim.sweeps.statistics import mean_and_margin
@@ -49,6 +49,6 @@ def _figures(names: list[str], results: Sequence[RunFolder]) -> canvas.Plots:
         for (name, result), colour, dashes in zip(timed, cycle(canvas.PALETTE), cycle(["-", "--", "-.", ":"])):
             if metric in result.steps:
                 time = result.steps.index * result.summary["dt"] / seconds
-                axes.plot(time, result.steps[metric], color=colour, linestyle=dashes, label=drawable(name))
+                axes.plot(time, result.steps[metric], color=colour, linestyle=dashes, label=legend_label(name))
         finish(axes, f"{metric} at each step", across, logarithmic=metric == "cost")
         yield canvas.Plot(metric, f"{metric} over time, as a mean over each run's episodes.", figure)

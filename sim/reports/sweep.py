@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from sim.reports.canvas import PALETTE, Plot, Plots, canvas
-from sim.reports.graph import drawable
+from sim.reports.style import drawable, legend_label
 from sim.runs.reader import RunFolder
 from sim.sweeps.statistics import NO_OUTAGE, SweepDesign, metrics_of, paired_table
 
@@ -31,7 +31,7 @@ def figures(result: RunFolder) -> Plots:
                 for key, label in zip(design.series, series, strict=True)
             )
             rows = rows.set_index(design.across).reindex(labels)
-            style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4, "label": drawable(name)}
+            style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4, "label": legend_label(name)}
             if design.numeric:
                 _band(axes, rows, metric, style)
             else:
@@ -39,10 +39,10 @@ def figures(result: RunFolder) -> Plots:
                 axes.errorbar(rows[metric], places, xerr=rows[f"{metric}_margin"].fillna(0), linestyle="", **style)
         measured = f"{metric} ({units[metric]})" if metric in units else metric
         if design.numeric:
-            axes.set(xlabel=drawable(design.across), ylabel=measured)
+            axes.set(xlabel=design.across, ylabel=measured)
         else:
             axes.set_yticks(range(len(labels)), [drawable(label[:50]) for label in labels])
-            axes.set(xlabel=measured, ylabel=drawable(design.across), ylim=(len(labels) - 0.5, -0.5))
+            axes.set(xlabel=measured, ylabel=design.across, ylim=(len(labels) - 0.5, -0.5))
             axes.grid(axis="y", color="0.92")
         if design.series:
             axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))

@@ -4,7 +4,6 @@ import numpy as np
 
 from sim.columns import Table
 from sim.reports import canvas
-from sim.reports.graph import drawable
 from sim.reports.series import time_unit
 from sim.runs.reader import RunFolder
 
@@ -16,7 +15,8 @@ def figures(result: RunFolder) -> canvas.Plots:
     episode, states, fates = canvas.first_recorded(result)
     if not states:
         return
-    unit, steps = drawable(result.summary["units"].get("cost", "the readings' unit")), np.unique(states["step"])
+    unit = result.summary["units"].get("cost", "the readings' unit")
+    steps = np.unique(states["step"])
     grid = {name: states[name].reshape(len(steps), -1) for name in COLUMNS}
     level, scale = states["climate"].astype(np.float64).T.reshape(2, len(steps), -1)
     grid |= {name: np.where(grid["known"], level + scale * grid[name], np.nan) for name in ("target", "reading")}
@@ -70,7 +70,7 @@ def _stations(result: RunFolder, episode: int, grid: Table, unit: str) -> canvas
             "reading": axes.plot(time[seen], own["reading"][seen], ".", color=canvas.GREY)[0],
             "reading held out": axes.plot(time[~seen], own["reading"][~seen], "x", color=canvas.ORANGE)[0],
         }
-        name = drawable(result.labels[own["node"][0]][:30])
+        name = result.labels[own["node"][0]][:30]
         axes.set_title(f"station {name}: the {rank} RMSE, {errors[which]:.3g}")
         axes.set_xlabel(across)
     panels[0].set_ylabel(f"field ({unit})")
