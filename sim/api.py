@@ -16,6 +16,7 @@ from sim.errors import RunError
 from sim.progress import Progress, quiet
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
+from sim.torch_state import own_torch_state
 
 if TYPE_CHECKING:
     from sim.result import Result
@@ -25,6 +26,7 @@ Source = Scenario | str | Path | Mapping[str, Any]
 Folder = str | Path | None
 
 
+@own_torch_state()
 def run(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
     """Run a scenario, and write its run folder to `out`.
 
@@ -35,6 +37,7 @@ def run(scenario: Source, out: Folder = None, *, overwrite: bool = False, progre
     return _perform("run", run_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
 
 
+@own_torch_state()
 def compare(
     scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None
 ) -> Result:
@@ -45,6 +48,7 @@ def compare(
     return _perform("compare", work, scenario, out=out, overwrite=overwrite, progress=progress)
 
 
+@own_torch_state()
 def train(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
     """Train as the scenario's `train` section says, and then run the scenario with the weights, as a test.
 
@@ -55,6 +59,7 @@ def train(scenario: Source, out: Folder = None, *, overwrite: bool = False, prog
     return _perform("train", train_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
 
 
+@own_torch_state()
 def stability(
     scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None
 ) -> Result:
@@ -64,6 +69,7 @@ def stability(
     return _perform("stability", stability_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
 
 
+@own_torch_state()
 def sweep(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
     """Run every combination in the scenario's `sweep` section: see `result.results` and `result.paired`.
 
@@ -95,6 +101,7 @@ def animate(
     return animate_run(open_run(run), _path(out), episode, overwrite, progress or quiet)
 
 
+@own_torch_state()
 def check(scenario: Source, *, deep: bool = False) -> None:
     """Raise InputError if the scenario, or a file that it names, could not be run.
 
@@ -146,9 +153,12 @@ def _perform(
     progress: Progress | None,
 ) -> Result:
     """Lets `work` publish its run folder, and only then draws the report, which so cannot cost the run."""
-    from sim.runs.folder import Destination
+    from sim.runs.fingerprint import fingerprint
+    from sim.runs.folder import REPORT_DUE, Destination, awaits_only_report
 
-    scenario, folder, progress = _loaded(source), _path(out), progress or quiet
+    scenario = _loaded(source)
+    folder = _path(out)
+    progress = progress or quiet
     if folder is None:
         with ExitStack() as cleanup:
             folder = Path(tempfile.mkdtemp(prefix="gnn-sim-"))
@@ -163,13 +173,17 @@ def _perform(
 
     from sim.reports.page import report_files
 
-    work(scenario, Destination(folder, overwrite, report_files(command, scenario, folder)), progress)
+    request = f"{command} {fingerprint(scenario)}"
+    destination = Destination(folder, overwrite, report_files(command, scenario, folder), request)
+    if command == "sweep" or not awaits_only_report(destination):  # a sweep itself finds the runs that it lacks
+        work(scenario, destination, progress)
     progress("report", 0)
     try:
         report(folder)
     except Exception as error:
         raise RunError(f"{folder}: the results are saved, but their report could not be drawn: {error}") from error
     progress("report", 1)
+    (folder / REPORT_DUE).unlink(missing_ok=True)
     return open_run(folder)
 
 

@@ -14,6 +14,7 @@ from sim.scenario.build import build, require_memory
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario, blamed
 from sim.simulator.step import BlockSimulator, State, StepLog
+from sim.torch_state import default_torch_modes
 from sim.worlds.world import World
 
 
@@ -50,7 +51,7 @@ class Simulator(BlockSimulator):
         return other
 
     def reset(self) -> State:
-        with torch.set_grad_enabled(self.gradients):
+        with default_torch_modes(), torch.set_grad_enabled(self.gradients):
             return super().reset()
 
     def step(self, state: State) -> tuple[State, StepLog]:
@@ -62,9 +63,10 @@ class Simulator(BlockSimulator):
             if name not in self.world.shared and len(values) != len(self.rows):
                 size = f"{self.rows.episodes} episodes of {self.world.nodes} nodes"
                 raise InputError(f"the state's '{name}' has {len(values)} rows, and this simulator has {size}")
-        with torch.set_grad_enabled(self.gradients):
+        with default_torch_modes(), torch.set_grad_enabled(self.gradients):
             return super().step(state)
 
+    @default_torch_modes()
     def _build(self, scenario: Scenario, world: World | None = None, program: Program | None = None) -> None:
         self.scenario = scenario
         job = build(load(scenario, {"engine": "local", "output.record": False}), world, program)

@@ -20,6 +20,7 @@ from sim.runs.execute import ENGINES
 from sim.runs.locality import breach_of_locality
 from sim.scenario.build import build
 from sim.scenario.loading import load
+from sim.torch_state import own_torch_state
 
 MOST_BLOCKS = 16
 
@@ -33,6 +34,7 @@ def check_all(scenario: Source, ray: bool = False) -> None:
     check_engines_agree(scenario, ray)
 
 
+@own_torch_state()
 def check_repeatable(scenario: Source) -> None:
     """Checks that the same seed gives the same run, and that an episode does not depend on those beside it."""
     first, again, alone = (on_engine(_job(scenario, episodes), "local") for episodes in (2, 2, 1))
@@ -41,6 +43,7 @@ def check_repeatable(scenario: Source) -> None:
     assert_same_run(alone, (states, fates), what="episode 0 depends on the episodes beside it")
 
 
+@own_torch_state()
 def check_engines_agree(scenario: Source, ray: bool = False) -> None:
     """Checks that `central`, `local` and up to 16 separate blocks agree to 1e-9. With `ray`, so must two actors."""
     job = _job(scenario)
@@ -52,6 +55,7 @@ def check_engines_agree(scenario: Source, ray: bool = False) -> None:
         assert_same_run(on_engine(job, "ray", min(2, blocks)), central, what="ray and central differ")
 
 
+@own_torch_state()
 def check_locality(scenario: Source) -> None:
     """Checks that a node's action depends on another's readings only through a chain of delivered messages."""
     job = replace(_job(scenario), batch=2)

@@ -157,7 +157,7 @@ class MessageRecorder:
             table = fate_table(self.unlisted, slice(first, last + 1))
             if table and len(self.listed_rows) <= last - first:
                 table = taken(table, self.selection.covers(table["episode"], table["receiver"]))
-            self.tables.append(table)
+            self.tables.append(self.selection.limited(table))
         self.unlisted = []
         self.unlisted_links = 0
 

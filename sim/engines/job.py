@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sim.columns import Table, taken
 from sim.draws import Rows
 from sim.engines.spec import EngineSpec
 from sim.simulator.system import System
@@ -19,11 +20,15 @@ CHECKPOINT_STEPS = 2_000
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Says which rows of which steps are kept. `episodes` and `nodes` hold numbers, and None stands for all."""
+    """Says which rows of which steps are kept. `episodes` and `nodes` hold numbers, and None stands for all.
+
+    Of each round of each episode at most `messages` messages are kept: those to the lowest-numbered receivers.
+    """
 
     steps: range
     episodes: np.ndarray | None = None
     nodes: np.ndarray | None = None
+    messages: int | None = None
 
     def covers(self, episode: np.ndarray, node: np.ndarray | None = None) -> np.ndarray:
         mask = np.ones(len(episode), bool)
@@ -38,6 +43,17 @@ class Selection:
         if self not in rows.memo:
             rows.memo[self] = np.flatnonzero(self.covers(rows.episode, rows.node))
         return rows.memo[self]
+
+    def limited(self, fates: Table) -> Table:
+        """Drops the messages beyond the limit, from a table that is sorted by round, episode and receiver."""
+        if self.messages is None or not fates or len(fates["round"]) <= self.messages:
+            return fates
+        # A message is beyond the limit if the one so many rows before it is of the same round and episode.
+        is_kept = np.ones(len(fates["round"]), bool)
+        is_kept[self.messages :] = False
+        for column in (fates["round"], fates["episode"]):
+            is_kept[self.messages :] |= column[self.messages :] != column[: -self.messages]
+        return fates if is_kept.all() else taken(fates, is_kept)
 
 
 NOTHING = Selection(range(0))

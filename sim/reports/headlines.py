@@ -50,6 +50,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     sent, missed = max(1, messages["sent"]), [fate for fate in ("lost", "late", "in_flight") if messages[fate]]
     fates = [f"{messages[fate] / sent:.1%} {fate.replace('_', ' ')}" for fate in missed]
     yield "messages", ", ".join([f"{messages['sent']:,} of {messages['bytes'] / sent:.0f} bytes", *fates])
+    if limit := summary.get("recorded_messages_a_round"):
+        yield "record", f"only the first {limit:,} messages of a round, by receiver; output.record.nodes: all keeps all"
     if summary["actors"] > 1:
         restarts = f"; {_counted(summary['restarts'], 'restart')} after an actor died" if summary["restarts"] else ""
         yield "actors", f"{summary['crossing_share']:.1%} of the messages crossed between them{restarts}"

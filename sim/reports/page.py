@@ -67,8 +67,9 @@ def write_page(result: RunFolder, folder: Path) -> None:
         extras["cells"], extras["note"] = tables.sweep_cells(result)
     else:
         extras["replay"] = replay_data(result)
-    scenario = (result.folder / "scenario.yaml").read_text(encoding="utf-8")
-    render(folder, result.summary, plots(result), rows=headlines(result.summary), scenario=scenario, **extras)
+    if (result.folder / "scenario.yaml").exists():  # the runs of a sweep over outages have none
+        extras["scenario"] = (result.folder / "scenario.yaml").read_text(encoding="utf-8")
+    render(folder, result.summary, plots(result), rows=headlines(result.summary), **extras)
 
 
 def render(folder: Path, summary: dict[str, Any], drawn: Plots, **parts: Any) -> None:

@@ -2,9 +2,8 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -15,6 +14,8 @@ from sim.errors import InputError, RunError
 from sim.runs.manifest import SUMMARY, Manifest, manifest_of, read_manifest, replaceable, write_manifest
 
 STAGE, LOCK, CHECKPOINT = ".partial", ".lock", "checkpoint.safetensors"
+ADDITIONS = ".partial-additions"
+REPORT_DUE = ".report-due"
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,34 @@ class Destination:
 
     overwrite     whether they replace the run that is there, and drop any unfinished work
     report_files  what a report will add once they are published; empty if there will be none
+    request       identifies the command and its scenario, if there will be a report. The folder keeps it in the file
+                  REPORT_DUE until the report is drawn, so that a repeat of the command can finish it.
+    brief         whether to leave out the files whose size grows with the graph
     """
 
     folder: Path
     overwrite: bool = False
     report_files: Sequence[str] = ()
+    request: str | None = None
+    brief: bool = False
 
 
 def resumable(folder: Path) -> bool:
-    """Whether it holds unfinished work: a checkpoint, or some of a sweep's runs."""
+    """Says whether an interrupted command can go on in this folder, with its work or with its report."""
+    lacks_report = (folder / REPORT_DUE).exists() and not (folder / "report.html").exists()
+    return lacks_report or holds_unfinished_work(folder)
+
+
+def awaits_only_report(destination: Destination) -> bool:
+    """Says whether this very request has published its run, and was stopped before its report was done."""
+    folder = destination.folder
+    if destination.overwrite or not (folder / REPORT_DUE).is_file() or not (folder / SUMMARY).exists():
+        return False
+    return (folder / REPORT_DUE).read_text() == destination.request and not holds_unfinished_work(folder)
+
+
+def holds_unfinished_work(folder: Path) -> bool:
+    """Says whether the folder has a checkpoint, or only some of a sweep's runs."""
     return (folder / STAGE / CHECKPOINT).exists() or ((folder / "runs").exists() and not (folder / SUMMARY).exists())
 
 
@@ -60,7 +80,7 @@ def staged(
                 shutil.rmtree(stage, ignore_errors=True)
                 stage.mkdir()
             yield stage
-            _publish(stage, folder)
+            _publish(stage, folder, destination.request)
         except OSError as error:
             raise RunError(f"{folder}: the results could not be written: {error}") from error
         finally:
@@ -70,9 +90,13 @@ def staged(
 
 @contextmanager
 def amended(folder: Path, writes: Iterable[str] = ()) -> Iterator[Path]:
-    """Gives a temporary folder to write in, whose files join the finished run in `folder` and its manifest."""
-    with _locked(folder), tempfile.TemporaryDirectory(prefix="gnn-sim-") as temporary:
-        manifest, stage = read_manifest(folder), Path(temporary)
+    """Gives a hidden folder to write in, whose files join the finished run in `folder` and its manifest."""
+    stage = folder / ADDITIONS  # on the same disk, so that an interruption leaves no file half moved
+    with _locked(folder), ExitStack() as cleanup:
+        shutil.rmtree(stage, ignore_errors=True)
+        cleanup.callback(shutil.rmtree, stage, ignore_errors=True)
+        stage.mkdir()
+        manifest = read_manifest(folder)
         _require_replaceable(folder, _expanded(folder, writes), manifest)
         yield stage
         added = manifest_of(stage)
@@ -83,6 +107,15 @@ def amended(folder: Path, writes: Iterable[str] = ()) -> Iterator[Path]:
             _move(added, stage, folder)
         except OSError as error:
             raise RunError(f"{folder}: {', '.join(added)} could not be written: {error}") from error
+
+
+def clear_but_checkpoint(stage: Path) -> None:
+    """Removes what an interrupted attempt wrote in the hidden folder, except its checkpoint."""
+    for path in stage.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif path.name != CHECKPOINT:
+            path.unlink()
 
 
 def _require_free(destination: Destination, writes: Iterable[str], reads: Iterable[Path], resumes: bool) -> None:
@@ -128,7 +161,7 @@ def _require_replaceable(folder: Path, names: Iterable[str], manifest: Manifest)
             raise InputError(f"{folder / name}: {why}, and would be replaced; move it, or use another folder")
 
 
-def _publish(stage: Path, folder: Path) -> None:
+def _publish(stage: Path, folder: Path, request: str | None) -> None:
     """The summary goes first and comes last, so that an interruption leaves no folder that passes for a whole run."""
     for checkpoint in stage.glob("checkpoint.*"):  # also one that was half written when its run was killed
         checkpoint.unlink()
@@ -142,6 +175,10 @@ def _publish(stage: Path, folder: Path) -> None:
     write_manifest(folder, old)  # without its summary, a run that has no manifest could not be recognised
     _remove(folder, {name: old[name] for name in sorted(replaceable(folder, old), key=lambda name: name != SUMMARY)})
     write_manifest(folder, new)
+    if request is None:
+        (folder / REPORT_DUE).unlink(missing_ok=True)
+    else:
+        (folder / REPORT_DUE).write_text(request)
     _move(sorted(new, key=lambda name: name == SUMMARY), stage, folder)
 
 

@@ -58,13 +58,15 @@ def write_run(
     compare: bool,
     with_expert: bool,
     checkpoint: CheckpointFile | None = None,
+    brief: bool = False,
 ) -> dict[str, Any]:
-    """Runs the job and writes its tables. Gives its summary."""
+    """Runs the job and writes its tables. Gives its summary. A `brief` run writes no outputs and no scenario."""
     output, world = scenario.output, job.world
     record = job.states
     job = _streaming(job, output, compare)
-    writers: list[sinks.Sink] = [sinks.Recorder(folder, job, record)]
-    if world.reports_outputs:
+    recorder = sinks.Recorder(folder, job, record)
+    writers: list[sinks.Sink] = [recorder]
+    if world.reports_outputs and not brief:
         writers.append(sinks.Outputs(folder / "outputs.csv", job))
     if output.messages:
         writers.append(sinks.MessageLog(folder / "messages.csv", job))
@@ -77,6 +79,8 @@ def write_run(
         outcome.steps["components"] = components.mean
 
     summary = summarize("compare" if compare else "run", scenario, job, outcome)
+    if recorder.is_full:
+        summary["recorded_messages_a_round"] = record.messages
     has_expert = "expert" in scenario.world.controllers
     has_cost = "cost" in outcome.steps and "cost" in outcome.episodes
     others: dict[str, Outcome] = {}
@@ -104,7 +108,9 @@ def write_run(
         beside.to_csv(folder / "comparison.csv", index_label="step")
     outcome.episodes.to_csv(folder / "episodes.csv")
     outcome.steps.to_csv(folder / "steps.csv")
-    write_scenario(folder, scenario.model_copy(update={"controller": scenario.controller.filled(job.program, world)}))
+    if not brief:
+        controller = scenario.controller.filled(job.program, world)
+        write_scenario(folder, scenario.model_copy(update={"controller": controller}))
     return summary
 
 

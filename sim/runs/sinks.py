@@ -77,6 +77,7 @@ class Recorder(Sink):
     """Writes record/: for each chunk, a file of each kind of table with its rows in the `selection`.
 
     It also keeps what a figure needs of the nodes, and the shapes that the world draws in the first recorded episode.
+    `is_full` says whether some round has reached the selection's limit on messages.
     """
 
     def __init__(self, folder: Path, job: Job, selection: Selection) -> None:
@@ -84,18 +85,21 @@ class Recorder(Sink):
         self.job = job
         self.selection = selection
         self.number = 0
+        self.is_full = False
         self.folder.mkdir(exist_ok=True)
         graph = job.world.graph
-        if graph is not None:
+        if graph is not None and selection.steps:
             (self.folder / "labels.json").write_text(json.dumps(list(graph.labels)))
             if graph.positions is not None:
                 np.save(self.folder / "positions.npy", graph.positions)
 
     def __call__(self, chunk: Chunk) -> None:
+        fates = self.selection.limited(self._selected(chunk, chunk.fates, "receiver", self.job.fates))
+        self.is_full = self.is_full or self._reaches_limit(fates)
         tables = {
             "states": self._selected(chunk, chunk.states, "node", self.job.states),
             "shared": self._selected(chunk, chunk.shared, "node", self.job.states),
-            "fates": self._selected(chunk, chunk.fates, "receiver", self.job.fates),
+            "fates": fates,
         }
         for name, table in tables.items():
             if table:
@@ -107,10 +111,19 @@ class Recorder(Sink):
         self.number += 1
 
     def save(self) -> Table:
-        return {"number": np.array(self.number)}
+        return {"number": np.array(self.number), "is_full": np.array(self.is_full)}
 
     def restore(self, saved: Table) -> None:
         self.number = int(saved["number"])
+        self.is_full = bool(saved["is_full"])
+
+    def _reaches_limit(self, fates: Table) -> bool:
+        limit = self.selection.messages
+        if limit is None or not fates or len(fates["round"]) < limit:
+            return False
+        firsts, lasts = slice(len(fates["round"]) - limit + 1), slice(limit - 1, None)
+        is_same_round = fates["round"][firsts] == fates["round"][lasts]
+        return bool((is_same_round & (fates["episode"][firsts] == fates["episode"][lasts])).any())
 
     def _selected(self, chunk: Chunk, table: Table, node: str, streamed: Selection) -> Table:
         """Cuts a table of the `streamed` rows down to the selection. `node` names its column of nodes."""

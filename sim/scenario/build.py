@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import psutil
 import torch
 
 from agents.program import Program
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
 from sim.draws import Rows
-from sim.engines.actors.runtime import cores
 from sim.engines.job import NOTHING, Job, Selection
 from sim.errors import InputError, blame_own_code
 from sim.links.context import Context
 from sim.links.faults import Faults
 from sim.links.model import Distortion, LinkModel, Outage, Topology
+from sim.machine import cores, free_memory
 from sim.readers.notes import collected_notes
 from sim.scenario.schema import RecordSpec, Scenario, blamed
 from sim.simulator.controller import Controller
 from sim.simulator.plant import Plant
 from sim.simulator.transport import Partition
+from sim.torch_state import own_torch_state
 from sim.worlds.world import World
 
 FAR = 128  # nodes that start so many times their own extent from the origin have lost 7 bits of their positions
@@ -31,11 +31,13 @@ SAMPLE_ROWS = 100_000
 RECORD_ROWS = 20_000
 RECORD_NODES = 10_000
 RECORD_FRAMES = 5
+RECORD_MESSAGES = 1_000_000
 ACTOR_BYTES = 260e6
 ROW_BYTES, LINK_BYTES, STEP_BYTES, EPISODE_BYTES = 600, 70, 250, 250
 ROBOT_AREA = 1.05  # the plane that a robot has to itself at the start
 
 
+@own_torch_state()
 def build_world(scenario: Scenario) -> World:
     with blamed(scenario, "controller"):
         inputs = scenario.controller.inputs()
@@ -46,6 +48,7 @@ def build_world(scenario: Scenario) -> World:
     return world
 
 
+@own_torch_state()
 def build(scenario: Scenario, world: World | None = None, program: Program | None = None) -> Job:
     """Gives the scenario's job. A `world` or a `program` that is already built stands in for the scenario's own."""
     world = world or build_world(scenario)
@@ -184,7 +187,11 @@ def _blocks(job: Job) -> int:
 
 
 def recorded(spec: RecordSpec, job: Job) -> Selection:
-    """What record/ keeps. By default: at most RECORD_NODES nodes, and RECORD_ROWS states or RECORD_FRAMES steps."""
+    """Chooses what record/ keeps.
+
+    By default an episode has at most RECORD_NODES nodes, RECORD_ROWS states or RECORD_FRAMES steps, and RECORD_MESSAGES
+    messages. Those are shared equally among the rounds, since nobody knows beforehand how dense each will be.
+    """
     world, episodes = job.world, None if spec.episodes == "all" else np.array(spec.episodes, np.int64)
     if episodes is not None and not len(episodes):
         return NOTHING
@@ -195,12 +202,15 @@ def recorded(spec: RecordSpec, job: Job) -> Selection:
         nodes = np.arange(RECORD_NODES)
     steps = range(world.steps)[spec.start : spec.until]
     frames = max(RECORD_FRAMES, RECORD_ROWS // max(1, world.nodes if nodes is None else len(nodes)))
-    return Selection(steps[:: spec.every or math.ceil(len(steps) / frames) or 1], episodes, nodes)
+    steps = steps[:: spec.every or math.ceil(len(steps) / frames) or 1]
+    rounds = max(1, min(len(steps), frames) * job.program.hops)
+    messages = max(1, RECORD_MESSAGES // rounds) if spec.nodes is None else None
+    return Selection(steps, episodes, nodes, messages)
 
 
 def require_memory(job: Job) -> None:
     """Refuses a job that cannot fit, before it starts."""
-    world, free = job.world, psutil.virtual_memory().available
+    world, free = job.world, free_memory()
     if job.engine.kind == "ray" and job.engine.address:
         return  # this machine's memory is not the cluster's
     if world.graph is not None:
@@ -231,7 +241,7 @@ def require_training_memory(job: Job, batch: int, steps: int) -> None:
     width = sum(
         parameter.shape[0] for parameter in job.program.parameters() if parameter.ndim == 2 and len(parameter) <= 4096
     )
-    need, free = batch * steps * job.world.nodes * (ROW_BYTES + 16 * width), psutil.virtual_memory().available
+    need, free = batch * steps * job.world.nodes * (ROW_BYTES + 16 * width), free_memory()
     if need > free:
         what = f"a batch of {batch:,} episodes of {steps:,} steps would take about {need / 1e9:,.1f} GB of memory"
         raise InputError(f"{what}, and {free / 1e9:.1f} GB is free")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -15,6 +14,7 @@ from sim.scenario.arguments import ABSENT, ConstructorArgument, constructor_argu
 from sim.scenario.controllers import trained_with
 from sim.scenario.python_values import Snapshot, copied, names_an_object, written
 from sim.section import InputFile, Kinded, refuse
+from sim.torch_state import own_torch_state
 from sim.worlds.spec import ControllerSpec, WorldSpec
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class OwnSection(Kinded):
         asked = constructor_arguments(self._given)
         arguments = {name: copied(value) for name, value in self._arguments.items()}
         arguments |= {name: value for name, value in supplied.items() if name in asked}
-        with _seeded():
+        with own_torch_state():
             return self._given(**arguments)
 
 
@@ -102,16 +102,6 @@ def _read_arguments(
         except (ValueError, InputError) as error:
             refuse(name, str(error))
     return arguments
-
-
-@contextmanager
-def _seeded() -> Iterator[None]:
-    """Makes torch's draws, such as untrained parameters, the same in every run, and then restores its generator."""
-    import torch
-
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        yield
 
 
 class OwnControllerSpec(OwnSection, ControllerSpec):
@@ -191,7 +181,7 @@ class OwnExpertSpec(ControllerSpec):
     def build(self, world: World) -> Program:
         from agents.program import Program
 
-        with _seeded():
+        with own_torch_state():
             expert = world.expert()
         if not isinstance(expert, Program):
             raise InputError(f"{type(world).__name__}.expert must return an instance of a Program, not {expert!r:.60}")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from sim.errors import InputError, RunError
 from sim.progress import Progress
-from sim.runs.folder import Destination, resumable, staged
+from sim.runs.folder import Destination, holds_unfinished_work, staged
 from sim.runs.reader import FORMAT, RunFolder, to_cells
 from sim.runs.summary import scenario_files, versions, write_scenario, write_summary
 from sim.scenario.loading import named_file
@@ -27,7 +27,7 @@ def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progr
     axes = axes_of(scenario)
     planned = combinations(scenario, axes)
     plan = hashlib.sha256(json.dumps([(one.labels, one.name) for one in planned]).encode()).hexdigest()[:20]
-    runs = Destination(destination.folder / "runs", destination.overwrite)
+    runs = Destination(destination.folder / "runs", destination.overwrite, brief=_has_brief_runs(scenario))
     if _holds_plan(destination.folder, plan):  # finishing the very same sweep again replaces nothing of value
         destination = replace(destination, overwrite=True)
     reads = {*scenario.files(), *(path for one in planned for path in one.scenario.files())}
@@ -59,10 +59,16 @@ def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progr
         write_scenario(folder, anchored, exclude_unset=True)  # a default of one controller may be no key of another
 
 
+def _has_brief_runs(scenario: Scenario) -> bool:
+    """Says whether the runs keep only their metrics. With a run for each link or node, more would fill the disk."""
+    sweeps_outages = any(isinstance(values, str) for values in (scenario.sweep or {}).values())
+    return sweeps_outages and "record" not in scenario.output.model_fields_set
+
+
 def _holds_plan(folder: Path, plan: str) -> bool:
     """Says whether the folder holds an ended sweep of these very combinations, and no unfinished work."""
     try:
-        return RunFolder(folder).summary["plan"] == plan and not resumable(folder)
+        return RunFolder(folder).summary["plan"] == plan and not holds_unfinished_work(folder)
     except (InputError, KeyError):
         return False
 

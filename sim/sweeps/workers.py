@@ -43,7 +43,7 @@ def _run(combination: Combination, destination: Destination) -> None:
     job = build(scenario)
     compare = job.world.reports_outputs
     with staged(destination, run_files(scenario, job, compare, with_expert=False), scenario.files()) as folder:
-        summary = write_run(folder, scenario, job, quiet, compare=compare, with_expert=False)
+        summary = write_run(folder, scenario, job, quiet, compare=compare, with_expert=False, brief=destination.brief)
         if fingerprint(scenario) != combination.name:
             raise RunError("an input file changed while the sweep went on")
         write_summary(folder, summary)

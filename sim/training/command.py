@@ -8,7 +8,7 @@ from sim.errors import InputError, is_own
 from sim.progress import Progress
 from sim.runs.checkpoint import CheckpointFile
 from sim.runs.fingerprint import fingerprint
-from sim.runs.folder import CHECKPOINT, Destination, staged
+from sim.runs.folder import CHECKPOINT, Destination, clear_but_checkpoint, staged
 from sim.runs.locality import breach_of_locality
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
@@ -57,6 +57,7 @@ def train_scenario(scenario: Scenario, destination: Destination, progress: Progr
             folder / CHECKPOINT, f"train {fingerprint(scenario, 'engine', 'output', 'episodes')}"
         )
         checkpoint.load()  # other work is the folder's fault, and is not blamed on the train section
+        clear_but_checkpoint(folder)  # the test run starts afresh, and may now have other `output` keys
         with blamed(scenario, "train"):
             trainer.run(checkpoint, progress)
         recipe = scenario.model_dump(mode="json", by_alias=True, include={"seed", "dtype", "world", "links", "train"})
@@ -64,7 +65,7 @@ def train_scenario(scenario: Scenario, destination: Destination, progress: Progr
         pd.DataFrame(trainer.history).to_csv(folder / "training.csv", index=False)
 
         test = scenario.model_copy(update={"controller": controller})
-        summary = write_run(folder, test, job, progress, compare=False, with_expert=report)
+        summary = write_run(folder, test, job, progress, compare=False, with_expert=report, brief=destination.brief)
         best = {"best_iteration": trainer.best_row["iteration"], "validation": trainer.best_row["validation"]}
         training = {"method": trainer.spec.method, "seconds": trainer.history[-1]["seconds"]} | best
         write_summary(folder, summary | {"command": "train", "training": training})

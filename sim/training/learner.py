@@ -32,7 +32,7 @@ def make_learner(scenario: Scenario, spec: TrainSpec, world: World) -> Program:
     sensing = world.sensing(controller.sensing)
     inputs, graph = sensing.features, world.graph and world.graph.matrix
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(scenario.seed)
+        torch.default_generator.manual_seed(scenario.seed)
         for number, layer in enumerate(spec.layers):
             is_last = number == len(spec.layers) - 1
             outputs = layer.features or (sensing.outputs or world.actions or inputs if is_last else None)

@@ -109,3 +109,54 @@ def test_blocks_follow_the_graph_and_the_robots():
     line = np.column_stack([np.arange(12.0)[::-1], np.zeros((12, 3))])
     checkpoint = Checkpoint(tables={"world": {"node": np.arange(12), ".state": line}})
     assert list(owners(replace(job_of(flock_scenario()), blocks=3), checkpoint)) == [2] * 4 + [1] * 4 + [0] * 4
+
+
+SMALL_SENSOR = {"episodes": 1, "world.steps": 20, "engine": "local", "output.messages": True}
+SHORT_TRAINING = {"train.iterations": 2, "train.validation.episodes": 2}
+
+
+def interrupt_report(task, done):
+    if task == "report":
+        raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("name", ["run", "compare", "train", "stability"])
+def test_a_repeat_draws_an_interrupted_report_and_runs_nothing(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("sim.reports.page.plots", lambda result: [])
+    changes = SMALL_SENSOR | SHORT_TRAINING
+    scenario = sim.load("signal", {"engine": "local"}) if name == "stability" else sim.load("sensor", changes)
+    action = getattr(sim, name)
+    with pytest.raises(KeyboardInterrupt):
+        action(scenario, tmp_path, progress=interrupt_report)
+    published = {path: path.read_bytes() for path in tmp_path.glob("[a-z]*.*")}
+    with pytest.raises(sim.InputError, match="already holds a run"):
+        action(sim.load(scenario, {"seed": 7}), tmp_path)
+    tasks = set()
+    action(scenario, tmp_path, progress=lambda task, done: tasks.add(task))
+    assert tasks == {"report"}
+    assert (tmp_path / "report.html").exists()
+    assert {path: path.read_bytes() for path in published} == published
+    with pytest.raises(sim.InputError, match="already holds a run"):
+        action(scenario, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["run", "sweep"])
+def test_resume_finds_the_run_whose_report_was_interrupted(command, tmp_path, monkeypatch, name):
+    arguments = [name, "flocking", "--engine=local", "--set=episodes=1", "--set=world.steps=3", "--set=sweep.seed=[0]"]
+    monkeypatch.setattr("sim.reports.page.plots", lambda result: interrupt_report("report", 0))
+    assert "repeat the command with --resume" in command(*arguments)[1]
+    monkeypatch.setattr("sim.reports.page.plots", lambda result: [])
+    assert command(*arguments, "--resume")[0] == 0
+    assert list(tmp_path.glob("runs/*/report.html")) == [tmp_path / "runs" / "flocking-1" / "report.html"]
+
+
+@pytest.mark.parametrize("first_output", [{}, {"output.record.every": 1, "engine.checkpoint": 2}])
+def test_a_training_that_is_interrupted_in_its_test_run_gives_the_undisturbed_files(tmp_path, first_output):
+    changes = SMALL_SENSOR | SHORT_TRAINING | {"output.report": False, "engine.checkpoint": 5}
+    scenario = sim.load("sensor", changes)
+    with pytest.raises(KeyboardInterrupt):
+        sim.train(sim.load(scenario, first_output), tmp_path, progress=interrupted_at(0.7))
+    resumed, undisturbed = sim.train(scenario, tmp_path), sim.train(scenario)
+    for name in ("outputs.csv", "messages.csv"):
+        assert (resumed.folder / name).read_bytes() == (undisturbed.folder / name).read_bytes()
+    np.testing.assert_equal(resumed.record("states"), undisturbed.record("states"))

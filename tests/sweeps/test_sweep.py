@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 import sim
 from sim.sweeps import workers
@@ -136,3 +136,16 @@ def test_on_ray_neither_an_error_nor_a_dead_actor_loses_the_other_runs(command, 
     assert list(rows["links"]) == ["none", "loss(p=0.5)"]
     assert sim.load("out/scenario.yaml").sweep["links"][0] == [f"{tmp_path}/bad.py:Dies"]
     assert rows["cost"][0] == pytest.approx(sim.run("s.yaml").metrics["cost"], abs=1e-9)
+
+
+def test_the_disk_that_an_outage_takes_does_not_grow_with_the_graph(tmp_path):
+    def bytes_a_run(nodes):
+        graph = sparse.coo_array(([1.0, 1.0], ([0, 1], [1, 0])), shape=(nodes, nodes)) + sparse.eye_array(nodes)
+        scenario = signal_scenario(graph, [{"taps": [0, 1]}], [{"kind": "cut", "links": []}])
+        result = sim.sweep(scenario | {"engine": "local", "sweep": {"links.0.links": "each-link"}})
+        run = result.folder / "runs" / result.results["run"].iloc[-1]
+        size = sum(path.stat().st_size for path in run.rglob("*") if path.is_file())
+        assert sim.report(run).exists()
+        return size
+
+    assert bytes_a_run(10_000) < bytes_a_run(10) + 200

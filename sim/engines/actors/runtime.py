@@ -17,6 +17,7 @@ import psutil
 
 from sim.engines.actors import watchdog
 from sim.errors import RunError
+from sim.machine import cores, free_memory
 
 ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this is what keeps Ray on loopback
@@ -31,10 +32,6 @@ ENVIRONMENT = {
 DISCRETION = ("RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_UV_RUN_RUNTIME_ENV")
 OBJECT_STORE_BYTES = 2**30
 LONGEST_FOLDER = 24  # Ray keeps sockets below its folder, and a socket's whole path must fit in about 100 bytes
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def take_turns() -> None:
@@ -111,7 +108,7 @@ def _start(folder: str) -> None:
             num_cpus=cores(),
             num_gpus=0,
             resources={"TPU": 0},  # looking for one can dial a metadata address
-            object_store_memory=min(OBJECT_STORE_BYTES, max(2**27, psutil.virtual_memory().available // 8)),
+            object_store_memory=min(OBJECT_STORE_BYTES, max(2**27, free_memory() // 8)),
             include_dashboard=False,
             logging_level=logging.ERROR,
             _temp_dir=folder,
