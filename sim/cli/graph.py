@@ -28,13 +28,18 @@ def graph(
     label: Annotated[str | None, Option(help="The attribute or column that names the nodes.")] = None,
     axes: Annotated[str | None, Option(metavar="X,Y", help="The columns of coordinates, by name or number.")] = None,
     unit: Annotated[str | None, Option(help="The coordinates' unit: m, km, ft, mi or degrees.")] = None,
+    time_format: Annotated[str | None, Option(help="How a trace writes its times.")] = None,
     radius: Annotated[float | None, Option(help="Link coordinates this close.")] = None,
     neighbours: Annotated[int | None, Option(help="Link coordinates to this many nearest.")] = None,
 ) -> None:
     """Say what was read from a graph file, and draw it. The options are the keys of world.graph."""
     keys = {"format": format, "directed": directed, "header": header, "weight": weight, "radius": radius}
     keys |= {"sender": sender, "receiver": receiver, "parallel": parallel, "label": label, "unit": unit}
-    spec = validated(GraphSpec, keys | {"file": file, "neighbours": neighbours, "axes": axes and axes.split(",")}, file)
+    spec = validated(
+        GraphSpec,
+        keys | {"file": file, "time_format": time_format, "neighbours": neighbours, "axes": axes and axes.split(",")},
+        file,
+    )
     if out is not None and out.exists():
         raise InputError(f"{out}: already exists; name another file")
 

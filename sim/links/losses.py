@@ -12,7 +12,7 @@ from scipy import sparse
 from sim.errors import InputError
 from sim.links.model import Fate
 from sim.links.outages import OnSomeNodes
-from sim.readers.traces import read_trace
+from sim.readers.traces import LinkTrace, read_trace
 from sim.section import InputFile, Label, NonNegative, Positive, Probability, Steps, Whole, refuse
 
 if TYPE_CHECKING:
@@ -161,12 +161,15 @@ class Trace(Fate):
     seconds: Positive | None = None
     offset: NonNegative = 0.0
     channel: Whole | None = None
+    time_format: str | None = None
+    bursts: bool | None = None
     unlisted: Literal["lost", "delivered"] = "lost"
     _timetable: Timetable = PrivateAttr()
     _seconds: float = PrivateAttr()
 
     def prepare(self, context: Context) -> None:
-        self._timetable = Timetable(self.file, self.channel, context)
+        trace = read_trace(self.file, self.channel, self.time_format, self.bursts, context.world.graph)
+        self._timetable = Timetable(trace, self.file, context)
         self._seconds = self.seconds or context.world.dt
 
     def decide(self, post: Post) -> None:
@@ -179,8 +182,7 @@ class Trace(Fate):
 class Timetable:
     """Says how well each link of a trace delivers at a given time. `links` has an entry at each [receiver, sender]."""
 
-    def __init__(self, file: Path, channel: int | None, context: Context) -> None:
-        trace = read_trace(file, channel)
+    def __init__(self, trace: LinkTrace, file: Path, context: Context) -> None:
         numbers = context.find(trace.labels, file)
         nodes = context.world.nodes
         codes, link = np.unique(numbers[trace.receiver] * nodes + numbers[trace.sender], return_inverse=True)

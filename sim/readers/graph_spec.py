@@ -74,6 +74,7 @@ class GraphSpec(Section):
     unit: Unit | None = Field(None, description="The unit of the nodes' coordinates, by default as the file states.")
     radius: Positive | None = Field(None, description="Link nodes this close, in their own unit; km for degrees.")
     neighbours: Count | None = Field(None, description="Link each node to this many nearest nodes.")
+    time_format: str | None = Field(None, description="How a trace writes its times, where that is in doubt.")
     generator: str | None = Field(None, description="The name of a networkx generator.")
     args: Annotated[dict[str, Any], AfterValidator(_convert_argument)] = Field(
         {}, description="The generator's arguments."

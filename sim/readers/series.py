@@ -1,6 +1,5 @@
 """Reads time series with gaps, from a table with a column for each station or with a row for each reading."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,72 +9,139 @@ import pandas as pd
 
 from sim.errors import suggestion
 from sim.readers.files import error, quoted, read_utf8
-from sim.readers.tables.cells import as_number, is_number
-from sim.readers.tables.columns import NODE, TIME, find_column
+from sim.readers.notes import counted, note
+from sim.readers.tables.columns import NODE, find_column, plain_name
+from sim.readers.tables.markers import suspected_markers
 from sim.readers.tables.table import Table
+from sim.readers.tables.times import Times, find_time_columns, read_times
 
 MAX_CELLS = 100_000_000
 MAX_READING = 1e30
 JITTER = 0.01  # the share of a step by which a time may be off, so that a decimal such as 0.333 finds its step
-_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}")
+_ROW_NUMBERS = ("", "id", "index", "row", "no", "unnamed0")
 
 
 @dataclass(frozen=True)
 class Series:
-    """Readings `dt` seconds apart. `values` is [steps, stations], with NaN in the gaps.
-
-    `origin` is the time of step 0, as the file spells it.
-    """
+    """Readings `dt` seconds apart. `values` is [steps, stations], with NaN in the gaps. `clock` is the file's own."""
 
     values: np.ndarray
-    origin: str
     dt: float
+    clock: Times
 
     def times(self, steps: np.ndarray) -> np.ndarray:
         """Returns the time of each of `steps` as text: a number or an ISO date-time, as in the file."""
         distinct, which = np.unique(steps, return_inverse=True)
-        if is_number(self.origin):
-            times = [f"{as_number(self.origin) + step * self.dt:.15g}" for step in distinct.tolist()]
-        else:
-            moments = pd.Timestamp(self.origin) + pd.to_timedelta(distinct * self.dt, unit="s")
-            times = [moment.isoformat() for moment in moments]
-        return np.array(times, object)[which]
+        return np.array(self.clock.spell(distinct * self.dt), object)[which]
 
 
-def read_series(path: Path, stations: Sequence[str], variable: str | None = None) -> Series:
-    """Reads the series of `stations`, in that order. Where a row is one reading, `variable` names its column."""
+def read_series(
+    path: Path,
+    stations: Sequence[str],
+    variable: str | None = None,
+    time_format: str | None = None,
+    no_data: float | Sequence[float] | None = None,
+) -> Series:
+    """Reads the series of `stations`, in that order. Where a row is one reading, `variable` names its column.
+
+    `no_data` are the numbers that mark a gap, and an empty list says that none does.
+    """
     table = Table(path, read_utf8(path))
     names = table.take_header()
     node_of = {label: node for node, label in enumerate(stations)}
     other_names = ["" if name in node_of else name for name in names]  # a station may be called T
-    time = find_column(other_names, TIME) or 0
-    station = find_column(other_names, NODE)
-    if station is None or station == time:
+    time = find_time_columns(other_names)
+    station = _station_column(table, node_of, time)
+    spare = [column for column, name in enumerate(names) if name not in node_of and column not in (station, *time)]
+    row_numbers = [column for column in spare if plain_name(names[column]) in _ROW_NUMBERS]
+    if not time:
+        time = _unnamed_time(table, spare, row_numbers) if station is None else _repeating_time(table, spare, variable)
+    columns = [column for column in range(table.width) if column not in (station, *time, *row_numbers)]
+    if station is None:
         if variable is not None:
-            raise error(path, table.first_line, f"variable is {quoted(variable)}, but no column is called 'station'")
-        columns = [column for column in range(table.width) if column != time and (column or names[0])]
+            raise error(path, table.first_line, f"variable is {quoted(variable)}, but no column holds the stations")
         nodes = _match_stations(table, [names[column] for column in columns], node_of)[None]
-        numbers = table.read([time], columns, gaps=True).numbers
+        numbers = table.read([], columns, gaps=True).numbers
+        shape = "a column for each station"
     else:
-        columns = [_variable_column(table, (time, station), variable)]
+        columns = [_variable_column(table, columns, variable)]
         which, labels, numbers = table.read([station], columns, gaps=True)
         nodes = _match_stations(table, labels, node_of)[which]
-    table.refuse_numbers(abs(numbers) > MAX_READING, columns, "{} is too large")
+        shape = f"stations: {table.title(station)}; readings: {table.title(columns[0])}"
+    _blank_markers(table, columns, numbers, no_data)
 
-    steps, dt = _steps(table, time, len(stations))
+    clock = read_times(table, time, time_format) if time else _row_times(table, time_format)
+    steps, dt = _steps(table, time[0] if time else 0, clock.seconds, len(stations))
     places = pd.Index(steps * len(stations) + nodes[:, 0])
     if places.has_duplicates:
         row = int(places.duplicated().argmax())
         earlier = table.line(int(np.argmax(places == places[row])))
-        raise table.error(row, time, f"line {earlier} has readings of the same time; keep one, or give times in UTC")
+        raise table.error(row, time[0], f"line {earlier} has readings of the same time; keep one, or give times in UTC")
     values = np.full((steps.max() + 1, len(stations)), np.nan)
     values[steps[:, None], nodes] = numbers
-    return Series(values, origin=table.cells[steps.argmin(), time], dt=dt)
+    size = (
+        f"{counted(len(stations), 'station')}, {len(values):,} steps of {dt:,.6g} s from {clock.spell(np.zeros(1))[0]}"
+    )
+    times = f"times: {', '.join([*map(table.title, time), clock.read])}"
+    note(path, [size, shape, times, f"gaps: {np.isnan(values).mean():.1%}", *table.describe()])
+    return Series(values, dt, clock)
 
 
-def _variable_column(table: Table, taken: tuple[int, int], variable: str | None) -> int:
-    """Returns the column of readings: the one called `variable`, or else the only one that is not `taken`."""
-    left = {name: column for column, name in enumerate(table.names) if name and column not in taken}
+def _station_column(table: Table, node_of: dict[str, int], time: list[int]) -> int | None:
+    """Returns the column that holds the stations' labels, or None if the stations head columns of their own."""
+    columns = [column for column in range(table.width) if column not in time]
+    if sum(table.names[column] in node_of for column in columns) > (len(node_of) > 1):
+        return None
+    named = [find_column(table.names, [name]) for name in NODE]
+    by_preference = [column for column in [*named, *columns] if column is not None and column in columns]
+    known = {column: pd.Series(table.cells[:, column]).isin(node_of).mean() for column in dict.fromkeys(by_preference)}
+    best = max(known, key=known.__getitem__, default=None)
+    if best is not None and known[best] > 0.5:
+        return best
+    return next((column for column in known if column in named and plain_name(table.names[column]) != "id"), None)
+
+
+def _unnamed_time(table: Table, spare: list[int], row_numbers: list[int]) -> list[int]:
+    """Returns the column of times in a wide table whose header does not name it: one before the stations, if any."""
+    leading = [column for column in spare if column not in row_numbers and column <= len(row_numbers)]
+    return leading[:1] or row_numbers[:1]
+
+
+def _repeating_time(table: Table, spare: list[int], variable: str | None) -> list[int]:
+    """Returns the column of times in a long table whose header does not name it: the first whose cells repeat."""
+    candidates = [column for column in spare if table.names[column] != variable] if variable else spare[:-1]
+    for column in candidates:
+        if pd.Index(table.cells[:, column]).has_duplicates:
+            return [column]
+    raise error(table.path, table.first_line, "a table with a row for each reading needs a column called time")
+
+
+def _row_times(table: Table, time_format: str | None) -> Times:
+    """Gives the rows of a table that has no times one second each."""
+    if time_format:
+        raise error(table.path, table.first_line, "time_format is given, but no column holds times")
+    return Times(np.arange(len(table.cells), dtype=float), 0.0, "none, so each row is a step")
+
+
+def _blank_markers(
+    table: Table, columns: list[int], numbers: np.ndarray, no_data: float | Sequence[float] | None
+) -> None:
+    """Turns the `no_data` among `numbers` [rows, columns] into NaN. If there are none, it asks about likely markers."""
+    markers = np.array([] if no_data is None else no_data, ndmin=1)
+    is_marked = np.isin(numbers, markers)
+    numbers[is_marked] = np.nan
+    table.refuse_numbers(abs(numbers) > MAX_READING, columns, "{} is too large; if it marks a gap, name it as no_data")
+    if is_marked.any() or (no_data is not None and not len(markers)):
+        return
+    if suspects := suspected_markers(numbers):
+        listed = ", ".join(f"{suspect:.12g}" for suspect in suspects)
+        fix = f"set no_data: [{listed}] if it marks a gap, or no_data: [] if it was measured"
+        table.refuse_numbers(np.isin(numbers, suspects), columns, f"{{}} lies far from all other readings; {fix}")
+
+
+def _variable_column(table: Table, columns: list[int], variable: str | None) -> int:
+    """Returns the column of readings: the one called `variable`, or else the only one of `columns`."""
+    left = {table.names[column]: column for column in columns}
     if variable is None and len(left) != 1:
         reason = f"expected one column of values, and found {quoted(', '.join(left))}; name one as variable"
         raise error(table.path, table.first_line, reason)
@@ -89,8 +155,8 @@ def _match_stations(table: Table, labels: list[str], node_of: dict[str, int]) ->
     for label in labels:
         if label not in node_of:
             reason = f"the graph has no station {quoted(label)}; {suggestion(label, node_of)}"
-            hint = "the header is a time, then the stations; or time, station, value"
-            raise error(table.path, None, f"{reason} ({hint})")
+            shapes = "the header is a time, then the stations; or time, station, value"
+            raise error(table.path, None, f"{reason} ({shapes}; graph.label chooses what names the graph's nodes)")
     nodes = np.array([node_of[label] for label in labels], np.int64)
     counts = np.bincount(nodes, minlength=len(node_of))
     for label, node in node_of.items():
@@ -100,12 +166,8 @@ def _match_stations(table: Table, labels: list[str], node_of: dict[str, int]) ->
     return nodes
 
 
-def _steps(table: Table, column: int, stations: int) -> tuple[np.ndarray, float]:
+def _steps(table: Table, column: int, seconds: np.ndarray, stations: int) -> tuple[np.ndarray, float]:
     """Returns the step of each row, and the seconds in a step. A step is the commonest interval between times."""
-    seconds = table.read_seconds(column)
-    texts = table.cells[:, column]
-    if all(map(_PACKED_DATE.fullmatch, texts)):
-        raise table.error(0, column, f"{quoted(texts[0])} may be a date or seconds; write a date as 2024-03-01T12:00")
     times, first_row, which = np.unique(seconds, return_index=True, return_inverse=True)
     if len(times) == 1:
         raise error(table.path, None, "a series needs more than one time")

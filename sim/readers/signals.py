@@ -1,5 +1,6 @@
 """Reads a signal on a graph: a header, then a row for each node with its label and its features."""
 
+import re
 from pathlib import Path
 from unicodedata import normalize
 
@@ -8,15 +9,20 @@ from scipy import sparse
 
 from sim.graph import Graph
 from sim.readers.files import error, quoted, read_utf8
+from sim.readers.notes import counted, note
 from sim.readers.tables.cells import is_number, is_word
-from sim.readers.tables.columns import NODE, counts_up, find_column
+from sim.readers.tables.columns import NODE, counts_up, find_column, words
 from sim.readers.tables.table import Table
+
+_SUMMARIES = re.compile(r"(sub)?totals?|totale|sum|summe|gesamt|mean|average|avg|median|min|max|minimum|maximum|std")
+_LEAST_SUMMED = 3
 
 
 def read_signal(path: Path, graph: Graph) -> tuple[Graph, np.ndarray, list[str]]:
     """Returns the graph, the signal [nodes, features] in the graph's node order, and the names of the features.
 
     Nodes found only in the file join the end of the graph, isolated. They have no position, so the graph loses its own.
+    A row such as `Total` is left out, unless the graph has a node of that name.
     """
     table = Table(path, read_utf8(path))
     names = _take_header(table, graph)
@@ -32,9 +38,39 @@ def read_signal(path: Path, graph: Graph) -> tuple[Graph, np.ndarray, list[str]]
     row_of = {label: row for row, label in enumerate(labels)}
     if missing := [label for label in graph.labels if label not in row_of]:
         raise error(path, None, _describe_missing(missing, extra))
+    summaries = [label for label in extra if _names_a_summary(label)]
+    extra = [label for label in extra if not _names_a_summary(label)]
+    if extra and extra[-1] == labels[-1] and _sums_the_others(numbers):
+        reason = f"{quoted(labels[-1])} is not in the graph, and its values are the sums of the rows above"
+        raise table.error(len(labels) - 1, column, f"{reason}; delete a total, or list a node in the graph")
     if extra:
         graph = _with_isolated(graph, extra)
-    return graph, numbers[[row_of[label] for label in graph.labels]], [names[feature] for feature in features]
+    values = numbers[[row_of[label] for label in graph.labels]]
+    titles = ", ".join(map(table.title, features[:8]))
+    facts = [
+        f"{counted(graph.nodes, 'node')}, {counted(len(features), 'feature')}: {titles}",
+        f"labels: {table.title(column)}",
+        f"values: from {values.min():g} to {values.max():g}",
+    ]
+    for what, found in {"summary rows left out": summaries, "added as isolated nodes": extra}.items():
+        if found:
+            facts.append(f"{what}: {len(found):,}, such as {quoted(found[0])}")
+    note(path, [*facts, *table.describe()])
+    return graph, values, [names[feature] for feature in features]
+
+
+def _names_a_summary(label: str) -> bool:
+    """Tells whether a row is labelled as a spreadsheet's totals are, such as `Total` or `Grand total:`."""
+    parts = [word for word in words(label) if word not in ("grand", "overall")]
+    return len(parts) == 1 and _SUMMARIES.fullmatch(parts[0]) is not None
+
+
+def _sums_the_others(numbers: np.ndarray) -> bool:
+    """Tells whether the last row of `numbers` [rows, features] is the sum of several above it."""
+    above, last = numbers[:-1], numbers[-1]
+    return bool(
+        above.any(axis=1).sum() >= _LEAST_SUMMED and last.any() and np.allclose(above.sum(axis=0), last, 1e-4, 0)
+    )
 
 
 def _take_header(table: Table, graph: Graph) -> list[str]:

@@ -1,25 +1,19 @@
-"""Reads measured link traces, which say how well each link delivered over time.
+"""Reads measured link traces, which say how well each link delivered over time: plain tables, and K7 files."""
 
-A trace is a plain table, or a K7 file. In a K7 file, line 1 is JSON. A sender transmits a burst of packets on one
-channel, and each node that heard any of them gets a row, so a link that delivered nothing has no row.
-"""
-
-import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sim.graph import Graph
+from sim.readers import k7
 from sim.readers.files import error, read_utf8
-from sim.readers.tables.cells import is_number
+from sim.readers.notes import counted, note
+from sim.readers.tables.cells import index_labels, is_number
 from sim.readers.tables.columns import DELIVERY, RECEIVER, SENDER, TIME, find_column
 from sim.readers.tables.table import Table
-
-MAX_CHANNELS = 256
-MAX_ROWS = 50_000_000
+from sim.readers.tables.times import find_time_columns, read_times
 
 
 @dataclass(frozen=True)
@@ -41,25 +35,37 @@ class LinkTrace:
     delivery: np.ndarray
 
 
-def read_trace(path: Path, channel: int | None = None) -> LinkTrace:
-    """Reads a table of time, sender, receiver and delivery, or a K7 file on one `channel` or averaged over all."""
-    settings, text = _split_k7_settings(path, read_utf8(path))
+def read_trace(
+    path: Path,
+    channel: int | None = None,
+    time_format: str | None = None,
+    bursts: bool | None = None,
+    graph: Graph | None = None,
+) -> LinkTrace:
+    """Reads a table of time, sender, receiver and delivery, or a K7 file on one `channel` or averaged over all.
+
+    `bursts` says whether a K7 file leaves out the nodes that heard nothing. Its rows that have an empty end stand for
+    links of the `graph`.
+    """
+    settings, text = k7.split_settings(path, read_utf8(path))
     table = Table(path, text)
-    time, sender, receiver, delivery = _find_columns(table)
-    nodes, labels, numbers = table.read([sender, receiver], [delivery])
-    table.refuse_numbers((numbers < 0) | (numbers > 1), [delivery], "{} is not a probability, from 0 to 1")
-    rows = pd.DataFrame(
-        {"sender": nodes[:, 0], "receiver": nodes[:, 1], "time": table.read_seconds(time), "delivery": numbers[:, 0]}
-    )
-    if settings is not None:
-        rows = _fill_in_bursts(table, settings, rows, channel)
-    elif channel is not None:
-        raise error(path, None, "only a K7 trace has channels to choose from")
-    rows = rows.drop_duplicates()
-    conflicts = rows.index[rows.duplicated(["sender", "receiver", "time"])]
-    if len(conflicts):
-        raise table.error(conflicts[0], delivery, "this link has another delivery at the same time; keep one")
+    rows, labels, times = _read_rows(table, time_format, is_k7=settings is not None)
+    facts = [f"duration: {rows['time'].max():,.6g} s", times]
+    if settings is None:
+        if channel is not None or bursts is not None:
+            raise error(path, None, "only a K7 trace has channels or bursts to choose from")
+        rows = _without_repeats(table, rows)
+    else:
+        if averages := (rows[["sender", "receiver"]] == k7.ANY_NODE).any(axis=1).sum():
+            facts.append(f"rows with an empty end, for links that have none of their own: {averages:,}")
+        rows, bursts = _from_k7(table, k7.on_channel(table, rows, channel), k7.burst_seconds(table, settings), bursts)
+        rows, labels = _spread_averages(rows, labels, graph)
+        facts.append(f"channel: {'the mean of all' if channel is None else channel}")
+        facts.append("bursts: a node with no row heard nothing" if bursts else "no bursts: a link keeps its last value")
+    if rows.empty:
+        raise error(path, None, "no row names both ends of a link, or stands for a link of a fixed graph")
     rows = rows.sort_values(["sender", "receiver", "time"])
+    note(path, [f"a trace of {counted(len(rows.drop_duplicates(['sender', 'receiver'])), 'directed link')}", *facts])
     return LinkTrace(labels, **{name: rows[name].to_numpy() for name in rows.columns})
 
 
@@ -79,81 +85,58 @@ def _find_columns(table: Table) -> list[int]:
     raise error(table.path, table.first_line, reason)
 
 
-def _split_k7_settings(path: Path, text: str) -> tuple[dict[str, Any] | None, str]:
-    """Returns a K7 file's line of JSON, or None for a plain table, and the text with that line left blank."""
-    first = re.match(r"\s*(\{.*)", text)
-    if not first:
-        return None, text
-    try:
-        return json.loads(first[1]), text[: first.start(1)] + text[first.end() :]
-    except (ValueError, RecursionError) as cause:
-        raise error(path, 1, f"a K7 trace starts with a line of JSON, and this is malformed: {cause}") from cause
+def _read_rows(table: Table, time_format: str | None, is_k7: bool) -> tuple[pd.DataFrame, list[str], str]:
+    """Returns the rows with their nodes as indices, the nodes' labels, and a fact on how the times were read."""
+    time, sender, receiver, delivery = _find_columns(table)
+    if not is_k7:
+        table.read([sender, receiver])  # refuses an empty end
+    ends = table.cells[:, [sender, receiver]]
+    nodes = np.full(ends.shape, k7.ANY_NODE)
+    nodes[ends != ""], labels = index_labels(ends[ends != ""])
+    numbers = table.read([], [delivery]).numbers
+    table.refuse_numbers((numbers < 0) | (numbers > 1), [delivery], "{} is not a probability, from 0 to 1")
+    times = read_times(table, find_time_columns(table.names) or [time], time_format)
+    columns = {"sender": nodes[:, 0], "receiver": nodes[:, 1], "time": times.seconds, "delivery": numbers[:, 0]}
+    return pd.DataFrame(columns), labels, f"times: {times.read}"
 
 
-def _fill_in_bursts(table: Table, settings: dict[str, Any], rows: pd.DataFrame, channel: int | None) -> pd.DataFrame:
-    """Turns the rows of a K7 file into a row at each of a sender's bursts for every node that ever heard it."""
-    column = find_column(table.names, ["channel"])
-    if column is None:
-        raise error(table.path, table.first_line, "a K7 trace needs a column 'channel'")
-    rows = rows.assign(channel=table.read([], [column]).numbers[:, 0])
-    channels = np.unique(rows["channel"])
-    if channel is not None:
-        if channel not in channels:
-            raise error(table.path, None, f"no channel {channel}; it has {', '.join(f'{c:g}' for c in channels[:40])}")
-        rows = rows[rows["channel"] == channel]
-    rows = rows.sort_values(["sender", "channel", "time"])
-    rows["time"] = _burst_starts(rows, _burst_seconds(table, settings))
-    senders = rows.groupby("sender")
-    filled_rows = (senders["time"].nunique() * senders["receiver"].nunique()).sum()
-    if len(channels) > MAX_CHANNELS or filled_rows > MAX_ROWS:
-        reason = f"the limits are {MAX_CHANNELS} channels and {MAX_ROWS:,} rows with zeros filled in"
-        raise error(table.path, None, reason)
-    return pd.concat([_average_channels(own).assign(sender=sender) for sender, own in senders], ignore_index=True)
+def _without_repeats(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
+    """Drops the rows that repeat another, and refuses two deliveries for one link and time."""
+    rows = rows.drop_duplicates()
+    conflicts = rows.index[rows.duplicated(["sender", "receiver", "time"])]
+    if len(conflicts):
+        reason = "this link has another delivery at the same time; keep one"
+        raise error(table.path, table.line(conflicts[0]), reason)
+    return rows
 
 
-def _burst_seconds(table: Table, settings: dict[str, Any]) -> float:
-    """Returns how far apart in time the rows of one burst may be, since a receiver may hear only its last packet."""
-    column = find_column(table.names, ["txcount"])
-    interval_ms = settings.get("interframe_duration")
-    if column is None or not isinstance(interval_ms, int | float) or not 0 <= interval_ms < 1e9:
-        return 0.0
-    packets = float(table.read([], [column]).numbers.max())
-    return packets * interval_ms / 1000 + 1  # times are cut to whole seconds
+def _from_k7(table: Table, rows: pd.DataFrame, seconds: float, bursts: bool | None) -> tuple[pd.DataFrame, bool]:
+    """Returns a K7 file's rows with their channels averaged, and whether they were taken as bursts of `seconds`."""
+    names_link = (rows[["sender", "receiver"]] != k7.ANY_NODE).all(axis=1)
+    if bursts is None:
+        bursts = k7.shows_bursts(rows[names_link], seconds)
+    if not bursts or not names_link.any():
+        return k7.latest_means(rows), False
+    parts = [k7.with_silences(table.path, rows[names_link], seconds), k7.latest_means(rows[~names_link])]
+    return pd.concat(parts, ignore_index=True), True
 
 
-def _burst_starts(rows: pd.DataFrame, seconds: float) -> list[float]:
-    """Returns the time at which each row's burst began. The rows are sorted by sender, channel and time."""
-    starts = []
-    burst = None
-    start = 0.0
-    heard: set[int] = set()
-    for sender, channel, receiver, time in rows[["sender", "channel", "receiver", "time"]].itertuples(index=False):
-        if (sender, channel) != burst or time > start + seconds or (receiver in heard and time > start):
-            burst = (sender, channel)
-            start = time
-            heard = set()
-        heard.add(receiver)
-        starts.append(start)
-    return starts
+def _spread_averages(rows: pd.DataFrame, labels: list[str], graph: Graph | None) -> tuple[pd.DataFrame, list[str]]:
+    """Replaces the rows that have an empty end by rows for the graph's links that have none of their own.
 
-
-def _average_channels(rows: pd.DataFrame) -> pd.DataFrame:
-    """Gives each of one sender's links, at each burst, the mean of the latest burst on every channel so far."""
-    times, time_index = np.unique(rows["time"], return_inverse=True)
-    receivers, receiver_index = np.unique(rows["receiver"], return_inverse=True)
-    channels = rows["channel"].to_numpy()
-    delivery = rows["delivery"].to_numpy()
-    total = np.zeros((len(times), len(receivers)))
-    channels_measured = np.zeros((len(times), 1))
-    for channel in np.unique(channels):
-        own = channels == channel
-        bursts, burst_index = np.unique(time_index[own], return_inverse=True)
-        values = np.zeros((1 + len(bursts), len(receivers)))  # row 0 holds before the channel's first burst
-        values[1 + burst_index, receiver_index[own]] = delivery[own]
-        latest = np.searchsorted(bursts, np.arange(len(times)), side="right")
-        total += values[latest]
-        channels_measured[latest > 0] += 1
-    mean = (total / channels_measured).ravel()
-    return pd.DataFrame(
-        {"receiver": np.tile(receivers, len(times)), "time": times.repeat(len(receivers)), "delivery": mean}
-    )
+    Such a link takes its sender's rows, or else its receiver's, or else those of the whole network.
+    """
+    ends = ["sender", "receiver"]
+    is_open = rows[ends] == k7.ANY_NODE
+    parts = [rows[~is_open.any(axis=1)]]
+    if graph is None or len(parts[0]) == len(rows):
+        return parts[0], labels
+    labels = list(dict.fromkeys([*labels, *graph.labels]))
+    numbers = pd.Index(labels).get_indexer(pd.Index(graph.labels))
+    receivers, senders = graph.matrix.nonzero()
+    links = pd.DataFrame({"sender": numbers[senders], "receiver": numbers[receivers]})
+    for empty in (["receiver"], ["sender"], ends):
+        links = links[~pd.MultiIndex.from_frame(links).isin(pd.MultiIndex.from_frame(parts[-1][ends]))]
+        averages = rows[(is_open == np.isin(ends, empty)).all(axis=1)].drop(columns=empty)
+        parts.append(links.merge(averages, how="cross" if empty == ends else "inner"))
+    return pd.concat(parts, ignore_index=True), labels

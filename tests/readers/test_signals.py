@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+import sim
 from sim.errors import InputError
 from sim.readers.signals import read_signal
+from sim.reports.headlines import headlines
 
 
 @pytest.mark.parametrize(
@@ -47,3 +49,32 @@ def test_numbers_are_rounded_correctly(read, write):
 def test_refusals(content, message, read, write):
     with pytest.raises(InputError, match=rf"signal\.csv.*{message}"):
         read_signal(write(content, "signal.csv"), read("a,b\n"))
+
+
+def test_a_row_of_totals_is_no_node(read, write):
+    content = "node,x\na,1\nb,2\nc,4\nGrand Total,7\n"
+    graph, values, _ = read_signal(write(content, "signal.csv"), read("a,b\nb,c\n"))
+    assert (graph.labels, values.tolist()) == (["a", "b", "c"], [[1], [2], [4]])
+    with pytest.raises(InputError, match=r"line 5, .*'Razem' is not in the graph, and its values are the sums"):
+        read_signal(write(content.replace("Grand Total", "Razem"), "signal.csv"), graph)
+    assert read_signal(write("node,x\na,1\nTotal,1\n", "signal.csv"), read("a,Total\n"))[0].nodes == 2
+
+
+def scenario(write, taps):
+    world = {"kind": "signal", "graph": write("a,b\n"), "signal": write("node,x,y\na,1,2\nb,3,4\n", "signal.csv")}
+    return {"world": world, "controller": {"kind": "gnn", "layers": [{"taps": [taps]}]}}
+
+
+def test_a_first_layer_that_is_too_wide_is_named(write):
+    with pytest.raises(InputError, match=r"has 2 features \(x, y\), and the controller's first layer takes 5"):
+        sim.check(scenario(write, [[1]] * 5))
+
+
+def test_a_run_says_how_each_file_was_read(write):
+    trace = {"kind": "trace", "file": write("0 a b 1\n0 b a 1\n", "trace.txt")}
+    summary = sim.run(scenario(write, [[1]] * 2) | {"links": [trace]}).summary
+    assert [line.partition(";")[0] for name, line in headlines(summary) if name == "read"] == [
+        "data.csv: 2 nodes, 1 undirected link",
+        "signal.csv: 2 nodes, 2 features: 'x', 'y'",
+        "trace.txt: a trace of 2 directed links",
+    ]

@@ -33,6 +33,7 @@ KEYS = {
     "sender": ("edges",),
     "parallel": ("edges", *_ATTRIBUTED),
     "label": ("coordinates", *_ATTRIBUTED),
+    "time_format": ("trace",),
     "axes": ("coordinates",),
     "unit": ("coordinates", *_ATTRIBUTED),
 }

@@ -12,6 +12,7 @@ from sim.readers.graphs.assembly import LinkList, from_links
 from sim.readers.graphs.ends import find_ends, named_ends, plainly_named_ends
 from sim.readers.graphs.source import GraphSource
 from sim.readers.graphs.statements import find_directions, konect_kind, skip_counts
+from sim.readers.notes import collected_notes
 from sim.readers.tables.cells import index_labels, is_number, is_word
 from sim.readers.tables.columns import find_column, heads_numbers, plain_name
 from sim.readers.tables.table import Table
@@ -56,7 +57,8 @@ def read_edges(source: GraphSource) -> Graph:
 def read_traced_links(source: GraphSource) -> Graph:
     """Reads a link trace as the directed links that ever delivered, each of weight 1."""
     source.refuse_named_weight("a trace's links all weigh 1, unless it is read with format: edges")
-    trace = read_trace(source.path)
+    with collected_notes():  # the graph has a line of its own
+        trace = read_trace(source.path, time_format=source.spec.time_format)
     source.facts.append(f"duration: {trace.time.max():g} s")
     heard = trace.delivery > 0
     links = LinkList(trace.sender[heard], trace.receiver[heard], np.ones(heard.sum()), directed=True)

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from sim.errors import InputError, suggestion
 from sim.readers.files import error, line_at, quoted
-from sim.readers.tables.cells import as_number, index_labels, is_number, parse_numbers
+from sim.readers.tables.cells import as_number, index_labels, parse_numbers
 from sim.readers.tables.columns import plain_name
 from sim.readers.tables.layout import SEPARATORS, TableRow, count_title_rows, find_separator
 
@@ -22,7 +21,6 @@ _COMMENT = re.compile(r"(?m)^[ \t]*([#%].*)")
 _BLANK_LINE = re.compile(r"\n(?=[ \t,;]*\n)")
 _SPREADSHEET_ERROR = re.compile(r"(?m)^[ \t]*(#N/A|#[A-Z/0]+[!?])[ \t,;|]")
 _QUOTE_OR_REMARK = re.compile(r'("[^"\n]*")|(?<=[ \t])#[ \t].*')
-_OTHER_TIME_UNIT = re.compile(r"[\W_]([mµun]s|\w+seconds|min|minutes|h|hours|days)\W*$", re.IGNORECASE)
 
 
 class Columns(NamedTuple):
@@ -153,22 +151,6 @@ class Table:
             reason = f"the label {quoted(doubtful)} starts like the file's comment lines, which may be rows too"
             raise label_error(doubtful, f"{reason}; put such labels in quotes and drop the comments")
         return Columns(nodes, names, values)
-
-    def read_seconds(self, column: int) -> np.ndarray:
-        """Reads a column of seconds or ISO date-times as seconds [rows] from the earliest. UTC is the default zone."""
-        if self.names and _OTHER_TIME_UNIT.search(self.names[column]):
-            raise error(self.path, self.first_line, f"{quoted(self.names[column])} is not in seconds; convert it")
-        indices, texts, _ = self.read([column])
-        if is_number(texts[0]):
-            seconds = self.read([], [column]).numbers[:, 0]
-            return seconds - seconds.min()
-        dated = [text if text[:4].isdecimal() else "" for text in texts]  # pandas would read 'now' as a date
-        moments = pd.to_datetime(dated, format="ISO8601", utc=True, errors="coerce")[indices[:, 0]]
-        if moments.hasnans:
-            row = int(moments.isna().argmax())
-            expected = "is neither seconds nor an ISO date-time such as 2024-03-01T12:00:00"
-            raise self.error(row, column, f"{quoted(self.cells[row, column])} {expected}")
-        return (moments - moments.min()).total_seconds().to_numpy()
 
     def line(self, row: int) -> int:
         """Returns the line of the file on which a row stands. This scans the file, so it is meant for errors."""

@@ -101,9 +101,8 @@ class Recorded:
 
     def __init__(self, spec: SensorSpec, stations: Sequence[str]) -> None:
         assert spec.series is not None and spec.split is not None
-        self.series = read_series(spec.series, stations, spec.variable)
+        self.series = read_series(spec.series, stations, spec.variable, spec.time_format, spec.no_data)
         values = pd.DataFrame(self.series.values)
-        values = values if spec.no_data is None else values.mask(values == spec.no_data)
         self.steps, self.dt, self.known = len(values), self.series.dt, values.notna().to_numpy()
         shares = np.cumsum([0, spec.split.training, spec.split.validation])
         self.bounds = np.append(np.rint(shares * self.steps).astype(int), self.steps)

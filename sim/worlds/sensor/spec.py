@@ -5,9 +5,10 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from sim.readers.graph_spec import GraphSpec
-from sim.section import Count, InputFile, NonNegative, Probability, Section, refuse
+from sim.section import Count, InputFile, NonNegative, Probability, Section, either, refuse
 from sim.worlds.spec import WorldSpec
 
+Markers = Annotated[float | list[float], either("a number", "a list of numbers")]
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
@@ -36,7 +37,8 @@ class SensorSpec(WorldSpec):
     field: FieldSpec | None = None
     series: InputFile | None = Field(None, description="Your own readings, in place of a generated field.")
     variable: str | None = Field(None, description="The series' column of values, where it has several.")
-    no_data: float | None = Field(None, description="A number that marks a gap in the series, such as -999.")
+    time_format: str | None = Field(None, description="How the series writes its times, where that is in doubt.")
+    no_data: Markers | None = Field(None, description="The numbers that mark a gap in the series, such as -999.")
     split: SplitSpec | None = None
     unit: str | None = Field(None, max_length=40, description="The readings' unit, for the plots.")
     noise: Annotated[NonNegative, Field(le=1e30)] = Field(0.0, description="The deviation of the noise to add.")
@@ -67,7 +69,7 @@ class SensorSpec(WorldSpec):
             refuse("nodes", "give either nodes or a graph")
         if self.graph and self.graph.weight not in (None, "none"):
             refuse("graph.weight", "this world weighs each link by how alike its two stations are")
-        for key in ("steps", "field") if self.series else ("variable", "no_data", "split"):
+        for key in ("steps", "field") if self.series else ("variable", "time_format", "no_data", "split"):
             if getattr(self, key) is not None:
                 refuse(key, "applies to a generated field, not to a series" if self.series else "needs a series")
         if self.split and self.split.training + self.split.validation >= 1:

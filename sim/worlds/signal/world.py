@@ -11,6 +11,7 @@ from gnn.inbox import Fields
 from sim.draws import WORLD, Rows
 from sim.errors import InputError
 from sim.readers.graphs import read_graph
+from sim.readers.notes import counted
 from sim.readers.signals import read_signal
 from sim.worlds.partials import Moments
 from sim.worlds.signal.spec import SignalSpec
@@ -39,12 +40,16 @@ class Signal(World):
             self.graph, self.values, names = read_signal(spec.signal, self.graph)
             self.features = len(names)
             if features not in (None, self.features):
-                raise InputError(f"{spec.signal}: has {len(names)} features ({', '.join(names)}), not {features}")
+                wanted = "world.features is" if spec.features else "the controller's first layer takes"
+                found = f"has {counted(len(names), 'feature')} ({', '.join(names)})"
+                raise InputError(f"{spec.signal}: {found}, and {wanted} {features}")
         self.nodes = self.graph.nodes
         if isinstance(spec.target, Path):
             extended, self.wanted, _ = read_signal(spec.target, self.graph)
-            for label in extended.labels[self.nodes :][:1]:
-                raise InputError(f"{spec.target}: node '{label}' is not in the graph or the signal")
+            if extended.nodes > self.nodes:
+                raise InputError(
+                    f"{spec.target}: node '{extended.labels[self.nodes]}' is not in the graph or the signal"
+                )
         self.noise, self.target, self.sensings = spec.noise, spec.target, {"signal": OwnSignal(self.features)}
         self.actions = None if spec.target is None else self.features if self.wanted is None else self.wanted.shape[1]
 
