@@ -3,18 +3,13 @@
 import torch
 from torch import Tensor
 
+from agents.bus.gains import per_limit
 from agents.program import Readings
 from agents.sensing import Sensing
 from gnn.inbox import Inbox
 
 TYPICAL_ERROR = 0.05  # Hz
 TYPICAL_RAMP = 1.0  # Hz/s
-
-
-def per_limit(readings: Readings, name: str) -> Tensor:
-    """A reading in MW as a share of the bus's limit; zero where the bus is not controllable."""
-    limit = readings["limit"]
-    return readings[name] * torch.where(limit > 0, 1 / limit, 0)
 
 
 class FrequencySensing(Sensing):

@@ -2,17 +2,100 @@
 
 import numpy as np
 import pytest
+import torch
 from scipy import linalg
 
 import sim
+from agents.bus.gains import gain_ceiling, safe_feedforward
+from agents.program import Readings
 from sim.worlds.grid import lqr
-from tests.support import assert_same_run, job_of, on_engine, on_threads
+from sim.worlds.grid.spec import CASES
+from tests.support import SHARED, assert_same_run, job_of, needs_shared, on_engine, on_threads
 from tests.worlds.grids import QUIET, grid_scenario, history
 
 STEP = QUIET | {"events": [{"time": 0, "bus": 16, "load": 300}]}
 BUSY = {"load_steps": {"within": 0.5}, "line_trips": {"p": 1, "within": 0.5}, "steps": 15}
 FAULTS = [{"kind": "loss", "p": 0.3}, {"kind": "delay", "rounds": 1}, {"kind": "crash", "nodes": [30], "from": 8}]
 RATINGS = np.array([1040, 677.871, 725, 652, 508, 687, 580, 564, 865, 1100])  # bus 31 is set above its Pmax
+DEFAULTS = ["droop", "dapi", "expert"]
+CORNERS = [{"inertia": 1, "dt": 0.05}, {"inertia": 8, "dt": 0.2}, {"inertia": 8, "dt": 0.05}, {"inertia": 1, "dt": 0.2}]
+LOPSIDED = """function mpc = lopsided
+mpc.version = '2';
+mpc.baseMVA = 100;
+mpc.bus = [1 3 0 0 0 0 1 1 0 220 1 1.1 0.9; 2 1 300 0 0 0 1 1 0 220 1 1.1 0.9; 3 2 0 0 0 0 1 1 0 220 1 1.1 0.9];
+mpc.gen = [1 300 0 0 0 1 100 1 1000 0; 3 0 0 0 0 1 100 1 8 0];
+mpc.branch = [1 2 0 0.02 0 0 0 0 0 0 1 -360 360; 2 3 0 0.1 0 0 0 0 0 0 1 -360 360];
+"""
+
+
+def assert_safe(controller, links=(), steps=100, **world):
+    """The meters' noise alone keeps the grid within 0.02 Hz, and the swing after a load step dies away."""
+    undisturbed = QUIET | {"noise": {}, "steps": 50, "physics_dt": world.get("dt", 0.05) / 5} | world
+    assert abs(history(grid_scenario(controller, links, **undisturbed))["frequency"]).max() < 0.02
+    struck = undisturbed | QUIET | {"load_steps": {"count": 1, "share": 1, "size": 0.1, "within": 0}, "steps": steps}
+    frequency = history(grid_scenario(controller, links, **struck))["frequency"]
+    assert np.ptp(frequency[-15:], axis=0).max() < 0.05 * abs(frequency).max()
+
+
+@pytest.mark.parametrize("controller", DEFAULTS)
+@pytest.mark.parametrize("case", CASES)
+def test_no_default_controller_unsettles_a_stock_case(case, controller):
+    corners = CORNERS if case == "case118" else CORNERS[CASES.index(case) % 2 :: 2]
+    for corner in corners:
+        assert_safe(controller, case=case, **corner)
+
+
+@pytest.mark.parametrize("controller", DEFAULTS)
+@pytest.mark.parametrize("case", ["case33bw", "case1354pegase", "pglib_opf_case39_epri"])
+@needs_shared
+def test_no_default_controller_unsettles_a_case_file(case, controller):
+    assert_safe(controller, case=SHARED / "data" / "power" / f"{case}.m", inertia=2)
+
+
+@pytest.mark.parametrize("controller", DEFAULTS)
+def test_no_default_controller_unsettles_a_small_machine_beside_a_large_one(controller, tmp_path):
+    (tmp_path / "lopsided.m").write_text(LOPSIDED)
+    for corner in [{}, CORNERS[-1]]:
+        assert_safe(controller, steps=200, case=tmp_path / "lopsided.m", **corner)
+
+
+def test_a_line_trip_does_not_unsettle_the_expert():
+    world = QUIET | {"case": "case118", "dt": 0.1, "steps": 80, "line_trips": {"p": 1, "within": 0}}
+    metrics = sim.run(grid_scenario("expert", **world) | {"episodes": 6}).metrics
+    assert metrics["settled"] == 1
+
+
+@pytest.mark.parametrize("decay", [0.005, 0.06, 1])
+def test_no_swing_grows_below_the_ceiling_and_one_does_above_it(decay):
+    """One machine swings against a stiff grid, with M = T and D = `decay`, by `turns` radians a period."""
+    own = Readings(inertia=torch.tensor(0.01), damping=torch.tensor(float(decay)), limit=torch.tensor(1.0))
+    feedforward = safe_feedforward(own, 0.01).item()
+    ceiling = gain_ceiling(own, feedforward, 0.01).item()
+    turns = np.linspace(0.02, 10, 1000)
+    flow = np.zeros((len(turns), 3, 3))
+    flow[:, 0, 1] = turns**2
+    flow[:, 1] = [-1, -decay, 1]
+    held = linalg.expm(flow)[:, :2]
+
+    def growth(gain):
+        return abs(np.linalg.eigvals(held[..., :2] + held[..., 2:] * [feedforward, -gain])).max()
+
+    assert growth(0.9 * ceiling) < 1 < growth(1.3 * ceiling)
+
+
+def test_a_stated_gain_gives_every_bus_the_textbook_controller():
+    whole = {"kind": "dapi", "gain": 14.3, "integral": 119, "mixing": 1.52, "feedforward": 0}
+    expected = history(grid_scenario(whole, steps=20, **STEP))
+    found = history(grid_scenario({"kind": "dapi", "integral": 119}, steps=20, **STEP))
+    np.testing.assert_array_equal(found["control"], expected["control"])
+    np.testing.assert_allclose(expected["action"][1], -(14.3 + 119 * 0.05) * expected["frequency"][1])
+
+
+@pytest.mark.parametrize("case", ["case9", "case39", "case118"])
+def test_default_dapi_costs_under_twice_what_the_expert_does(case):
+    changes = {"seed": 7, "episodes": 6, "world.case": case}
+    expert = sim.run(sim.load("grid", changes | {"controller": "expert"})).metrics["cost"]
+    assert sim.run(sim.load("grid", changes | {"controller": "dapi"})).metrics["cost"] < 2 * expert
 
 
 def test_droop_leaves_the_error_that_theory_gives():
@@ -31,9 +114,10 @@ def test_integral_action_restores_the_frequency_and_shares_the_load_by_the_limit
 
 
 def test_a_lost_message_cuts_no_line():
-    silent = history(grid_scenario("dapi", [{"kind": "loss", "p": 1}], steps=30, **STEP))
-    deaf = history(grid_scenario({"kind": "dapi", "mixing": 0}, steps=30, **STEP))
-    heard = history(grid_scenario("dapi", steps=30, **STEP))
+    uniform = {"kind": "dapi", "gain": 14.3}
+    silent = history(grid_scenario(uniform, [{"kind": "loss", "p": 1}], steps=30, **STEP))
+    deaf = history(grid_scenario(uniform | {"mixing": 0}, steps=30, **STEP))
+    heard = history(grid_scenario(uniform, steps=30, **STEP))
     np.testing.assert_array_equal(silent["frequency"], deaf["frequency"])
     assert abs(silent["control"] - heard["control"]).max() > 1
 
@@ -42,7 +126,7 @@ def test_the_regulator_solves_the_riccati_equation(random):
     a, b, r = random.normal(0, 0.6, (6, 6)), random.normal(size=(6, 2)), np.array([0.5, 2])
     value = linalg.solve_discrete_are(a, b, np.eye(6), np.diag(r))
     expected = -np.linalg.solve(np.diag(r) + b.T @ value @ b, b.T @ value @ a)
-    np.testing.assert_allclose(lqr._regulator(a, b, np.eye(6), r), expected, rtol=1e-8)
+    np.testing.assert_allclose(lqr._regulator(a, b, np.eye(6), np.diag(r)), expected, rtol=1e-8)
 
 
 def test_the_expert_shares_with_controllable_loads(tmp_path):

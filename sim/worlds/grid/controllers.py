@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from sim.worlds.grid.world import Grid
     from sim.worlds.world import World
 
+# The default gains, as shares of each bus's ceiling.
+DROOP_GAIN = 0.7
+DAPI_GAIN = 0.65
+DAPI_RATE = 0.14
+# What a scenario gets for the keys that it leaves out, once it states a gain. These are tuned for case39.
+UNIFORM_DAPI = {"gain": 14.3, "integral": 119.0, "mixing": 1.52, "feedforward": 0.0}
+
 
 class GridExpertSpec(ControllerSpec):
     """Centralized: a linear-quadratic regulator with integral action, whose rate `integral` is per second."""
@@ -30,26 +37,38 @@ class GridExpertSpec(ControllerSpec):
 
 
 class DroopSpec(ControllerSpec):
-    """Injects in proportion to its own frequency error. `gain` is in limits per Hz."""
+    """Injects in proportion to its own frequency error, and to the power that is drawn from its machine.
 
-    gain: Amount = 25.5
-    feedforward: Probability = 0.0
+    By default each bus works out its own gains. A stated `gain`, in limits per Hz, holds for every bus.
+    """
+
+    gain: Amount | None = None
+    feedforward: Probability | None = None
 
     def build(self, world: World) -> Program:
-        from agents.bus.classical import Droop
+        from agents.bus.classical import Droop, Gains, OwnGains
 
-        return Droop(self.gain, self.feedforward)
+        if self.gain is None:
+            return Droop(OwnGains(world.dt, self.feedforward, DROOP_GAIN))
+        return Droop(Gains(self.feedforward or 0.0, self.gain))
 
 
 class DapiSpec(ControllerSpec):
-    """Distributed averaging PI: droop, and an integral of the error that the buses average with their neighbours."""
+    """Distributed averaging PI: droop, and an integral of the error that the buses average with their neighbours.
 
-    gain: Amount = 14.3
-    integral: Amount = 119.0
-    mixing: Annotated[float, Field(ge=0, le=2)] = 1.52
-    feedforward: Probability = 0.0
+    By default each bus works out its own gains. With a stated `gain` or `integral`, all buses have the same.
+    """
+
+    gain: Amount | None = None
+    integral: Amount | None = None
+    mixing: Annotated[float, Field(ge=0, le=2)] | None = None
+    feedforward: Probability | None = None
 
     def build(self, world: World) -> Program:
-        from agents.bus.classical import Dapi
+        from agents.bus.classical import Dapi, Gains, OwnGains
 
-        return Dapi(self.gain, self.feedforward, self.integral * world.dt, self.mixing)
+        if self.gain is None and self.integral is None:
+            return Dapi(OwnGains(world.dt, self.feedforward, DAPI_GAIN, DAPI_RATE), self.mixing)
+        settings = UNIFORM_DAPI | self.model_dump(include=set(UNIFORM_DAPI), exclude_none=True)
+        uniform = Gains(settings["feedforward"], settings["gain"], settings["integral"] * world.dt)
+        return Dapi(uniform, settings["mixing"])

@@ -19,11 +19,14 @@ GAMMA = 1 - 0.5**0.5
 REACH = (1 - GAMMA) / GAMMA
 TOLERANCE = 1e-6  # radians in Newton's last correction, which leaves an error about a thousand times smaller
 # These four matter only once a line nears 90° or a bus is cut off. They keep the iteration finite there.
-ITERATIONS, LONGEST_MOVE, LEAST_SLOPE, LEAST_PIVOT = 30, 0.5, 0.05, 1e-9
+ITERATIONS = 30
+LONGEST_MOVE = 0.5
+LEAST_SLOPE = 0.05
+LEAST_PIVOT = 1e-9
 
 
-class Lines(NamedTuple):
-    """Each [lines]: the two ends, the steady flow, and the line's entry in the factor."""
+class Branches(NamedTuple):
+    """Holds each line's two ends, its steady flow, and its entry in the factor. Each field is [lines]."""
 
     start: np.ndarray
     end: np.ndarray
@@ -32,7 +35,10 @@ class Lines(NamedTuple):
 
 
 class Pattern(NamedTuple):
-    """The factor's entries below the diagonal. Bus i's column holds rows[first[i]:last[i]], in elimination `order`."""
+    """Says where the factor has entries below the diagonal.
+
+    Bus i's column holds rows[first[i]:last[i]], and the buses are eliminated in this `order`.
+    """
 
     order: np.ndarray
     first: np.ndarray
@@ -42,9 +48,9 @@ class Pattern(NamedTuple):
 
 @kernel
 def factorize(
-    lines: Lines, pattern: Pattern, weight: np.ndarray, own: np.ndarray, pivots: np.ndarray, lower: np.ndarray
+    lines: Branches, pattern: Pattern, weight: np.ndarray, own: np.ndarray, pivots: np.ndarray, lower: np.ndarray
 ) -> None:
-    """diag(own) + the Laplacian of `weight` = (I + lower) diag(pivots) (I + lower)ᵀ."""
+    """Factorizes diag(own) + the Laplacian of `weight` as (I + lower) diag(pivots) (I + lower)ᵀ."""
     order, first, last, rows = pattern
     lower[:] = 0.0
     for bus in range(len(own)):
@@ -55,7 +61,8 @@ def factorize(
         lower[lines.entry[line]] -= weight[line]
     for bus in order:
         for entry in range(first[bus], last[bus]):
-            row, ratio = rows[entry], lower[entry] / pivots[bus]
+            row = rows[entry]
+            ratio = lower[entry] / pivots[bus]
             pivots[row] -= ratio * lower[entry]
             target = first[row]
             for below in range(entry + 1, last[bus]):
@@ -67,6 +74,7 @@ def factorize(
 
 @kernel
 def _solve(pattern: Pattern, pivots: np.ndarray, lower: np.ndarray, x: np.ndarray) -> None:
+    """Replaces `x` by the solution of the factorized system whose right side it is."""
     order, first, last, rows = pattern
     for bus in order:
         for entry in range(first[bus], last[bus]):
@@ -79,8 +87,10 @@ def _solve(pattern: Pattern, pivots: np.ndarray, lower: np.ndarray, x: np.ndarra
 
 
 @kernel
-def _subtract_export(lines: Lines, circuits: np.ndarray, angle: np.ndarray, power: np.ndarray) -> None:
-    (start, end, steady, _), susceptance, across = lines, circuits[0], circuits[1]
+def _subtract_export(lines: Branches, circuits: np.ndarray, angle: np.ndarray, power: np.ndarray) -> None:
+    """Takes from each bus's `power` what its lines carry away beyond the steady flow."""
+    start, end, steady, _ = lines
+    susceptance, across = circuits[0], circuits[1]
     for line in range(len(start)):
         flow = susceptance[line] * np.sin(across[line] + angle[start[line]] - angle[end[line]]) - steady[line]
         power[start[line]] -= flow
@@ -88,8 +98,10 @@ def _subtract_export(lines: Lines, circuits: np.ndarray, angle: np.ndarray, powe
 
 
 @kernel
-def _slopes(lines: Lines, circuits: np.ndarray, angle: np.ndarray, weight: np.ndarray) -> None:
-    (start, end, _, _), susceptance, across = lines, circuits[0], circuits[1]
+def _slopes(lines: Branches, circuits: np.ndarray, angle: np.ndarray, weight: np.ndarray) -> None:
+    """Fills `weight` with the derivative of each line's flow by the angle across it."""
+    start, end, _, _ = lines
+    susceptance, across = circuits[0], circuits[1]
     for line in range(len(start)):
         weight[line] = susceptance[line] * max(
             np.cos(across[line] + angle[start[line]] - angle[end[line]]), LEAST_SLOPE
@@ -97,7 +109,8 @@ def _slopes(lines: Lines, circuits: np.ndarray, angle: np.ndarray, weight: np.nd
 
 
 @kernel
-def _add_laplacian(lines: Lines, weight: np.ndarray, x: np.ndarray, sign: float, total: np.ndarray) -> None:
+def _add_laplacian(lines: Branches, weight: np.ndarray, x: np.ndarray, sign: float, total: np.ndarray) -> None:
+    """Adds sign · L x to `total`, where L is the Laplacian of `weight`."""
     for line in range(len(weight)):
         flow = sign * weight[line] * (x[lines.start[line]] - x[lines.end[line]])
         total[lines.start[line]] += flow
@@ -106,7 +119,7 @@ def _add_laplacian(lines: Lines, weight: np.ndarray, x: np.ndarray, sign: float,
 
 @kernel
 def forward(
-    lines: Lines,
+    lines: Branches,
     pattern: Pattern,
     inertia: np.ndarray,
     damping: np.ndarray,
@@ -116,16 +129,19 @@ def forward(
     state: np.ndarray,
     path: np.ndarray,
 ) -> None:
-    """Turn `state` [3, episodes, buses] from (θ, ω, p) into (θ, ω, export), a control period later.
+    """Turns `state` [3, episodes, buses] from (θ, ω, p) into (θ, ω, export), a control period later.
 
     circuits  [episodes, 2, lines], each line's susceptance, zero if it is open, and the steady angle across it
     path      [episodes, stages, buses], filled with each stage's θ; or [episodes, 0, buses]
     """
-    own, buses = (inertia / a + damping) / a, len(inertia)
+    own = (inertia / a + damping) / a
+    buses = len(inertia)
     pivots, move, base_angle, base_speed, old_angle, old_speed = np.empty((6, buses))
-    weight, lower = np.empty(len(lines.start)), np.empty(len(pattern.rows))
+    weight = np.empty(len(lines.start))
+    lower = np.empty(len(pattern.rows))
     for episode in range(state.shape[1]):
-        angle, speed, power, present = state[0, episode], state[1, episode], state[2, episode], circuits[episode]
+        angle, speed, power = state[0, episode], state[1, episode], state[2, episode]
+        present = circuits[episode]
         for stage in range(stages):
             for bus in range(buses):
                 if stage % 2 == 0:
@@ -163,7 +179,7 @@ def forward(
 
 @kernel
 def backward(
-    lines: Lines,
+    lines: Branches,
     pattern: Pattern,
     inertia: np.ndarray,
     damping: np.ndarray,
@@ -173,10 +189,12 @@ def backward(
     gradient: np.ndarray,
     path: np.ndarray,
 ) -> None:
-    """Turn the `gradient` with respect to the result of `forward` into that with respect to its argument."""
-    own, buses = (inertia / a + damping) / a, len(inertia)
+    """Turns the `gradient` with respect to the result of `forward` into that with respect to its argument."""
+    own = (inertia / a + damping) / a
+    buses = len(inertia)
     pivots, dual, old_angle, old_speed = np.zeros((4, buses))
-    weight, lower = np.empty(len(lines.start)), np.empty(len(pattern.rows))
+    weight = np.empty(len(lines.start))
+    lower = np.empty(len(pattern.rows))
     for episode in range(gradient.shape[1]):
         angle, speed, power = gradient[0, episode], gradient[1, episode], gradient[2, episode]
         for stage in range(stages - 1, -1, -1):

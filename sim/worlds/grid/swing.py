@@ -25,7 +25,7 @@ class Swing:
         self.susceptance, self.slopes = case.susceptance, case.susceptance * np.cos(self.across)
         pattern, entry = _eliminate(case)
         start, end = case.ends.T.astype(np.uint32, order="C")
-        lines = kernels.Lines(start, end, case.susceptance * np.sin(self.across), entry)
+        lines = kernels.Branches(start, end, case.susceptance * np.sin(self.across), entry)
         substeps = max(LEAST_SUBSTEPS, math.ceil(dt / physics_dt - 1e-9))
         self.stages, per_radian = 2 * substeps, (buses.inertia / math.tau, buses.damping / math.tau)
         self.constants = (lines, pattern, *per_radian, kernels.GAMMA * dt / substeps, self.stages)
@@ -75,7 +75,7 @@ def _eliminate(case: Case) -> tuple[kernels.Pattern, np.ndarray]:
 
 
 def _require_stable(
-    case: Case, lines: kernels.Lines, pattern: kernels.Pattern, slopes: np.ndarray, dynamic: np.ndarray
+    case: Case, lines: kernels.Branches, pattern: kernels.Pattern, slopes: np.ndarray, dynamic: np.ndarray
 ) -> None:
     """An implicit method would hide a mode that grows very fast, so look for one.
 

@@ -38,7 +38,7 @@ class Grid(World):
     """
 
     kind = "grid"
-    sensors = ("frequency", "power", "control", "limit", "inertia")
+    sensors = ("frequency", "power", "control", "limit", "inertia", "damping")
     sensings = {"power": PowerSensing(), "frequency": FrequencySensing()}
     actions = 1
     coupled = True
@@ -65,6 +65,7 @@ class Grid(World):
             "control": state["control"],
             "limit": _column(self.buses.limit[rows.node], like),
             "inertia": _column(self.buses.inertia[rows.node], like),
+            "damping": _column(self.buses.damping[rows.node], like),
         }
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
