@@ -13,12 +13,13 @@ from gnn.inbox import Fields, Inbox
 class Observer(Program):
     """Gives the own `sensors`, the `sensing`, and the mean of the `say` numbers that those heard have `said`.
 
+    With no `sensing`, it gives in its place the number of those heard and the mean of their sensors.
     The policy puts what a node is to say into its memory.
     """
 
     acts = False
 
-    def __init__(self, sensing: Sensing, sensors: Sequence[str], say: int) -> None:
+    def __init__(self, sensing: Sensing | None, sensors: Sequence[str], say: int) -> None:
         super().__init__()
         self.sensing = sensing
         self.sensors = sensors
@@ -28,8 +29,16 @@ class Observer(Program):
         return {"said": readings[self.sensors[0]].new_zeros(len(readings["node"]), self.say)} if self.say else {}
 
     def message(self, readings: Readings, memory: Fields) -> Fields:
+        if self.sensing is None:
+            return {name: readings[name] for name in self.sensors} | memory
         return self.sensing.message(readings) | memory
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
-        told = [inbox.sum("said") / inbox.count().clamp(min=1)] if self.say else []
-        return memory, torch.cat([*(readings[name] for name in self.sensors), self.sensing(readings, inbox), *told], 1)
+        count = inbox.count()
+
+        def mean(field: str) -> Tensor:
+            return inbox.sum(field) / count.clamp(min=1)
+
+        own = [readings[name] for name in self.sensors]
+        heard = [count, *map(mean, self.sensors)] if self.sensing is None else [self.sensing(readings, inbox)]
+        return memory, torch.cat([*own, *heard, *map(mean, memory)], 1)

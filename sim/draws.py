@@ -16,7 +16,7 @@ from sim.kernels.links import gather
 
 WORLD = -1  # worlds draw with this key and those below it, and link models with keys from 0 up
 
-# The first episodes of validation and of training. A run's count from 0 and stay below 2³¹, so it never meets these.
+# The first episodes of validation and of training. A run's own episodes stay below 2³¹, and never meet these.
 VALIDATION = 2**32
 TRAINING = 2**40
 

@@ -1,5 +1,6 @@
 """Any control world as a PettingZoo environment, with its link faults. It needs the extra `rl`."""
 
+import secrets
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +12,16 @@ from torch import Tensor
 
 from agents.observer import Observer
 from sim.api import Source
+from sim.draws import TRAINING
 from sim.errors import InputError
+from sim.reports.snapshot import snapshot
 from sim.scenario.build import build, build_world
 from sim.scenario.loading import load
 from sim.scenario.schema import blamed
 from sim.simulator.step import BlockSimulator, State
+from sim.worlds.world import World
+
+HUGE = 1e12  # an action that no actuator can apply
 
 Observations = dict[str, np.ndarray]
 
@@ -25,36 +31,43 @@ class Environment(ParallelEnv):
 
     An observation is the node's own readings, then the world's `sensing` of the messages that it heard, and then the
     mean of what those neighbours said. An action is the world's, and then the `say` numbers of the next message.
-    Every agent's reward is minus the step's cost. `reset(seed)` starts episode 0 of that seed, and `reset()` the next.
+    Every agent's reward is minus the step's cost.
+
+    `reset(seed)` starts episode 0 of that seed, and `reset()` the next one. An environment that was never given a seed
+    draws one, and plays training episodes, which no test has.
 
     The agents choose between the two halves of the simulator's step. So `step` is the second half of one step, and then
     the first half of the next.
     """
 
-    metadata = {"name": "gnn_sim_v0", "render_modes": []}
-    render_mode = None
+    metadata = {"name": "gnn_sim_v0", "render_modes": ["rgb_array"], "render_fps": 20}
     last_action: Tensor | None
 
-    def __init__(self, scenario: Source, sensing: str | None = None, say: int = 0) -> None:
-        scenario = load(scenario, {"episodes": 1, "engine": "local", "output": {"record": False}})
+    def __init__(
+        self, scenario: Source, sensing: str | None = None, say: int = 0, render_mode: str | None = None
+    ) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(f"render_mode: must be None or 'rgb_array', not {render_mode!r}")
+        self.render_mode = render_mode
+        scenario = load(scenario, {"engine": "local", "output": {"record": False}})
         self.world = world = build_world(scenario)
         with blamed(scenario, "world"):
             if world.actions is None:
                 raise InputError("has no actions and no cost, so there is nothing to control")
-            observer = Observer(world.sensing(sensing), world.sensors, say)
-        self.job = build(scenario, world, observer)
-        self.episode = -1
+            observer = Observer(world.sensing(sensing) if sensing or world.sensings else None, world.sensors, say)
+        self.job = replace(build(scenario, world, observer), seed=secrets.randbits(62))
+        self.episode = TRAINING - 1
         self.possible_agents = list(world.labels)
         self.agents: list[str] = []
 
-        example = self._begin(0)
+        example = self._begin(TRAINING)
         dtype = example.dtype.type
-        unlimited = torch.full((world.nodes, world.actions), np.inf)
         loudest = np.ones((world.nodes, say))
-        low = np.column_stack([world.limited(-unlimited), -loudest]).astype(dtype)
-        high = np.column_stack([world.limited(unlimited), loudest]).astype(dtype)
+        low = np.column_stack([_action_limits(world, -1), -loudest]).astype(dtype)
+        high = np.column_stack([_action_limits(world, 1), loudest]).astype(dtype)
         self.observation_spaces = {agent: Box(-np.inf, np.inf, example.shape[1:], dtype) for agent in world.labels}
         self.action_spaces = {agent: Box(low[k], high[k], dtype=dtype) for k, agent in enumerate(world.labels)}
+        self.state_space = Box(-np.inf, np.inf, self.state().shape, dtype)
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]
@@ -79,10 +92,11 @@ class Environment(ParallelEnv):
         self.last_action = self.simulator.controller.applied(self.log.state.step, action, self.last_action)
         cost = replace(self.log, action=self.last_action).metrics["cost"].item()
         state = self.simulator.advance(self.log, self.last_action)
-        observations = self._observe(replace(state, memory={"said": said} if state.memory else {}))
         is_over = state.step == self.world.steps
         if is_over:
             self.agents = []
+            state = replace(state, step=state.step - 1)  # a world need not have readings for a step beyond its last
+        observations = self._observe(replace(state, memory={"said": said} if state.memory else {}))
         return (
             dict(zip(agents, observations, strict=True)),
             dict.fromkeys(agents, -cost),
@@ -90,6 +104,14 @@ class Environment(ParallelEnv):
             dict.fromkeys(agents, is_over),
             {agent: {} for agent in agents},
         )
+
+    def state(self) -> np.ndarray:
+        """Gives the world's true state as one vector, for a centralized critic."""
+        return torch.cat([values.flatten() for values in self.log.state.world.values()]).numpy()
+
+    def render(self) -> np.ndarray | None:
+        """Gives a picture [height, width, 3] of the nodes and their last messages, if there is a `render_mode`."""
+        return snapshot(self.log) if self.render_mode else None
 
     @torch.inference_mode()
     def _begin(self, episode: int) -> np.ndarray:
@@ -100,3 +122,10 @@ class Environment(ParallelEnv):
     def _observe(self, state: State) -> np.ndarray:
         self.log = self.simulator.control(state)
         return self.log.action.numpy().copy()  # an observer's action is what its node knows
+
+
+def _action_limits(world: World, sign: int) -> np.ndarray:
+    """Gives the furthest that each node can push each of its actions alone, [nodes, actions], in one direction."""
+    pushes = sign * HUGE * torch.eye(world.actions or 0, dtype=torch.float64)
+    limits = np.column_stack([world.limited(push.repeat(world.nodes, 1))[:, k] for k, push in enumerate(pushes)])
+    return np.where(abs(limits) < HUGE, limits, sign * np.inf)

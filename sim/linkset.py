@@ -125,10 +125,13 @@ class LinkSet:
         return self.points[:, : self.dimensions].double()
 
     def lengths(self) -> Tensor:
+        if self.diagonal:
+            return self.sender.new_zeros(len(self), dtype=torch.float64)
+        if self.points is None:
+            raise ValueError("there is no distance without positions, nor after a delay, a hold or a distortion")
         if self.arrays is None:
             positions = self.positions
             return (positions[self.receiver] - positions[self.sender]).square().sum(1).sqrt()
-        assert self.points is not None
         return from_numpy(search.lengths(self.points.numpy(), self.dimensions, *self.arrays[1:]))
 
     def weights(self) -> Tensor:

@@ -19,7 +19,7 @@ from sim.kernels import search
 from sim.linkset import LinkSet
 
 NO_MASK = np.zeros(0, bool)
-ROUNDING = 1e-9  # a KD-tree's distances may differ from ours by less than this share
+TREE_ERROR = 1e-9  # a KD-tree's distances may differ from ours by less than this share
 
 
 def within_reach(points: Tensor, dimensions: int, receivers: Rows, senders: Rows, reach: float) -> LinkSet:
@@ -64,9 +64,9 @@ def _grid(episodes: int, dimensions: int) -> tuple[int, np.ndarray]:
 
 
 def within_radius(
-    points: Tensor, dimensions: int, candidates: LinkSet, radius: float, always: Tensor | None, episodes: int
+    points: Tensor, dimensions: int, candidates: LinkSet, radius: float, is_added: Tensor | None, episodes: int
 ) -> tuple[LinkSet, np.ndarray]:
-    """Keeps the candidates that are at most `radius` long, and those in the mask `always`.
+    """Keeps the candidates that are at most `radius` long, and those in the mask `is_added`.
 
     Also gives the length of each episode's shortest candidate, or infinity where that is beyond the radius.
     """
@@ -75,14 +75,14 @@ def within_radius(
         starts = np.zeros(len(candidates.arrays[0]), np.int32)
         ends = np.empty((2, len(candidates.arrays[2]) + 1), np.int32)
         gaps = np.empty(episodes)
-        mask = NO_MASK if always is None else always.numpy()
+        mask = NO_MASK if is_added is None else is_added.numpy()
         count = search.within(points.numpy(), dimensions, candidates.arrays, mask, radius, starts, ends, gaps)
         links = LinkSet(receivers, senders, (starts, ends[0, :count], ends[1, :count]))
     else:
         positions = points[:, :dimensions].double()
         squared = (positions[candidates.receiver] - positions[candidates.sender]).square().sum(1)
         far = squared > radius**2
-        links = candidates.without(far if always is None else far & ~always)
+        links = candidates.without(far if is_added is None else far & ~is_added)
         episode = candidates.at_receiver(receivers.batch_index)
         least = squared.new_full((episodes,), torch.inf)
         gaps = least.scatter_reduce(0, episode, squared.masked_fill(far, torch.inf), "amin").sqrt().cpu().numpy()
@@ -108,22 +108,33 @@ def nearest(points: Tensor, dimensions: int, receivers: Rows, senders: Rows, cou
     positions = points[:, :dimensions].double().cpu().numpy()
     diameter = float(np.linalg.norm(np.ptp(positions, axis=0))) + 1
     spread = np.column_stack([positions, 2 * diameter * senders.batch_index])  # one tree serves all episodes
-    tree = KDTree(spread)
+    known = _without_crowds(spread, senders.node, count + 1)
+    tree = KDTree(spread[known])
     chosen = np.empty((len(receivers), count), np.int64)
     rows = np.arange(len(receivers))
     width = count + 2
     while len(rows):  # a row is asked again, for twice as many, if a tie may reach beyond those found
         distance, found = tree.query(spread[rows], width, distance_upper_bound=diameter)
+        found = known[found.clip(max=len(known) - 1)]
         absent = np.isinf(distance) | (found == rows[:, None])
         found = np.where(absent, rows[:, None], found)
         squared = np.where(absent, np.inf, np.square(positions[found] - positions[rows, None]).sum(2))
         best = np.lexsort((senders.node[found], squared))[:, :count]
         chosen[rows] = np.take_along_axis(found, best, 1)
-        rows = rows[np.isfinite(distance[:, -1]) & (distance[:, -1] <= distance[:, count] * (1 + ROUNDING))]
+        rows = rows[np.isfinite(distance[:, -1]) & (distance[:, -1] <= distance[:, count] * (1 + TREE_ERROR))]
         width *= 2
     chosen = np.take_along_axis(chosen, np.argsort(senders.node[chosen], axis=1), 1)
     receiver, place = np.nonzero(chosen != np.arange(len(receivers))[:, None])
     return LinkSet.of(receivers, senders, receiver, chosen[receiver, place])
+
+
+def _without_crowds(points: np.ndarray, node: np.ndarray, most: int) -> np.ndarray:
+    """Gives the rows that can be anyone's nearest: of those on the very same spot, only the `most` lowest nodes can."""
+    if len(np.unique(points[:, 0])) > len(points) - most:
+        return np.arange(len(points))
+    order = np.lexsort((node, *points.T))
+    ordered = points[order]
+    return order[np.concatenate([np.ones(most, bool), (ordered[most:] != ordered[:-most]).any(1)])]
 
 
 def pairs_in(positions: Tensor, distance: float) -> tuple[Tensor, Tensor]:

@@ -39,7 +39,7 @@ def check_repeatable(scenario: Source) -> None:
     """Checks that the same seed gives the same run, and that an episode does not depend on those beside it."""
     first, again, alone = (on_engine(_job(scenario, episodes), "local") for episodes in (2, 2, 1))
     assert_same_run(again, first, 0, "two runs with the same seed differ")
-    states, fates = (table and taken(table, table["episode"] == 0) for table in first)
+    states, fates = (taken(table, table["episode"] == 0) if table else {} for table in first)
     assert_same_run(alone, (states, fates), what="episode 0 depends on the episodes beside it")
 
 

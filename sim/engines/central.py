@@ -1,12 +1,12 @@
 """The `central` engine, which is the reference: matrix products over the whole graph's signal and its history.
 
-It shares the node programs and the link models with the other engines, but no search, routing, buffer or shift.
+It shares the node programs and the fates of messages with the other engines, but no search, routing, buffer or shift.
 """
 
 from collections.abc import Generator
 from contextlib import closing
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -22,11 +22,11 @@ from sim.engines.checkpoint import Checkpoint
 from sim.engines.chunks import Chunk, run_chunks
 from sim.engines.job import Job
 from sim.links.model import DEGREE
-from sim.links.post import Post
 from sim.linkset import LinkSet
-from sim.neighbours import ROUNDING
+from sim.neighbours import TREE_ERROR
+from sim.simulator.buffer import MessageSet, joined_fields
 from sim.simulator.channel import Channel
-from sim.simulator.inbox import Reductions, Round
+from sim.simulator.inbox import Reductions, RoundContext
 from sim.simulator.step import BlockSimulator, StepLog
 from sim.simulator.system import System
 from sim.simulator.topology import InRange, batch_adjacency, blocked
@@ -84,11 +84,11 @@ def _moving_links(points: np.ndarray, motion: Motion) -> tuple[np.ndarray, float
     """Gives the receivers and senders [2, links] among one episode's points, and the length of the shortest link."""
     tree = KDTree(points)
     if motion.neighbours is None:
-        pairs = tree.query_pairs(motion.radius * (1 + ROUNDING), output_type="ndarray").T
+        pairs = tree.query_pairs(motion.radius * (1 + TREE_ERROR), output_type="ndarray").T
         ends = np.concatenate([pairs, pairs[::-1]], 1)
     else:
         furthest = tree.query(points, [min(motion.neighbours + 1, len(points))])[0][:, 0]
-        near = tree.query_ball_point(points, furthest * (1 + ROUNDING))
+        near = tree.query_ball_point(points, furthest * (1 + TREE_ERROR))
         ends = np.stack([np.repeat(np.arange(len(points)), list(map(len, near))), np.concatenate(near)])
         ends = ends[:, ends[0] != ends[1]]
     squared = np.square(points[ends[0]] - points[ends[1]]).sum(1)
@@ -100,69 +100,52 @@ def _moving_links(points: np.ndarray, motion: Motion) -> tuple[np.ndarray, float
     return ends[:, kept], float(np.sqrt(squared[kept].min(initial=np.inf)))
 
 
-class PastRound(NamedTuple):
-    """The messages that were sent in one `step`, and the `delay` of each, which is −1 if it never arrives."""
-
-    step: int
-    table: Fields
-    links: LinkSet
-    delay: np.ndarray
-
-
 class CentralChannel(Channel):
-    """Keeps the history of all messages in place of a delay buffer, and looks through it for each inbox."""
+    """Keeps the history of all messages, newest first, in place of a delay buffer, and searches it for each inbox."""
 
     empty_buffer = ()
 
     def deliver(
-        self,
-        round: Round,
-        table: Fields,
-        post: Post,
-        arriving: LinkSet,
-        missing: Tensor | None,
-        buffer: tuple[PastRound, ...],
-    ) -> tuple[Reductions, tuple[PastRound, ...]]:
-        step, hold, rows = round.step, self.system.hold, post.links.receivers
-        history = list(buffer)
-        if table:
-            delay = np.broadcast_to(np.asarray(post.delay if self.delayed else 0), len(post))
-            delay = delay if missing is None else np.where(missing.numpy(), -1, delay)
-            history.insert(0, PastRound(step, *self.faults.distort(table, post.links, step, round.number), delay))
+        self, context: RoundContext, new: MessageSet, buffer: tuple[MessageSet, ...]
+    ) -> tuple[Reductions, tuple[MessageSet, ...]]:
+        step = context.step
+        hold = self.system.hold
+        rows = new.links.receivers
+        history = [new, *buffer] if new.table else list(buffer)
 
         # One table has the present signal, as each node knows its own, and below it the history as it was heard.
+        own = context.own
+        if not own and history:
+            own = {name: values.new_zeros(len(rows), values.shape[1]) for name, values in history[0].table.items()}
+        stack = joined_fields([own, *(past.table for past in history)])
         senders = [rows]
         found = [[np.zeros(0, int)] * 6]
         for past in history:
-            age = step - past.step
-            usable = (past.delay >= 0) & (past.delay <= age) & (age - past.delay <= hold)
             _, receiver, sender = past.links.on_host()
+            held = np.broadcast_to(step - np.asarray(past.due), len(sender))
+            ages = np.full(len(sender), step - int(past.sent))
             column = sum(map(len, senders)) + sender
-            ages = np.full(len(sender), age)
-            facts = [receiver, past.links.senders.node[sender], ages - past.delay, ages, column]
-            found.append([fact[usable] for fact in (*facts, past.links.weights().numpy())])
+            facts = receiver, past.links.senders.node[sender], held, ages, column, past.links.weights().numpy()
+            found.append([fact[(held >= 0) & (held <= hold)] for fact in facts])
             senders.append(past.links.senders)
         receiver, node, held, ages, column, weight = map(np.concatenate, zip(*found, strict=True))
-        tables = [past.table for past in history]
-        own = table or {
-            name: values.new_zeros(len(rows), values.shape[1]) for name, values in (tables or [{}])[0].items()
-        }
-        stack = {name: torch.cat([one[name] for one in (own, *tables)]) for name in own}
 
         # Of a sender's messages, a receiver uses the last to arrive, and of those the newest.
         order = np.lexsort((ages, held, node, receiver))
         used = order[np.diff(receiver[order] * self.system.world.nodes + node[order], prepend=-1) > 0]
         heard = LinkSet.of(rows, Rows.joined(senders), receiver[used], column[used])
         heard.weight = torch.from_numpy(weight[used].astype(np.float64))
-        still_of_use = tuple(past for past in history if past.step + past.delay.max(initial=-1) + hold > step)
-        return CentralInbox(round, stack, heard, torch.from_numpy(ages[used]).int()), still_of_use
+        if len(history) == 1 and new.links.points is not None:
+            heard.points, heard.dimensions = new.links.points.repeat(2, 1), new.links.dimensions
+        still_of_use = tuple(past for past in history if np.asarray(past.due).max(initial=-1) + hold > step)
+        return CentralInbox(context, stack, heard, torch.from_numpy(ages[used]).int()), still_of_use
 
 
 class CentralInbox(Reductions):
     """Applies the shift as one sparse matrix."""
 
     def shift(self, field: str) -> Tensor:
-        return torch.from_numpy(self._matrix @ self._table[field].numpy()).to(self._round.system.dtype)
+        return torch.from_numpy(self._matrix @ self._as_real(self._table[field]).numpy()).to(self._context.system.dtype)
 
     def applied_shift(self) -> sparse.csr_array:
         """Gives Ŝ [rows, rows] as this round applies it. A message counts for its sender, however old it is."""
@@ -174,14 +157,14 @@ class CentralInbox(Reductions):
 
     @cached_property
     def _matrix(self) -> sparse.csr_array:
-        links, loops = self._links, self._round.nominal.loops
+        links, loops = self._links, self._context.nominal.loops
         assert loops is not None
         starts, receiver, sender = links.on_host()
         shape = len(links.receivers), len(links.senders)
         adjacency = sparse.csr_array((links.weights().numpy(), sender, starts), shape=shape)
         adjacency = adjacency + sparse.diags_array(loops.numpy(), shape=shape)
         degree = self._table[DEGREE].double().numpy()[:, 0] if DEGREE in self._table else None
-        shift = shift_matrix(adjacency, self._round.system.program.shift.kind, degree)
+        shift = shift_matrix(adjacency, self._context.system.program.shift.kind, degree)
         plain = shift[receiver.astype(int), sender.astype(int)] if len(links) else np.zeros(0)
         on_links, diagonal = self._scaled_and_reweighed(torch.from_numpy(plain), torch.from_numpy(shift.diagonal()))
         between = sparse.csr_array((on_links.numpy(), sender, starts), shape=shape)

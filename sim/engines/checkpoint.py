@@ -52,7 +52,7 @@ class Checkpoint:
         tables = {name: interleaved([part.tables[name] for part in parts], "episode", "node") for name in BY_NODE}
         for name in BY_EPISODE:
             table = interleaved([part.tables[name] for part in parts], "episode")
-            tables[name] = table and taken(table, np.unique(table["episode"], return_index=True)[1])
+            tables[name] = taken(table, np.unique(table["episode"], return_index=True)[1]) if table else {}
         return cls(parts[0].chunks, parts[0].step, parts[0].round, tables)
 
     def for_block(self, owner: np.ndarray, block: int, coupled: bool) -> "Checkpoint":
@@ -71,7 +71,8 @@ class Checkpoint:
         """Gives the state of these rows, from a checkpoint that holds their nodes and no others."""
         own = dict.fromkeys((*BY_NODE, *BY_EPISODE), Table())
         for name, table in self.tables.items():
-            own[name] = table and taken(table, np.isin(table["episode"], rows.shared().episode))
+            if table:
+                own[name] = taken(table, np.isin(table["episode"], rows.shared().episode))
         return State(
             step=self.step,
             round=self.round,
@@ -85,7 +86,7 @@ class Checkpoint:
 def _table(rows: Rows, fields: Fields, names: Iterable[str]) -> Table:
     """A dot before each field's name keeps it apart from the columns that say whose it is."""
     columns = {f".{name}": fields[name].numpy() for name in names}
-    return columns and {"episode": rows.episode, "node": rows.node} | columns
+    return {"episode": rows.episode, "node": rows.node} | columns if columns else {}
 
 
 def fields_of(table: Table) -> Fields:

@@ -113,8 +113,8 @@ def _run_chunk(job: Job, simulator: BlockSimulator, state: State, steps: range) 
         rounds=rollout.state.round,
     )
     if rollout.trajectory is not None:
-        chunk.partials = [simulator.plant.measure(rollout.trajectory)]
         chunk.states, chunk.shared = _recorded_states(job, rollout.trajectory, simulator.plant.rows, steps)
+        chunk.partials = [simulator.plant.measure(rollout.trajectory)]  # last, in case it changes them in place
     return rollout.state, chunk
 
 

@@ -68,6 +68,7 @@ class Job(System):
 
     batch       the episodes that run side by side, or None for as many as suit the blocks
     dimensions  of the nodes' positions, or 0 if they have none
+    degree      about how many others a node hears at the start
     states      the states and actions that the chunks bring back
     fates       the messages that they list, by receiver
     files_read  a line on how each input file was read
@@ -78,6 +79,7 @@ class Job(System):
     shards: int = 1
     batch: int | None = None
     dimensions: int = 0
+    degree: float = 0.0
     states: Selection = NOTHING
     fates: Selection = NOTHING
     files_read: tuple[str, ...] = ()

@@ -8,22 +8,20 @@ from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from copy import deepcopy
 from dataclasses import replace
-from pickle import PickleError
 from queue import SimpleQueue
 from typing import Any
 
 import torch
 
-from agents.program import Program
 from sim.engines.checkpoint import Checkpoint
 from sim.engines.chunks import Chunk, run_chunks
 from sim.engines.job import Job
-from sim.engines.workers import Worker, WorkerPool, supervised, warm_up
+from sim.engines.workers import Worker, WorkerPool, copy_of, supervised, warm_up
 from sim.errors import RunError
 from sim.simulator.step import BlockSimulator
 from sim.simulator.transport import Frame, Transport
 
-BLOCK_NODES = 5_000  # the fewest moving nodes that repay a thread of their own
+BLOCK_NODES = 5_000  # the fewest moving nodes for which one more thread is faster
 SHARD_ROWS = 1_500  # the same for the rows of whole episodes, which need not wait for each other
 
 
@@ -50,18 +48,9 @@ def _divided(job: Job, threads: int) -> Job:
     world, batch = job.world, job.batch_size
     blocks = min(threads, world.nodes // BLOCK_NODES) if world.motion else 1
     shards = min(threads, batch, batch * world.nodes // SHARD_ROWS)
-    if max(blocks, shards) < 2 or not _can_be_copied(job.program):
+    if max(blocks, shards) < 2 or copy_of(job.program) is None:
         return job
     return replace(job, blocks=blocks, batch=batch) if blocks > 1 else replace(job, shards=shards)
-
-
-def _can_be_copied(program: Program) -> bool:
-    """Each thread needs a copy. A user's own class may hold what has none, such as a module or an open file."""
-    try:
-        deepcopy(program)
-    except (TypeError, RuntimeError, PickleError):
-        return False
-    return True
 
 
 class ThreadTransport(Transport):

@@ -6,18 +6,21 @@ The driver relays no message and holds no barrier between rounds. It only merges
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from pickle import PickleError
 from typing import Any
 
 import numpy as np
 
+from agents.program import Program
 from sim.engines.checkpoint import Checkpoint
 from sim.engines.chunks import Chunk, run_chunks
 from sim.engines.job import Job
 from sim.engines.partition import owners
-from sim.errors import RunError
+from sim.errors import RunError, is_own
 from sim.simulator.step import BlockSimulator
 from sim.simulator.transport import NOBODY, Partition, Transport
 
@@ -143,6 +146,14 @@ class Supervisor:
         self.unreported_restarts += 1
 
 
+def copy_of(program: Program) -> Program | None:
+    """Gives None for a program that holds something which cannot be copied, such as a module or an open file."""
+    try:
+        return deepcopy(program)
+    except (TypeError, RuntimeError, PickleError):
+        return None
+
+
 def warm_up(job: Job) -> None:
     """Runs a few nodes for a few steps and drops the result, so that the kernels are compiled and loaded."""
     owner = np.zeros(job.world.nodes, np.int32)
@@ -150,8 +161,13 @@ def warm_up(job: Job) -> None:
         owner[WARM_UP_NODES:] = NOBODY
     elif job.world.nodes > WARM_UP_WHOLE:
         return
+    program = copy_of(job.program) if is_own(job.program) else job.program  # so that even an impure one starts fresh
     short = replace(
-        job, episodes=job.episodes[:1], shards=1, engine=job.engine.model_copy(update={"checkpoint": WARM_UP_STEPS})
+        job,
+        program=job.program if program is None else program,
+        episodes=job.episodes[:1],
+        shards=1,
+        engine=job.engine.model_copy(update={"checkpoint": WARM_UP_STEPS}),
     )
     with suppress(RunError):  # the run itself will say what is wrong
         next(run_chunks(short, partial(BlockSimulator, partition=Partition(owner)), Checkpoint()))

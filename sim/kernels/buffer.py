@@ -9,19 +9,19 @@ Columns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
-def split(
-    first: Columns, second: Columns, height: int, node: np.ndarray, since: int, step: int
+def due_and_later(
+    first: Columns, second: Columns, sender_offset: int, node: np.ndarray, since: int, step: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Gives the `starts` [2, rows + 1] of the messages for now and of those for later, and the `_columns` of each.
 
-    The links of `second` follow those of `first`, and its senders follow the `height` rows of the first table.
+    The links of `second` follow those of `first`, and its senders are moved down by `sender_offset` rows.
     """
     rows = len(first[0]) - 1
     links = len(first[2])
     begins = np.empty((2, rows + 1), np.uint32)
     both = np.empty((4, links + len(second[2])), np.int32)
     _lay_out(first, begins[0], both, 0, 0)
-    _lay_out(second, begins[1], both, links, height)
+    _lay_out(second, begins[1], both, links, sender_offset)
     nodes = 0
     for row in range(len(node)):
         nodes = max(nodes, node[row] + 1)
@@ -46,12 +46,12 @@ def split(
 
 
 @kernel
-def _lay_out(messages: Columns, begins: np.ndarray, both: np.ndarray, at: int, height: int) -> None:
+def _lay_out(messages: Columns, begins: np.ndarray, both: np.ndarray, at: int, sender_offset: int) -> None:
     """Writes the messages into `both` from the column `at` on, and where each row's begin into `begins`."""
     starts, receiver, sender, sent, due = messages
     for row in range(len(starts)):
         begins[row] = starts[row] + at
-    for number, (column, offset) in enumerate(((receiver, 0), (sender, height), (sent, 0), (due, 0))):
+    for number, (column, offset) in enumerate(((receiver, 0), (sender, sender_offset), (sent, 0), (due, 0))):
         out = both[number, at : at + len(sender)]
         if len(column) == 1:
             out[:] = column[0] + offset

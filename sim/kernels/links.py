@@ -99,41 +99,35 @@ def write_fates(
     delay: np.ndarray,
     step: int,
     round: int,
-    deadline: int,
-    overdue: int,
 ) -> None:
     """Writes the messages on the links `low:high` as columns of `log`, from the column `at` on.
 
-    losses   [models, links], the messages that each of the link models in `causes` lost
-    delay    [links], or [1] if all have the same
-    overdue  the fate of a message that is delayed beyond the `deadline`. A delivered one has 0, and a lost one 1.
+    Their fate is 1 if they have a cause of loss, and otherwise 0.
+
+    losses  [models, links], the messages that each of the link models in `causes` lost
+    delay   [links], or [1] if all have the same
     """
     count = high - low
     span = slice(at, at + count)
-    episode, to, by, fate, late, cause = (
-        log[2, span],
-        log[3, span],
-        log[4, span],
-        log[5, span],
-        log[6, span],
-        log[7, span],
-    )
+    receiver, sender = receiver[low:high], sender[low:high]
     log[0, span] = step
     log[1, span] = round
-    receiver, sender = receiver[low:high], sender[low:high]
+    episode_column, receiver_column, sender_column = log[2, span], log[3, span], log[4, span]
     for k in range(count):
-        episode[k] = episodes[np.uint32(receiver[k])]
-        to[k] = receivers[np.uint32(receiver[k])]
-        by[k] = senders[np.uint32(sender[k])]
+        episode_column[k] = episodes[np.uint32(receiver[k])]
+        receiver_column[k] = receivers[np.uint32(receiver[k])]
+        sender_column[k] = senders[np.uint32(sender[k])]
+    fate_column, delay_column, cause_column = log[5, span], log[6, span], log[7, span]
     if len(delay) == 1:
-        late[:] = delay[0]
+        delay_column[:] = delay[0]
     else:
         for k in range(count):
-            late[k] = delay[np.uint64(low + k)]
-    cause[:] = -1
+            delay_column[k] = delay[np.uint64(low + k)]
+    cause_column[:] = -1
     for model in range(len(causes) - 1, -1, -1):
-        lost, key = losses[model, low:high], causes[model]
+        lost = losses[model, low:high]
+        key = causes[model]
         for k in range(count):
-            cause[k] += lost[k] * (key - cause[k])
+            cause_column[k] += lost[k] * (key - cause_column[k])
     for k in range(count):
-        fate[k] = 1 if cause[k] >= 0 else overdue * (late[k] > deadline)
+        fate_column[k] = cause_column[k] >= 0

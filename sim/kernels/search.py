@@ -25,6 +25,7 @@ def lengths(points: np.ndarray, dimensions: int, receiver: np.ndarray, sender: n
 
 @kernel
 def cells(points: np.ndarray, dimensions: int, group: np.ndarray, own: int, size: float, side: int) -> np.ndarray:
+    """Gives the number of each row's cell, in a grid around the first row of its episode, which is its `group`."""
     rows_a_group = own // (group[own - 1] + 1)
     out = group.copy()
     for axis in range(dimensions - 1, -1, -1):
@@ -138,13 +139,16 @@ def within(
     points: np.ndarray,
     dimensions: int,
     candidates: tuple[np.ndarray, np.ndarray, np.ndarray],
-    always: np.ndarray,
+    is_added: np.ndarray,
     radius: float,
     kept_starts: np.ndarray,
     ends: np.ndarray,
     gaps: np.ndarray,
 ) -> int:
-    """Writes the links that are kept into `kept_starts`, which holds zeros, and `ends`. Returns their number."""
+    """Writes the candidates within the radius into `kept_starts`, which holds zeros, and `ends` [2, links].
+
+    It also writes each episode's shortest link into `gaps`, and returns the number of links.
+    """
     starts, receiver, sender = candidates
     kept_receiver, kept_sender = ends[0], ends[1]
     nodes = (len(starts) - 1) // len(gaps)
@@ -156,7 +160,7 @@ def within(
             squared = _squared_distance(points, i, j, dimensions)
             least = min(least, squared)
             kept_receiver[kept], kept_sender[kept] = i, j
-            kept += np.uint64((squared <= radius * radius) | (len(always) > 0 and always[link]))
+            kept += np.uint64((squared <= radius * radius) | (len(is_added) > 0 and is_added[link]))
             kept_starts[i + np.uint32(1)] = kept
         gaps[episode] = np.sqrt(least) if least <= radius * radius else np.inf
     for row in range(len(starts) - 1):

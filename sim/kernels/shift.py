@@ -17,7 +17,7 @@ def _reciprocal(value: float) -> float:
 def entries(
     kind: int, starts: np.ndarray, sender: np.ndarray, weight: np.ndarray, loops: np.ndarray, degrees: tuple
 ) -> tuple[np.ndarray, np.ndarray]:
-    """An empty `weight` stands for ones, and empty `loops` for zeros."""
+    """Gives the shift's entry on each link, and its diagonal. An empty `weight` means ones, and empty `loops` zeros."""
     own_degree, degree = degrees
     on_links = weight.copy() if len(weight) else np.ones(len(sender))
     diagonal = np.empty(len(starts) - 1)
@@ -48,6 +48,7 @@ def entries(
 def weighted_sums(
     starts: np.ndarray, sender: np.ndarray, table: np.ndarray, shift: tuple, own: np.ndarray
 ) -> np.ndarray:
+    """Gives S x, [rows, width], from the `entries` of the shift and each row's `own` values."""
     on_links, diagonal = shift
     real = table.dtype.type
     sums = np.zeros(own.shape, table.dtype)

@@ -27,7 +27,7 @@ class Noise(Distortion):
 
     std: NonNegative
 
-    copies: ClassVar = True
+    expands_to_links: ClassVar = True
 
     def distort(self, fields: Fields, post: Post) -> Fields:
         return {name: post.noisy(values, self.std, zlib.crc32(name.encode()) >> 2) for name, values in fields.items()}

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from gnn.inbox import Fields
 from sim.draws import Rows
+from sim.errors import RunError, is_own
 from sim.links.model import Distortion, Fate, LinkModel, Outage, Reweighing, Topology
 from sim.links.post import Post
 from sim.linkset import LinkSet
@@ -75,6 +76,11 @@ class Faults:
             by_model = []
             for key, model in self.outages.at(step):
                 mask = np.asarray(model.down(rows, step, key))
+                if mask.shape != down.shape or mask.dtype != bool:
+                    found = f"{list(mask.shape)} of {mask.dtype}"
+                    raise RunError(
+                        f"{model.name}.down, step {step}: it gave {found}, and must give [{len(rows)}] booleans"
+                    )
                 by_model.append((key, torch.from_numpy(mask)))
                 down |= mask
                 if not model.keeps_acting:
@@ -85,21 +91,22 @@ class Faults:
     def distort(self, table: Fields, links: LinkSet, step: int, round: int) -> tuple[Fields, LinkSet]:
         """Turns the `table` of what was sent into one of what arrives, and gives the links to read that one by.
 
-        The table has a row for each sender, until a model gives the receivers different values. From then on it has a
-        row for each link.
+        The table has one row per sender, until a model gives the receivers different values. From then on it has one
+        row per link.
         """
-        row_a_sender = True
+        table_links = links
         for key, model in self.distortions.at(step):
-            if row_a_sender and model.per_link and not model.copies:
-                table, links = _row_a_link(table, links), links.with_own_rows()
-                row_a_sender = False
-            changed = model.distort(_affected(model, table), Post(links, step, round).hand_to(key))
-            if row_a_sender and model.copies:
+            one_row_per_sender = table_links is links
+            if one_row_per_sender and model.per_link and not model.expands_to_links:
+                table, table_links = _one_row_per_link(table, links), links.with_own_rows()
+            post = Post(table_links if model.expands_to_links else links, step, round).hand_to(key)
+            fields = _affected(model, table)
+            changed = _distorted_by_own(model, fields, post) if is_own(model) else model.distort(fields, post)
+            if one_row_per_sender and model.expands_to_links:
                 unchanged = {name: values for name, values in table.items() if name not in changed}
-                changed, links = changed | _row_a_link(unchanged, links), links.with_own_rows()
-                row_a_sender = False
+                changed, table_links = changed | _one_row_per_link(unchanged, links), links.with_own_rows()
             table = table | changed
-        return table, links
+        return table, table_links
 
     def message_bytes(self, message: Fields, step: int) -> int:
         """Gives the size of one node's message on the air."""
@@ -116,7 +123,11 @@ class Faults:
     def reweigh(self, entries: Tensor, links: LinkSet, step: int, round: int) -> Tensor:
         post = Post(links, step, round)
         for key, model in self.reweighings.at(step):
-            entries = torch.as_tensor(model.reweigh(entries, post.hand_to(key)))
+            changed = torch.as_tensor(model.reweigh(entries.clone() if is_own(model) else entries, post.hand_to(key)))
+            if changed.shape != entries.shape:
+                shapes = f"it gave {list(changed.shape)}, and must give {list(entries.shape)}"
+                raise RunError(f"{model.name}.reweigh, step {step}: {shapes}")
+            entries = changed.double()
         return entries
 
     def reshapers(self, step: int) -> tuple[int, ...]:
@@ -125,20 +136,34 @@ class Faults:
 
     def reshape(self, matrix: sparse.csr_array, seed: int, episode: int, step: int) -> sparse.csr_array:
         for key, model in self.topologies.at(step):
-            matrix = model.reshape(matrix, np.random.default_rng([seed, episode, key]))
+            matrix = sparse.csr_array(model.reshape(matrix.copy(), np.random.default_rng([seed, episode, key])))
         return matrix
 
     def _lose_at_down_receivers(self, post: Post, delay: Tensor | int) -> None:
         """A message is lost if its receiver is down in the step when it arrives."""
-        for steps in [delay] if isinstance(delay, int) else delay.unique().tolist():
+        distinct_delays = [delay] if isinstance(delay, int) else delay.unique().tolist()
+        for steps in distinct_delays:
             for key, down in self.down(post.links.receivers, post.step + steps).by_model:
                 deaf = post.links.at_receiver(down)
                 post.hand_to(key).lose(deaf if isinstance(delay, int) else deaf & (delay == steps))
 
 
-def _row_a_link(table: Fields, links: LinkSet) -> Fields:
+def _distorted_by_own(model: Distortion, fields: Fields, post: Post) -> Fields:
+    """Hands a model of the user's own copies, and checks what it gives back."""
+    changed = model.distort({name: values.clone() for name, values in fields.items()}, post)
+    where = f"{model.name}.distort, step {post.step}"
+    if not isinstance(changed, dict) or not changed.keys() <= fields.keys():
+        raise RunError(f"{where}: it must give a dict with some or all of the fields {', '.join(fields)}")
+    for name, values in changed.items():
+        wanted = [len(post) if model.expands_to_links else len(fields[name]), fields[name].shape[1]]
+        if not isinstance(values, Tensor) or list(values.shape) != wanted:
+            raise RunError(f"{where}: the field '{name}' must be a tensor of shape {wanted}")
+    return {name: values.to(fields[name].dtype) for name, values in changed.items()}
+
+
+def _one_row_per_link(table: Fields, links: LinkSet) -> Fields:
     return {name: values.index_select(0, links.sender) for name, values in table.items()}
 
 
 def _affected(model: Distortion, message: Fields) -> Fields:
-    return {name: values for name, values in message.items() if model.affects(name)}
+    return {name: values for name, values in message.items() if model.affects(name) and values.is_floating_point()}

@@ -66,10 +66,10 @@ class Outage(LinkModel):
 
 
 class Distortion(LinkModel):
-    """Changes the values in a message: in the named `fields`, or in all."""
+    """Changes the real numbers in the messages that arrive: in the named `fields`, or in all."""
 
     per_link: ClassVar[bool] = True  # False if all receivers get the same values, which is cheaper
-    copies: ClassVar[bool] = False  # True if it takes a row a sender and itself makes a row a link, which saves a pass
+    expands_to_links: ClassVar[bool] = False  # True if it reads each link's row by `post.links.sender`, to save a copy
     fields: list[str] | None = None
 
     def prepare(self, context: Context) -> None:
@@ -82,7 +82,7 @@ class Distortion(LinkModel):
         return field != DEGREE and (self.fields is None or field in self.fields)
 
     def distort(self, fields: Fields, post: Post) -> Fields:
-        """Gives the fields as they arrive. They have a row a link if the model is `per_link`, else a row a sender."""
+        """Gives the fields as they arrive. They have one row per link if `per_link`, or else per sender."""
         raise NotImplementedError
 
     def sizes(self, widths: dict[str, int]) -> dict[str, int]:

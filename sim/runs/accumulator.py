@@ -46,7 +46,7 @@ class Accumulator(Sink):
         try:
             self._add_series(chunk)
             if chunk.steps.stop == self.world.steps:
-                self._score_batch()
+                self._score_batch(len(chunk.episodes))
         except Exception as error:
             blame_own_code(error, f"the metrics of {type(self.world).__name__}")
 
@@ -76,6 +76,10 @@ class Accumulator(Sink):
     def _add_series(self, chunk: Chunk) -> None:
         shards = [self.world.series(partials) for partials in chunk.partials]
         for name in shards[0]:
+            if name in COUNTS:
+                raise RunError(
+                    f"{type(self.world).__name__}: a metric cannot be called '{name}', as a count of messages is"
+                )
             parts = [shard[name] for shard in shards]
             are_tables = all(
                 isinstance(part, torch.Tensor) and part.shape[:-1] == (len(chunk.steps),) for part in parts
@@ -90,8 +94,12 @@ class Accumulator(Sink):
                 self.batch[name] = np.zeros((self.world.steps, len(chunk.episodes)), values.dtype)
             self.batch[name][chunk.steps.start : chunk.steps.stop] = values
 
-    def _score_batch(self) -> None:
+    def _score_batch(self, episodes: int) -> None:
         scores = self.world.score({name: torch.from_numpy(values) for name, values in self.batch.items()})
+        for name, values in scores.items():
+            if not isinstance(values, torch.Tensor) or values.shape != (episodes,):
+                reason = f"'{name}' is {described(values)}, and must be [episodes], here [{episodes}]"
+                raise RunError(f"{type(self.world).__name__}.score: {reason}")
         self.scores.append({name: values.numpy() for name, values in scores.items()})
         self.sums = {name: self.sums.get(name, 0) + values.sum(1) for name, values in self.batch.items()}
         self.batch = {}

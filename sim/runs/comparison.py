@@ -24,12 +24,13 @@ from sim.runs.sinks import Sink
 from sim.scenario.build import build
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
+from sim.simulator.step import BlockSimulator
 from sim.worlds.world import World
 
 ROUNDING = {torch.float32: 1e-4, torch.float64: 1e-9}  # the share of the largest action by which two may differ
 
 
-def centralized(job: Job, perfect: bool = False) -> Job:
+def on_central_engine(job: Job, perfect: bool = False) -> Job:
     """Gives the same job on the `central` engine, on the same links or on perfect ones."""
     job = replace(job, engine=EngineSpec(kind="central"), blocks=1, states=NOTHING, fates=NOTHING)
     return replace(job, faults=Faults()) if perfect else job
@@ -40,7 +41,7 @@ def expert_job(scenario: Scenario, world: World) -> Job:
     return build(load(scenario, {"controller": "expert", "engine": "local", "output.record": False}), world)
 
 
-class Shadow(Sink):
+class CentralReplay(Sink):
     """Feeds a run's readings to the same controller on the `central` engine, with its own memory, and compares actions.
 
     largest  [steps], the largest absolute difference
@@ -65,6 +66,29 @@ class Shadow(Sink):
             self.size = max(self.size, abs(central).max())
             self.largest[step] = max(self.largest[step], abs(central - action).max())
             self.squares[chunk.episodes] += np.square(central - action).reshape(len(chunk.episodes), -1).sum(1)
+
+
+class WorldCheck(Sink):
+    """Checks that a world of the user's own, run whole, takes each state of a run to the next under the run's actions.
+
+    It does not if it draws from a generator, or mixes rows although it is not `coupled`. `finding` then says where.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.finding: str | None = None
+
+    def __call__(self, chunk: Chunk) -> None:
+        if chunk.steps.start == 0:
+            self.plant = BlockSimulator(replace(self.job, episodes=chunk.episodes)).plant
+            self.expected = self.plant.start()
+        actions = torch.tensor(chunk.states["action"]).chunk(len(chunk.steps))
+        for step, world, action in zip(chunk.steps, world_states(chunk, [*self.expected]), actions, strict=True):
+            for name, values in self.expected.items():
+                tolerance = ROUNDING[self.job.dtype] * np.abs(values.nan_to_num(0, 0, 0).numpy()).max(initial=0)
+                if self.finding is None and not torch.allclose(world[name], values, 0, tolerance, equal_nan=True):
+                    self.finding = f"the world's '{name}' in step {step} is not what the world gives when it runs whole"
+            self.expected = self.plant.advance(world, action, step)
 
 
 class ClosedFormCheck(Sink):
@@ -110,8 +134,9 @@ class Comparison(Sink):
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.same = Shadow(centralized(job))
-        self.perfect = Shadow(centralized(job, perfect=True))
+        self.same = CentralReplay(on_central_engine(job))
+        self.perfect = CentralReplay(on_central_engine(job, perfect=True))
+        self.world = WorldCheck(job)
         self.closed_form = None
         program = job.program
         if isinstance(program, Gnn) and all(type(layer) is Filter for layer in program.network.layers):
@@ -122,6 +147,8 @@ class Comparison(Sink):
     def __call__(self, chunk: Chunk) -> None:
         self.same(chunk)
         self.perfect(chunk)
+        if is_own(self.job.world):
+            self.world(chunk)
         if self.closed_form is not None:
             self.closed_form(chunk)
 
@@ -129,13 +156,15 @@ class Comparison(Sink):
         saved = {"error": self.same.largest, "deviation": self.perfect.largest, "squares": self.perfect.squares}
         if self.closed_form is not None:
             saved["closed_form"] = np.array([self.closed_form.largest, self.closed_form.size])
-        return saved | {"size": np.array(self.same.size)}
+        finding = np.frombuffer((self.world.finding or "").encode(), np.uint8)
+        return saved | {"size": np.array(self.same.size), "world": finding}
 
     def restore(self, saved: Table) -> None:
         self.same.largest = saved["error"]
         self.perfect.largest = saved["deviation"]
         self.perfect.squares = saved["squares"]
         self.same.size = float(saved["size"])
+        self.world.finding = saved["world"].tobytes().decode() or None
         if self.closed_form is not None:
             self.closed_form.largest, self.closed_form.size = saved["closed_form"].tolist()
 
@@ -173,7 +202,7 @@ class Comparison(Sink):
     def _errors(self) -> dict[str, Any]:
         tolerance = float(ROUNDING[self.job.dtype] * self.same.size)
         error = float(self.same.largest.max())
-        disagreements = []
+        disagreements = [self.world.finding] if self.world.finding else []
         if error > tolerance:
             first = int(np.argmax(self.same.largest > tolerance))
             disagreements.append(f"the actions differ from central's by up to {error:.3g}, first in step {first}")

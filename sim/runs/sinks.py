@@ -170,8 +170,8 @@ class Components(Sink):
             pairs = np.stack([first + fates["receiver"], first + fates["sender"]])
         graph = sparse.coo_array((np.ones(pairs.shape[1], bool), pairs), shape=(size * len(chunk.steps),) * 2)
         _, component = csgraph.connected_components(graph, directed=False)
-        _, founders = np.unique(component, return_index=True)
-        self.mean[chunk.steps.start : chunk.steps.stop] += np.bincount(founders // size) / self.episodes
+        _, first_nodes = np.unique(component, return_index=True)
+        self.mean[chunk.steps.start : chunk.steps.stop] += np.bincount(first_nodes // size) / self.episodes
 
     def save(self) -> Table:
         return {"mean": self.mean}

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 
 from agents.program import Program
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
 from sim.draws import Rows
 from sim.engines.job import NOTHING, Job, Selection
-from sim.errors import InputError, blame_own_code
+from sim.errors import InputError, RunError, blame_own_code
 from sim.links.context import Context
 from sim.links.faults import Faults
 from sim.links.model import Distortion, LinkModel, Outage, Topology
@@ -23,18 +24,22 @@ from sim.simulator.controller import Controller
 from sim.simulator.plant import Plant
 from sim.simulator.transport import Partition
 from sim.torch_state import own_torch_state
+from sim.worlds.territory import Motion
 from sim.worlds.world import World
 
 FAR = 128  # nodes that start so many times their own extent from the origin have lost 7 bits of their positions
-SAMPLE_NODES = 1_000
+SAMPLE_NODES = 4_000
 SAMPLE_ROWS = 100_000
 RECORD_ROWS = 20_000
 RECORD_NODES = 10_000
 RECORD_FRAMES = 5
 RECORD_MESSAGES = 1_000_000
 ACTOR_BYTES = 260e6
-ROW_BYTES, LINK_BYTES, STEP_BYTES, EPISODE_BYTES = 600, 70, 250, 250
-ROBOT_AREA = 1.05  # the plane that a robot has to itself at the start
+# About how much memory each of these takes in a run of a flock, all copies included.
+ROW_BYTES = 600
+LINK_BYTES = 70
+STEP_BYTES = 250
+EPISODE_BYTES = 250
 
 
 @own_torch_state()
@@ -73,7 +78,8 @@ def build(scenario: Scenario, world: World | None = None, program: Program | Non
         job = replace(job, blocks=_blocks(job))
     with blamed(scenario, "too big"):
         require_memory(job)
-    job = _fitted_to_positions(job)
+        job = _fitted_to_positions(job)  # only now that the nodes are known to fit
+        require_memory(job)
     program.to(job.dtype).eval()
     with blamed(scenario, "controller"):
         require_separate_rows(program)
@@ -126,11 +132,12 @@ def _sample_plant(job: Job, episodes: range) -> Plant:
 
 
 def _fitted_to_positions(job: Job) -> Job:
-    """Notes the world's dimensions, and takes float64 where the nodes start too far from the origin for float32."""
+    """Notes the dimensions and the degree, and takes float64 if the nodes start too far from the origin."""
     world = job.world
     if world.motion is None:
         positions = None if world.graph is None else world.graph.positions
-        return replace(job, dimensions=0 if positions is None else positions.shape[1])
+        degree = 0 if world.graph is None else world.graph.matrix.nnz / world.nodes
+        return replace(job, dimensions=0 if positions is None else positions.shape[1], degree=degree)
     episodes = job.episodes[: max(1, SAMPLE_ROWS // world.nodes)]
     plant = _sample_plant(replace(job, dtype=torch.float64), episodes)
     try:
@@ -142,7 +149,18 @@ def _fitted_to_positions(job: Job) -> Job:
     if math.isfinite(world.motion.radius):
         sizes = sizes.clamp(min=world.motion.radius)
     is_far = ((starts.abs().amax((1, 2)) > FAR * sizes) & (sizes > 0)).any()
-    return replace(job, dimensions=starts.shape[2], dtype=torch.float64 if is_far else job.dtype)
+    degree = _mean_degree(starts[0].numpy(), world.motion, world.nodes)
+    return replace(job, dimensions=starts.shape[2], degree=degree, dtype=torch.float64 if is_far else job.dtype)
+
+
+def _mean_degree(positions: np.ndarray, motion: Motion, nodes: int) -> float:
+    """Estimates how many a node hears, from the positions of some or all of the nodes."""
+    sample = positions[:: math.ceil(len(positions) / SAMPLE_NODES)]
+    if not np.isfinite(sample).all():
+        raise RunError("the world starts with a position that is not finite")
+    tree = KDTree(sample)
+    pairs = tree.count_neighbors(tree, motion.radius) - len(sample)
+    return min(motion.neighbours or nodes, nodes * pairs / len(sample) ** 2)
 
 
 def _message_layouts(job: Job) -> list[dict[str, int]]:
@@ -153,6 +171,8 @@ def _message_layouts(job: Job) -> list[dict[str, int]]:
 
 def _check_receiver(scenario: Scenario, program: Program, world: World) -> None:
     hold, wait = scenario.controller.hold, scenario.controller.wait
+    if program.hops > 1 and program.schedule != "rounds":
+        raise InputError(f"{type(program).__name__} takes {program.hops} hops a step, so it needs schedule = 'rounds'")
     if hold and program.schedule != "delayed":
         raise InputError("hold needs the schedule 'delayed': under 'rounds' a message serves only its own hop")
     if wait and program.schedule != "rounds":
@@ -213,16 +233,11 @@ def require_memory(job: Job) -> None:
     world, free = job.world, free_memory()
     if job.engine.kind == "ray" and job.engine.address:
         return  # this machine's memory is not the cluster's
-    if world.graph is not None:
-        degree = world.graph.matrix.nnz / world.nodes
-    else:
-        assert world.motion is not None
-        degree = min(world.motion.neighbours or world.nodes, math.pi * world.motion.radius**2 / ROBOT_AREA)
     queued = min(job.faults.longest_delay, world.steps) if job.program.schedule == "delayed" else 0
     rows = job.batch_size * world.nodes
     needs = {
-        f"{world.nodes:,} nodes": rows * (ROW_BYTES + degree * LINK_BYTES),
-        f"a delay of {queued:,} rounds": rows * queued * (ROW_BYTES + degree * LINK_BYTES) / 8,
+        f"{world.nodes:,} nodes": rows * (ROW_BYTES + job.degree * LINK_BYTES),
+        f"a delay of {queued:,} rounds": rows * queued * (ROW_BYTES + job.degree * LINK_BYTES) / 8,
         f"{world.steps:,} steps": world.steps * (STEP_BYTES + job.batch_size * 32),
         f"{len(job.episodes):,} episodes": len(job.episodes) * EPISODE_BYTES,
     }

@@ -12,6 +12,7 @@ from torch import Tensor, from_numpy
 from gnn.inbox import Fields
 from sim.columns import Table, stacked, taken
 from sim.draws import Rows
+from sim.errors import RunError
 from sim.kernels import buffer as kernels
 from sim.linkset import LinkSet
 
@@ -20,25 +21,30 @@ from sim.linkset import LinkSet
 class MessageSet:
     """Holds a message on each of `links`, whose senders are the rows of `table`. It is never changed.
 
-    sent, due  the steps when each was sent and when it arrives: int32 [links], or one number for all
-    height     the rows that the table had when it was last trimmed
+    sent, due     the steps when each was sent and when it arrives: int32 [links], or one number for all
+    rows_at_trim  the rows that the table had when it was last trimmed, or None if it is one step's own table
     """
 
     table: Fields
     links: LinkSet
     sent: Tensor | int
     due: Tensor | int
-    height: int
+    rows_at_trim: int | None = None
+
+    @property
+    def useful_rows(self) -> int:
+        """About how many rows of the table the links need."""
+        return len(self.links.senders) if self.rows_at_trim is None else self.rows_at_trim
 
     def emptied(self) -> "MessageSet":
         """Gives a set with the same fields, and no message."""
         links = self.links.without(torch.ones_like(self.links.sender, dtype=torch.bool))
-        return MessageSet(self.table, links, 0, 0, 0)
+        return MessageSet(self.table, links, sent=0, due=0, rows_at_trim=0)
 
     def trimmed(self) -> "MessageSet":
         """Drops the rows of the table that no link reads, once they may be most of it."""
         links = self.links
-        if len(links.senders) <= 3 * self.height:
+        if len(links.senders) <= 3 * self.useful_rows:
             return self
         if links.arrays is None:
             used, sender = links.sender.unique(return_inverse=True)
@@ -53,14 +59,17 @@ class MessageSet:
 class DelayBuffer:
     """Holds the messages that are on their way, and those that a receiver may use again.
 
-    waiting   each step's messages, oldest first. They are not looked at until they open, so a long delay costs nothing.
-    openings  the step when each of those opens: when its first message, or one of a later step, is due
-    pending   the opened messages that are not due yet, newest first
-    held      the messages that were used in the last step
+    A step's messages stay together, untouched, until the first of them is due. So a long delay costs nothing while it
+    lasts. They are then unpacked, along with all older ones, and those that are still not due are merged into one set.
+
+    waiting    the sets that are still untouched, oldest first
+    unpack_at  the step in which each of those is to be unpacked
+    pending    the unpacked messages that are not due yet, newest first
+    held       the messages that were used in the last step
     """
 
     waiting: tuple[MessageSet, ...] = ()
-    openings: tuple[int, ...] = ()
+    unpack_at: tuple[int, ...] = ()
     pending: MessageSet | None = None
     held: MessageSet | None = None
 
@@ -70,22 +79,23 @@ class DelayBuffer:
         A receiver hears the newest message that arrives from each sender. If none does, it hears the last one again,
         for `hold` steps after that arrived.
         """
-        waiting, openings = _queued(self.waiting, self.openings, new)
-        opened = bisect_right(openings, step)
-        heard, pending = _arrivals(waiting[:opened], self.pending, step)
-        heard = heard or new.emptied()
+        waiting, unpack_at = _queued(self.waiting, self.unpack_at, new)
+        unpacked = bisect_right(unpack_at, step)
+        heard, pending = _arrivals(waiting[:unpacked], self.pending, step)
+        if heard is None:  # an empty inbox still has the fields, also in a step in which nothing is said
+            heard = (new if new.table or not waiting else waiting[0]).emptied()
         if self.held is not None:
-            heard, _ = split(heard, self.held, step - hold, step)
+            heard, _ = due_and_later(heard, self.held, step - hold, step)
         if heard.links.weight is not None and (heard.links.weight == 1).all():
             heard = replace(heard, links=copy(heard.links))
             heard.links.weight = None  # as after a checkpoint, so that both take the same path and round alike
         held = heard.trimmed() if hold else None
-        if opened == len(waiting) and pending is None and held is None:
+        if unpacked == len(waiting) and pending is None and held is None:
             return heard, EMPTY
-        return heard, DelayBuffer(waiting[opened:], openings[opened:], pending, held)
+        return heard, DelayBuffer(waiting[unpacked:], unpack_at[unpacked:], pending, held)
 
     def as_table(self) -> Table:
-        """Gives a row for each message, with the `episode` and `node` of its receiver. A dot marks its own fields."""
+        """Gives a row for each message, under its receiver's `episode` and `node`. Its fields' names get a '.'."""
         tables = []
         for messages in (*self.waiting, self.pending, self.held):
             if messages is None or not messages.table:
@@ -112,51 +122,50 @@ class DelayBuffer:
         table = taken(table, ~table["held"])
         order = np.argsort(table["sent"], kind="stable")
         waiting: tuple[MessageSet, ...] = ()
-        openings: tuple[int, ...] = ()
+        unpack_at: tuple[int, ...] = ()
         for of_one_step in np.split(order, 1 + np.flatnonzero(np.diff(table["sent"][order]))):
-            waiting, openings = _queued(waiting, openings, _from_table(taken(table, of_one_step), rows))
-        return cls(waiting, openings, None, held)
+            waiting, unpack_at = _queued(waiting, unpack_at, _from_table(taken(table, of_one_step), rows))
+        return cls(waiting, unpack_at, None, held)
 
 
 EMPTY = DelayBuffer()
 
 
 def _queued(
-    waiting: tuple[MessageSet, ...], openings: tuple[int, ...], new: MessageSet
+    waiting: tuple[MessageSet, ...], unpack_at: tuple[int, ...], new: MessageSet
 ) -> tuple[tuple[MessageSet, ...], tuple[int, ...]]:
-    """Adds a step's messages to the queue. Earlier ones that they overtake now open with them."""
+    """Adds a step's messages to the queue. Earlier ones that they overtake are now unpacked with them."""
     if not len(new.links):
-        return waiting, openings
+        return waiting, unpack_at
     first_due = new.due if isinstance(new.due, int) else int(new.due.min())
-    in_front = bisect_right(openings, first_due)
-    return (*waiting, new), openings[:in_front] + (first_due,) * (len(openings) - in_front + 1)
+    in_front = bisect_right(unpack_at, first_due)
+    return (*waiting, new), unpack_at[:in_front] + (first_due,) * (len(unpack_at) - in_front + 1)
 
 
 def _arrivals(
-    opened: tuple[MessageSet, ...], pending: MessageSet | None, step: int
+    unpacked: tuple[MessageSet, ...], pending: MessageSet | None, step: int
 ) -> tuple[MessageSet | None, MessageSet | None]:
     """Gives the newest message that arrives in this step on each link, and the messages that are still pending."""
     if pending is None:
-        if not opened:
+        if not unpacked:
             return None, None
-        if len(opened) == 1 and isinstance(opened[0].due, int):
-            return opened[0], None
-        pending = opened[0].emptied()
-    *earlier, last = opened or [pending.emptied()]
+        if len(unpacked) == 1 and isinstance(unpacked[0].due, int):
+            return unpacked[0], None
+        pending = unpacked[0].emptied()
+    *earlier, last = unpacked or [pending.emptied()]
     for messages in earlier:
-        _, pending = split(messages, pending, step, step - 1)
-    arriving, pending = split(last, pending, step, step)
+        _, pending = due_and_later(messages, pending, step, step - 1)
+    arriving, pending = due_and_later(last, pending, step, step)
     return arriving, pending.trimmed() if len(pending.links) else None
 
 
-def split(first: MessageSet, second: MessageSet, since: int, step: int) -> tuple[MessageSet, MessageSet]:
+def due_and_later(first: MessageSet, second: MessageSet, since: int, step: int) -> tuple[MessageSet, MessageSet]:
     """Merges two sets and splits them again: into messages that are due from `since` to `step`, and those due later.
 
     The former has only the first such message for each receiver and sender. In both, a receiver's messages keep their
     order, with those of `first` before those of `second`.
     """
-    both = [messages for messages in (first, second) if messages.table]
-    table = {name: torch.cat([messages.table[name] for messages in both]) for name in first.table or second.table}
+    table = joined_fields([first.table, second.table])
     receivers = first.links.receivers
     senders = Rows.joined([first.links.senders, second.links.senders])
     offset = len(first.links.senders)
@@ -167,10 +176,10 @@ def split(first: MessageSet, second: MessageSet, since: int, step: int) -> tuple
     def message_set(links: LinkSet, sent: Tensor, due: Tensor, chosen: Tensor | np.ndarray) -> MessageSet:
         if weights is not None:
             links.weight = weights.index_select(0, torch.as_tensor(chosen))
-        return MessageSet(table, links, sent, due, max(first.height, second.height))
+        return MessageSet(table, links, sent, due, max(first.useful_rows, second.useful_rows))
 
     if first.links.arrays is not None:
-        starts, *parts = kernels.split(_columns(first), _columns(second), offset, senders.node, since, step)
+        starts, *parts = kernels.due_and_later(_columns(first), _columns(second), offset, senders.node, since, step)
         now, later = (
             message_set(
                 LinkSet(receivers, senders, (own_starts, part[0], part[1])),
@@ -196,6 +205,16 @@ def split(first: MessageSet, second: MessageSet, since: int, step: int) -> tuple
         for chosen in (in_time[first_of_pair.sort().values], order[due[order] > step])
     )
     return now, later
+
+
+def joined_fields(tables: list[Fields]) -> Fields:
+    """Puts the values of several steps' messages below each other."""
+    tables = [table for table in tables if table]
+    for table in tables[1:]:
+        if table.keys() != tables[0].keys():
+            fields = f"{', '.join(table)} in one step and {', '.join(tables[0])} in another"
+            raise RunError(f"a message that is delayed or held must always have the same fields, not {fields}")
+    return {name: torch.cat([table[name] for table in tables]) for name in tables[0]} if tables else {}
 
 
 def as_array(steps: Tensor | int) -> np.ndarray:
@@ -224,4 +243,4 @@ def _from_table(table: Table, rows: Rows) -> MessageSet:
     if (table["weight"] != 1).any():
         links.weight = from_numpy(table["weight"])
     fields = {name[1:]: from_numpy(column) for name, column in table.items() if name.startswith(".")}
-    return MessageSet(fields, links, from_numpy(table["sent"]), from_numpy(table["due"]), len(senders))
+    return MessageSet(fields, links, from_numpy(table["sent"]), from_numpy(table["due"]))

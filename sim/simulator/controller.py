@@ -71,18 +71,15 @@ class Controller:
 class CheckedController(Controller):
     """Runs a program of the user's own. It is handed copies, and all that it gives back is checked."""
 
-    def readings(self, sensed: Fields) -> Readings:
-        return Readings(copied(super().readings(sensed)))
-
     def start(self, readings: Readings) -> Fields:
-        memory = self._call("start", 0, {"readings": readings}, readings)
+        memory = self._call("start", 0, {"readings": readings})
         self._check_memory("start", 0, memory)
         return memory
 
     def message(self, readings: Readings, memory: Fields, step: int) -> tuple[Fields, Tensor | None]:
         known = {"readings": readings, "memory": memory}
         rows = len(self.rows)
-        message = self._call("message", step, known, readings, copied(memory))
+        message = self._call("message", step, known)
         if not isinstance(message, dict):
             raise self._error("message", step, f"its result is {described(message)}, and must be a dict of tensors")
         for name, values in message.items():
@@ -91,7 +88,7 @@ class CheckedController(Controller):
                 raise self._error("message", step, f"the field '{name}' is {described(values)}, and must be {wanted}")
         if not self.may_be_silent:
             return copied(message), None
-        sends = self._call("sends", step, known, readings, copied(memory))
+        sends = self._call("sends", step, known)
         if not isinstance(sends, Tensor) or sends.shape != (rows,) or sends.dtype is not torch.bool:
             found = described(sends) + (f" and {sends.dtype}" if isinstance(sends, Tensor) else "")
             raise self._error("sends", step, f"its result is {found}, and must be [{rows}] booleans")
@@ -99,7 +96,7 @@ class CheckedController(Controller):
 
     def update(self, readings: Readings, memory: Fields, inbox: Reductions, step: int) -> tuple[Fields, Tensor | None]:
         known = {"readings": readings, "memory": memory, "messages": inbox.fields}
-        result = self._call("update", step, known, readings, copied(memory), inbox)
+        result = self._call("update", step, known, inbox)
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise self._error("update", step, f"its result is {described(result)}, and must be a pair: memory, action")
         memory, action = result
@@ -108,10 +105,13 @@ class CheckedController(Controller):
             self._check_action(step, action)
         return memory, action
 
-    def _call(self, method: str, step: int, known: dict[str, Any], *arguments: Any) -> Any:
-        """`known` has the fields that the method can ask for, by where they are."""
+    def _call(self, method: str, step: int, known: dict[str, Any], *inbox: Reductions) -> Any:
+        """Calls a method on copies of the readings and the memory. `known` has those, and any other fields in reach."""
+        readings = Readings(copied(known["readings"]))
+        readings.hop = known["readings"].hop
+        memory = [copied(known["memory"])] if "memory" in known else []
         try:
-            return getattr(self.program, method)(*arguments)
+            return getattr(self.program, method)(readings, *memory, *inbox)
         except SimError:
             raise
         except Exception as error:

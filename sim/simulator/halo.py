@@ -58,11 +58,11 @@ class Halo:
 
     positions  [episodes, nodes, dimensions], of the block's own rows
     reach      [episodes], how far from its box this block needs to know of other nodes
-    pinned     routes whose rows must be ghosts at any distance
+    added      the routes of the links that a model adds, whose senders must be ghosts at any distance
     """
 
     def __init__(
-        self, transport: Transport, rows: Rows, step: int, *, positions: np.ndarray, reach: np.ndarray, pinned: Routes
+        self, transport: Transport, rows: Rows, step: int, *, positions: np.ndarray, reach: np.ndarray, added: Routes
     ) -> None:
         self.transport = transport
         own = positions.transpose(2, 0, 1).astype(np.float64, order="C")  # [dimensions, episodes, nodes]
@@ -73,14 +73,14 @@ class Halo:
         me = transport.block
         apart = _box_distance(low, high, low[:, me, None], high[:, me, None])
         is_peer = (apart <= np.maximum(reaches, reach)).any(1)
-        is_peer[[*pinned.exports, *pinned.sources]] = True
+        is_peer[[*added.exports, *added.sources]] = True
         is_peer[me] = False
         peers = np.flatnonzero(is_peer)
         apart = _box_distance(own[:, None], own[:, None], low[:, peers, :, None], high[:, peers, :, None])
         needed = apart <= reaches[peers, :, None]
         exports = {peer: np.flatnonzero(mask) for peer, mask in zip(peers.tolist(), needed, strict=True)}
-        for peer, pinned_rows in pinned.exports.items():
-            exports[peer] = np.union1d(exports[peer], pinned_rows)
+        for peer, added_rows in added.exports.items():
+            exports[peer] = np.union1d(exports[peer], added_rows)
 
         identities = {peer: [rows.episode[chosen], rows.node[chosen]] for peer, chosen in exports.items()}
         ghosts = [Rows.of(rows.seed, *arrays) for arrays in transport.swap("world", step, identities, exports)]

@@ -17,13 +17,13 @@ from sim.simulator.system import System
 from sim.simulator.transport import Partition
 
 GATHER_NODES = 2_048
-KERNEL_ROWS = 300  # up to so many rows, a plain loop is done before torch has begun
+KERNEL_ROWS = 300  # below so many rows, a kernel beats torch's cost of a call
 ABSENT = np.zeros(0)
 NUMPY_TYPES = {torch.float32: np.float32, torch.float64: np.float64}
 
 
 @dataclass(slots=True)
-class Round:
+class RoundContext:
     """What an inbox needs to know beside its messages.
 
     own      the message that each row itself wrote
@@ -34,7 +34,7 @@ class Round:
     system: System
     partition: Partition
     step: int
-    number: int
+    round: int
     own: Fields
     nominal: LinkSet
     scale: Tensor | float
@@ -73,8 +73,8 @@ class Reductions:
     Each of `links` is a message that was heard. Its values are a row of `table`, and it was sent `age` steps ago.
     """
 
-    def __init__(self, round: Round, table: Fields, links: LinkSet, age: Tensor | int) -> None:
-        self._round = round
+    def __init__(self, context: RoundContext, table: Fields, links: LinkSet, age: Tensor | int) -> None:
+        self._context = context
         self._table = table
         self._links = links
         self._age = age
@@ -84,7 +84,7 @@ class Reductions:
 
     def sum(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
         receiver = self._links.receiver.long()  # torch adds by an int64 index several times as fast
-        values = self._per_link(function, own, receiver)
+        values = self._as_real(self._per_link(function, own, receiver))
         return values.new_zeros(len(self._links.receivers), values.shape[1]).index_add_(0, receiver, values)
 
     def max(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
@@ -94,26 +94,27 @@ class Reductions:
         return zeros.scatter_reduce(0, receiver[:, None].expand_as(values), values, "amax", include_self=False)
 
     def count(self) -> Tensor:
-        links, dtype = self._links, self._round.system.dtype
+        links = self._links
+        dtype = self._context.system.dtype
         if links.arrays is None:
             return links.starts.diff().to(dtype)[:, None]
         starts = links.arrays[0]
         return from_numpy((starts[1:, None] - starts[:-1, None]).astype(NUMPY_TYPES[dtype]))
 
     def all_sum(self, values: Tensor) -> Tensor:
-        by_episode = self._by_episode(values)
+        by_episode = self._by_episode(self._as_real(values))
         total = by_episode.sum(1, keepdim=True)
-        if self._round.partition.transport is not None:
+        if self._context.partition.transport is not None:
             total = from_numpy(np.sum(self._of_all_blocks(total.numpy()), axis=0))
         return total.expand_as(by_episode).reshape(values.shape).contiguous()
 
     def gather(self, values: Tensor) -> Tensor:
         by_episode = self._by_episode(values)
         own_nodes = by_episode.shape[1]
-        owner = self._round.partition.owner
+        owner = self._context.partition.owner
         if len(owner) > GATHER_NODES:
             raise RunError(f"gather serves at most {GATHER_NODES:,} nodes, and this world has {len(owner):,}")
-        if self._round.partition.transport is not None:
+        if self._context.partition.transport is not None:
             by_block = np.concatenate(self._of_all_blocks(by_episode.numpy()), axis=1)
             by_episode = from_numpy(by_block[:, np.argsort(np.argsort(owner, kind="stable"))])
         return by_episode[:, None].expand(-1, own_nodes, -1, -1).flatten(0, 1)
@@ -122,18 +123,23 @@ class Reductions:
     def fields(self) -> KeysView[str]:
         return self._table.keys()
 
+    def _as_real(self, values: Tensor) -> Tensor:
+        """Gives whole numbers and booleans the run's dtype, in which they are summed."""
+        dtype = self._context.system.dtype
+        return values if values.dtype is dtype else values.to(dtype)
+
     def _by_episode(self, values: Tensor) -> Tensor:
         """Gives [episodes, nodes, width], to a program that may use global information."""
-        program = self._round.system.program
+        program = self._context.system.program
         if not program.global_information:
             raise RunError(f"{type(program).__name__} asks for global information, and does not declare it")
         return values.reshape(self._links.receivers.episodes, -1, values.shape[1])
 
     def _of_all_blocks(self, array: np.ndarray) -> list[np.ndarray]:
-        return self._round.partition.all_gather("global", self._round.number, array)
+        return self._context.partition.all_gather("global", self._context.round, array)
 
     def _per_link(self, function: LinkFunction | str, own: tuple[Tensor, ...], receiver: Tensor) -> Tensor:
-        heard = PerLink(self._table, self._links, self._age, self._round.system.dtype)
+        heard = PerLink(self._table, self._links, self._age, self._context.system.dtype)
         if isinstance(function, str):
             return heard[function]
         values = function(heard, *(values.index_select(0, receiver) for values in own))
@@ -145,22 +151,23 @@ class Reductions:
 
     def _scaled_and_reweighed(self, on_links: Tensor, diagonal: Tensor) -> tuple[Tensor, Tensor]:
         """Turns the plain entries of a shift into those of Ŝ."""
-        round, links = self._round, self._links
-        if isinstance(round.scale, Tensor):
-            on_links, diagonal = on_links / links.at_receiver(round.scale), diagonal / round.scale
-        elif round.scale != 1:
-            on_links, diagonal = on_links / round.scale, diagonal / round.scale
-        faults = round.system.faults
-        if faults.reweighs(round.step):
-            on_links = faults.reweigh(on_links, links, round.step, round.number)
-            diagonal = faults.reweigh(diagonal, LinkSet.diagonal_of(links.receivers), round.step, round.number)
+        context = self._context
+        links = self._links
+        if isinstance(context.scale, Tensor):
+            on_links, diagonal = on_links / links.at_receiver(context.scale), diagonal / context.scale
+        elif context.scale != 1:
+            on_links, diagonal = on_links / context.scale, diagonal / context.scale
+        faults = context.system.faults
+        if faults.reweighs(context.step):
+            on_links = faults.reweigh(on_links, links, context.step, context.round)
+            diagonal = faults.reweigh(diagonal, LinkSet.diagonal_of(links.receivers), context.step, context.round)
         return on_links, diagonal
 
 
 def messages_heard(inbox: Reductions, row: int) -> Fields:
     """Gives the `sender`, the `age` and the fields of each message that one row heard. It is not for node programs."""
     links = inbox._links
-    heard = PerLink(inbox._table, links, inbox._age, inbox._round.system.dtype)
+    heard = PerLink(inbox._table, links, inbox._age, inbox._context.system.dtype)
     own = slice(int(links.starts[row]), int(links.starts[row + 1]))
     fields = {name: values[links.sender[own]] for name, values in inbox._table.items() if name != DEGREE}
     return {"sender": heard.sender[own], "age": heard.age[own, 0].long()} | fields
@@ -172,8 +179,8 @@ class BlockInbox(Reductions):
     _entries: tuple[Tensor, Tensor] | None = None
 
     def sum(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
-        if isinstance(function, str) and self._table[function].is_floating_point():
-            return self._field_sums(function)
+        if isinstance(function, str):
+            return self._row_sums(self._as_real(self._table[function]))
         compiled = getattr(function, "kernel", None)
         arrays = self._links.arrays
         if compiled is None or arrays is None or torch.is_grad_enabled():
@@ -181,12 +188,17 @@ class BlockInbox(Reductions):
         return compiled(arrays[0], arrays[2], as_array(self._age), self._table, *own)
 
     def shift(self, field: str) -> Tensor:
-        round, links = self._round, self._links
-        system, arrays = round.system, links.arrays
-        table = self._table[field]
+        """Gives S x. The common case, in which all links into a row have the same entry, needs no entry for each."""
+        context = self._context
+        links = self._links
+        system = context.system
+        arrays = links.arrays
+        table = self._as_real(self._table[field])
         kind = system.program.shift.kind
         is_small = arrays is not None and len(arrays[0]) <= KERNEL_ROWS and not torch.is_grad_enabled()
-        is_unweighted = links.weight is None and round.nominal.loops is None and not system.faults.reweighs(round.step)
+        is_unweighted = (
+            links.weight is None and context.nominal.loops is None and not system.faults.reweighs(context.step)
+        )
         if arrays is not None and is_unweighted and system.scale and kind in ("adjacency", "mean"):
             rows = len(arrays[0]) - 1
             if is_small:
@@ -196,29 +208,30 @@ class BlockInbox(Reductions):
                 return from_numpy(sums)
             factors = np.empty((rows, 1), NUMPY_TYPES[table.dtype])
             kernels.row_factors(arrays[0], system.scale, kind == "mean", factors)
-            return self._field_sums(field).mul_(from_numpy(factors))
+            return self._row_sums(table).mul_(from_numpy(factors))
 
         if self._entries is None:
             self._entries = self._scaled_and_reweighed(*self._plain_entries(kind))
         on_links, diagonal = self._entries
-        own = round.own[field]
+        own = self._as_real(context.own[field])
         if arrays is not None and is_small:
             entries = on_links.numpy(), diagonal.numpy()
             return from_numpy(kernels.weighted_sums(arrays[0], arrays[2], table.numpy(), entries, own.numpy()))
-        return torch.addcmul(self._field_sums(field, on_links.to(table.dtype)), diagonal.to(table.dtype)[:, None], own)
+        return torch.addcmul(self._row_sums(table, on_links.to(table.dtype)), diagonal.to(table.dtype)[:, None], own)
 
-    def _field_sums(self, field: str, weights: Tensor | None = None) -> Tensor:
+    def _row_sums(self, table: Tensor, weights: Tensor | None = None) -> Tensor:
         """Sums the rows of the table that each row heard. An embedding bag is torch's fastest sparse product."""
         links = self._links
-        return torch.embedding_bag(self._table[field], links.sender, links.starts, False, 0, False, weights, True)[0]
+        return torch.embedding_bag(table, links.sender, links.starts, False, 0, False, weights, True)[0]
 
     def _plain_entries(self, kind: str) -> tuple[Tensor, Tensor]:
         """Gives the shift's entry on each link that was heard, [links], and its diagonal, [rows], before scaling."""
-        round, links = self._round, self._links
-        loops = round.nominal.loops
+        context = self._context
+        links = self._links
+        loops = context.nominal.loops
         own_degree = degree = None
         if kind == "normalized":
-            own_degree, degree = round.own[DEGREE][:, 0].double(), self._table[DEGREE][:, 0].double()
+            own_degree, degree = context.own[DEGREE][:, 0].double(), self._table[DEGREE][:, 0].double()
         if links.arrays is not None:
             weight, loop, *degrees = (
                 ABSENT if values is None else values.numpy() for values in (links.weight, loops, own_degree, degree)

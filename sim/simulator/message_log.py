@@ -27,8 +27,10 @@ def fate_table(transmissions: Sequence[Transmission], rows: slice) -> Table:
         links = post.links
         who = links.receivers.episode, links.receivers.node, links.senders.node, receiver, sender
         what = *_causes_and_losses(post), as_array(post.delay)
-        when = post.step, post.round, transmission.deadline
-        write_fates(log, at, low, high, *who, *what, *when, FATES.index(transmission.overdue))
+        write_fates(log, at, low, high, *who, *what, post.step, post.round)
+        if transmission.overdue is not None:
+            fates = log[LOG.index("fate"), at : at + high - low]
+            fates[transmission.overdue.numpy()[low:high]] = FATES.index(transmission.overdue_fate)
         at += high - low
     return dict(zip(LOG, log, strict=True)) if at else {}
 

@@ -47,6 +47,9 @@ class Plant:
         for name in RESERVED:
             if name in state:
                 raise self._error("start", 0, f"a field of the state cannot be called '{name}'")
+        for name in self.world.shared:
+            if name not in state:
+                raise self._error("start", 0, f"it gives no field '{name}', which `shared` names")
         return self._with_contacts({name: values.to(self.system.dtype) for name, values in state.items()}, 0)
 
     def sense(self, state: Fields, step: int) -> Sensed:
@@ -54,6 +57,10 @@ class Plant:
         readings = world.readings(copied(state) if self.is_own else state, self.rows, step)
         if self.is_own:
             self._check("readings", readings, step)
+            dtype = self.system.dtype
+            readings = {
+                name: values.to(dtype) if values.is_floating_point() else values for name, values in readings.items()
+            }
         shared = {name: state[name] for name in world.shared} if world.shared else {}
         return readings, self.kinematics(state, step) if world.motion else None, shared
 
@@ -71,7 +78,7 @@ class Plant:
             moved = {name: values.to(self.system.dtype) for name, values in moved.items()}
         else:
             moved = self.world.advance(state, action, self.rows, step)
-        if self.world.coupled or self.is_own:  # elsewhere a node's own action shows it first
+        if self.world.coupled or self.is_own:  # in other worlds a NaN is caught in the next action
             for name, values in moved.items():
                 if name not in self.world.shared and not is_finite(values) and is_finite(state.get(name, values)):
                     raise not_finite(f"world's '{name}'", values, step + 1, self.rows, self.system)
@@ -116,8 +123,8 @@ class Plant:
             positions = kinematics.reshape(*least.shape, -1, kinematics.shape[2])[
                 missing, :, : kinematics.shape[2] // 2
             ]
-            everyone = np.concatenate(self.partition.all_gather("world", step, positions), 1)
-            least[missing] = neighbours.least_distances(everyone)
+            all_rows = np.concatenate(self.partition.all_gather("world", step, positions), 1)
+            least[missing] = neighbours.least_distances(all_rows)
         return torch.from_numpy(least)
 
     def _with_contacts(self, state: Fields, step: int) -> Fields:
@@ -125,7 +132,7 @@ class Plant:
             return state
         kinematics = self.kinematics(state, step)
         links, _ = self.near.find(step, kinematics)
-        others = kinematics if self.near.halo is None else links.points  # only the former has a gradient
+        others = kinematics if self.near.halo is None else links.points  # `links.points` has no gradient
         assert others is not None
         offset, velocity = (others[links.sender] - kinematics[links.receiver]).chunk(2, 1)
         other = links.at_sender(links.senders.node).long()
@@ -155,7 +162,7 @@ class Plant:
 
 
 class CoupledPlant(Plant):
-    """Serves a world that cannot be split to several blocks.
+    """Lets several blocks share a world that cannot be split.
 
     The first block holds all of the world's state. It hands the others their readings, and takes their actions.
     The others hold an empty state.
@@ -181,14 +188,14 @@ class CoupledPlant(Plant):
         return readings, kinematics, dict(zip(by_episode, tensors[len(by_row) :], strict=True))
 
     def advance(self, state: Fields, action: Tensor, step: int) -> Fields:
-        everyone = self._collect(action, step)
-        return {} if everyone is None else super().advance(state, everyone, step)
+        all_rows = self._collect(action, step)
+        return {} if all_rows is None else super().advance(state, all_rows, step)
 
     def trajectory(
         self, states: Sequence[Fields], actions: Sequence[Tensor], gaps: Sequence[np.ndarray | None], step: int
     ) -> Trajectory | None:
-        everyone = self._collect(torch.stack(list(actions), 1), step)
-        return None if everyone is None else super().trajectory(states, everyone.unbind(1), [None] * len(gaps), step)
+        all_rows = self._collect(torch.stack(list(actions), 1), step)
+        return None if all_rows is None else super().trajectory(states, all_rows.unbind(1), [None] * len(gaps), step)
 
     def _hand_out(self, state: Fields, step: int) -> list[np.ndarray]:
         """Sends each other block the names of the fields and then its part of them. Gives the first block's own."""

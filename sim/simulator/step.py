@@ -10,7 +10,7 @@ from torch import Tensor
 
 from gnn.inbox import Fields
 from sim.draws import Rows
-from sim.errors import blame_own_code
+from sim.errors import InputError, blame_own_code
 from sim.simulator.channel import COUNTS, Channel, Transmission
 from sim.simulator.controller import controller_for
 from sim.simulator.inbox import Reductions, messages_heard
@@ -144,15 +144,17 @@ class BlockSimulator:
 
     def control(self, state: State) -> StepLog:
         """Runs the first half of a step, in which the nodes read their sensors, talk and choose actions."""
-        controller, step = self.controller, state.step
+        controller = self.controller
+        step = state.step
         sensed, kinematics, shared = self.plant.sense(state.world, step)
         in_range = self.topology.in_range(step, kinematics, shared)
         readings = controller.readings(sensed)
         memory, buffer, round = state.memory, state.buffer, state.round
         transmissions, inboxes = [], []
-        for readings.hop in range(controller.program.hops):
+        for hop in range(controller.program.hops):
+            readings.hop = hop
             message, sends = controller.message(readings, memory, step)
-            inbox, buffer, sent = self.channel.transmit(message, sends, in_range, buffer, step=step, number=round)
+            inbox, buffer, sent = self.channel.transmit(message, sends, in_range, buffer, step=step, round=round)
             memory, action = controller.update(readings, memory, inbox, step)
             if sent is not None:
                 transmissions.append(sent)
@@ -198,4 +200,6 @@ class BlockSimulator:
     def row(self, node: str | int, episode: int = 0) -> int:
         """Gives the row of the node with this label, in the tensors of a block that has every node."""
         world = self.system.world
+        if episode not in self.system.episodes:
+            raise InputError(f"there is no episode {episode}; the {len(self.system.episodes)} episodes count from 0")
         return self.system.episodes.index(episode) * world.nodes + int(world.find([str(node)])[0])

@@ -1,4 +1,4 @@
-"""What is simulated."""
+"""Holds together all that a simulator needs to know."""
 
 from dataclasses import dataclass
 

@@ -53,13 +53,15 @@ class FixedTopology:
         return self.found
 
     def _block_of(self, adjacency: sparse.csr_array) -> InRange:
-        world, rows, block = self.system.world, self.rows, self.partition.block
+        world = self.system.world
+        rows = self.rows
+        block = self.partition.block
         number = rows.batch_index * world.nodes + rows.node  # each row's place in the adjacency matrix
         owner = np.tile(self.partition.owner, rows.episodes)
         has_all = len(rows) == len(owner)
 
         heard = (adjacency if has_all else adjacency[number]).tocoo()
-        is_link = (heard.col != number[heard.row]) & (owner[heard.col] != NOBODY)
+        is_link = (heard.col != number[heard.row]) & (owner[heard.col] != NOBODY) & (heard.data != 0)
         receiver, sender, weight = heard.row[is_link], heard.col[is_link], heard.data[is_link]
         ghosts = np.unique(sender[owner[sender] != block])
         ghosts = ghosts[np.argsort(owner[ghosts], kind="stable")]
@@ -80,7 +82,7 @@ class FixedTopology:
         if self.partition.transport is None:
             return InRange(links)
         told = adjacency[:, number].tocoo()
-        elsewhere = owner[told.row] != block
+        elsewhere = (owner[told.row] != block) & (told.data != 0)
         exports = _by_peer(owner[told.row[elsewhere]], told.col[elsewhere])
         inbound = int(np.count_nonzero(owner[sender] != block))
         return InRange(links, Routes(exports, np.unique(owner[ghosts]).tolist(), len(ghosts), inbound=inbound))
@@ -111,13 +113,13 @@ class MovingTopology:
         assert self.world.motion is not None
         self.motion = motion = self.world.motion
         self.search = NeighbourSearch(rows, partition, motion.radius, motion.neighbours)
-        self.added = FixedTopology(system, rows, partition) if system.faults.topologies else None
-        self.mutual = not (motion.neighbours or motion.line_of_sight or self.added)
+        self.fixed = FixedTopology(system, rows, partition) if system.faults.topologies else None
+        self.mutual = not (motion.neighbours or motion.line_of_sight or self.fixed)
 
     def in_range(self, step: int, kinematics: Tensor | None, shared: Fields) -> InRange:
         assert kinematics is not None
-        pinned = None if self.added is None else self.added.in_range(step, None, shared)
-        links, gaps = self.search.find(step, kinematics, pinned)
+        added = None if self.fixed is None else self.fixed.in_range(step, None, shared)
+        links, gaps = self.search.find(step, kinematics, added)
         if self.motion.line_of_sight:
             links = links.without(blocked(self.world, links, shared))
         halo = self.search.halo
@@ -143,28 +145,28 @@ class NeighbourSearch:
         self.episodes = rows.episodes
         self.transport = partition.transport
         self.radius = radius
-        self.count = count and max(1, min(count, len(partition.owner) - 1))
+        self.count = None if count is None else max(1, min(count, len(partition.owner) - 1))
         self.halo: Halo | None = None
         self.anchor: np.ndarray | None = None  # the kinematics for which the candidates were listed
-        self.pinned: InRange | None = None
-        self.always: Tensor | None = None  # which candidates are pinned
+        self.added: InRange | None = None
+        self.is_added: Tensor | None = None  # which candidates a link model added
 
-    def find(self, step: int, kinematics: Tensor, pinned: InRange | None = None) -> tuple[LinkSet, np.ndarray]:
-        """Gives the links, with those that are `pinned` at any distance, and the `gaps` of an `InRange`."""
+    def find(self, step: int, kinematics: Tensor, added: InRange | None = None) -> tuple[LinkSet, np.ndarray]:
+        """Gives the links, with those that a link model `added` at any distance, and the `gaps` of an `InRange`."""
         if kinematics.requires_grad:
             kinematics = kinematics.detach()
         dimensions = kinematics.shape[1] // 2
-        stale = pinned is not self.pinned or self._may_have_closed_skin(step, kinematics, dimensions)
+        stale = added is not self.added or self._may_have_closed_skin(step, kinematics, dimensions)
         if stale and self.transport is not None:
             positions = kinematics.numpy()[:, :dimensions].reshape(self.episodes, -1, dimensions)
             reach = self._reach(kinematics, dimensions)
-            routes = NO_ROUTES if pinned is None else pinned.routes
-            self.halo = Halo(self.transport, self.rows, step, positions=positions, reach=reach, pinned=routes)
+            routes = NO_ROUTES if added is None else added.routes
+            self.halo = Halo(self.transport, self.rows, step, positions=positions, reach=reach, added=routes)
         points = kinematics if self.halo is None else self.halo.extend(kinematics, step)
         if stale:
-            self._list_candidates(points, dimensions, pinned)
+            self._list_candidates(points, dimensions, added)
             self.anchor = kinematics.numpy(force=True).copy()
-        return neighbours.within_radius(points, dimensions, self.candidates, self.radius, self.always, self.episodes)
+        return neighbours.within_radius(points, dimensions, self.candidates, self.radius, self.is_added, self.episodes)
 
     def _may_have_closed_skin(self, step: int, kinematics: Tensor, dimensions: int) -> bool:
         if self.anchor is None or self.count:
@@ -187,15 +189,15 @@ class NeighbourSearch:
         among_own.points, among_own.dimensions = kinematics, dimensions
         return among_own.lengths().view(self.episodes, -1).amax(1).clamp(max=self.radius).numpy()
 
-    def _list_candidates(self, points: Tensor, dimensions: int, pinned: InRange | None) -> None:
+    def _list_candidates(self, points: Tensor, dimensions: int, added: InRange | None) -> None:
         senders = self.rows if self.halo is None else self.halo.senders
         if self.count:
             self.candidates = neighbours.nearest(points, dimensions, self.rows, senders, self.count)
         else:
             self.candidates = neighbours.within_reach(points, dimensions, self.rows, senders, self.radius * (1 + SKIN))
-        self.pinned = pinned
-        if pinned is not None:
-            self.candidates, self.always = _union(self.candidates, pinned.links)
+        self.added = added
+        if added is not None:
+            self.candidates, self.is_added = _union(self.candidates, added.links)
 
 
 def _union(links: LinkSet, more: LinkSet) -> tuple[LinkSet, Tensor]:

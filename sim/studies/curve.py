@@ -16,7 +16,7 @@ from sim.errors import InputError
 from sim.links.faults import Faults
 from sim.links.model import Distortion, LinkModel, Outage
 from sim.progress import Progress
-from sim.runs.comparison import Shadow, centralized
+from sim.runs.comparison import CentralReplay, on_central_engine
 from sim.runs.execute import execute
 from sim.scenario.build import prepared
 from sim.scenario.loading import load
@@ -90,9 +90,9 @@ def _amounts(model: LinkModel) -> dict[str, float]:
 def _measure(job: Job) -> Row:
     if not limits.not_one_pass(job):
         return assess(samples(job), {})
-    shadow, everything = Shadow(centralized(job, perfect=True)), Selection(range(job.world.steps))
-    outcome = execute(replace(centralized(job), engine=EngineSpec(kind="local"), states=everything), [shadow])
-    return {"measured": float(np.sqrt(shadow.squares).mean()), "cost": outcome.metrics.get("cost")}
+    replay, everything = CentralReplay(on_central_engine(job, perfect=True)), Selection(range(job.world.steps))
+    outcome = execute(replace(on_central_engine(job), engine=EngineSpec(kind="local"), states=everything), [replay])
+    return {"measured": float(np.sqrt(replay.squares).mean()), "cost": outcome.metrics.get("cost")}
 
 
 def _blends(episodes: Iterable[Sample], size: float) -> Iterator[Sample]:

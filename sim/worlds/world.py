@@ -14,7 +14,7 @@ from agents.sensing import Sensing
 from gnn.inbox import Fields
 from gnn.network import Schedule
 from sim.draws import Rows
-from sim.errors import InputError, suggestion
+from sim.errors import InputError, RunError, suggestion
 from sim.graph import Graph
 from sim.worlds.shapes import Shape
 from sim.worlds.territory import Motion, NearPairs, clear_of_spheres
@@ -33,7 +33,7 @@ class Trajectory:
 
     @property
     def gaps(self) -> Tensor:
-        """The least distance between any two nodes, [steps, episodes], where nodes move."""
+        """The least distance between any two nodes, [steps, episodes], where nodes move. It has no gradient."""
         return self.find_gaps()
 
 
@@ -77,7 +77,7 @@ class World:
 
     def start(self, rows: Rows) -> Fields:
         """Gives the state before the first step."""
-        raise NotImplementedError
+        raise self._missing("start")
 
     def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
         """Gives what each node's own sensors say."""
@@ -97,18 +97,22 @@ class World:
 
     def kinematics(self, state: Fields) -> Tensor:
         """Gives each row's position and then its velocity, [rows, 2 · dimensions], in a world with `motion`."""
-        raise NotImplementedError
+        raise self._missing("kinematics")
 
     def contacts(self, state: Fields, pairs: NearPairs) -> Fields:
         """Gives fields [rows, width] that follow from the near pairs. They are added to each new state."""
-        raise NotImplementedError
+        raise self._missing("contacts")
 
     def in_sight(self, shared: Fields, episode: Tensor, start: Tensor, end: Tensor) -> Tensor:
         """Says whether nothing blocks each link from `start` to `end`, [links, dimensions], in its `episode` [links].
 
         By default the shared field `obstacles` holds spheres: each one's centre, and then its radius.
         """
-        return clear_of_spheres(shared["obstacles"], episode, start, end)
+        spheres = shared.get("obstacles")
+        if spheres is None or spheres.ndim != 3 or spheres.shape[2] != start.shape[1] + 1:
+            wanted = f"a field 'obstacles' of spheres, [episodes, count, {start.shape[1] + 1}], that `shared` names"
+            raise RunError(f"{type(self).__name__}: line of sight needs {wanted}, or a method `in_sight`")
+        return clear_of_spheres(spheres, episode, start, end)
 
     def measure(self, trajectory: Trajectory) -> dict[str, Any]:
         """Gives the metrics of each step, [steps, episodes].
@@ -116,7 +120,7 @@ class World:
         A world that can be split sees only a block's nodes here. It gives statistics that merge across the blocks,
         from `sim.worlds.partials`, and turns those into metrics in `series`.
         """
-        raise NotImplementedError
+        raise self._missing("measure")
 
     def series(self, partials: dict[str, Any]) -> Fields:
         """Turns what `measure` gave, merged over all nodes, into the metrics of each step, [steps, episodes]."""
@@ -154,10 +158,17 @@ class World:
     def labels(self) -> Sequence[str]:
         return [str(node) for node in range(self.nodes)] if self.graph is None else self.graph.labels
 
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {label: node for node, label in enumerate(self.labels)}
+
     def find(self, labels: Iterable[str]) -> np.ndarray:
         """Gives the node numbers of the user's labels."""
-        numbers = {label: node for node, label in enumerate(self.labels)}
+        numbers = self._numbers
         try:
             return np.array([numbers[label] for label in labels], dtype=np.int64)
         except KeyError as missing:
             raise InputError(f"there is no node {missing}; {suggestion(missing.args[0], numbers)}") from None
+
+    def _missing(self, method: str) -> InputError:
+        return InputError(f"{type(self).__name__} needs a method `{method}`")

@@ -19,7 +19,7 @@ from sim.engines.workers import supervised
 from sim.links.faults import Faults
 from sim.linkset import LinkSet
 from sim.scenario.build import build
-from sim.simulator.inbox import BlockInbox, Round
+from sim.simulator.inbox import BlockInbox, RoundContext
 from tests.engines.heat import Heat, Survey
 from tests.support import (
     SHIFTS,
@@ -158,7 +158,7 @@ def test_each_kernel_equals_its_torch_form(random, function, aged):
     links = LinkSet.of(rows, rows, *np.nonzero((random.random((30, 30)) < 0.3) & ~np.eye(30, dtype=bool)))
     table = {"state": torch.from_numpy(random.normal(size=(30, 4)) * [0.6, 0.6, 3, 3])}
     age = torch.from_numpy(random.integers(0, 5, len(links), np.int32)) if aged else 2
-    inbox = BlockInbox(Round(job, None, 0, 0, table, links, 1.0), table, links, age)
+    inbox = BlockInbox(RoundContext(job, None, 0, 0, table, links, 1.0), table, links, age)
     with torch.enable_grad():
         expected = inbox.sum(function, table["state"])
     with torch.no_grad():

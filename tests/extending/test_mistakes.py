@@ -6,8 +6,9 @@ import torch
 
 import sim
 from agents.program import Program
+from gnn import Shift
 from sim import testing
-from sim.links.model import Fate
+from sim.links.model import Distortion, Fate, Outage, Topology
 from sim.simulator.inbox import BlockInbox
 from tests.simulator.swarm import Shy, Swarm, scenario
 from tests.support import EXAMPLES, flock_scenario, job_of, on_engine, random_graph, random_layers, signal_scenario
@@ -229,3 +230,87 @@ def test_runs_differ_if_every_message_is_logged_twice(random):
     doubled = {name: np.tile(column, 2) for name, column in fates.items()}
     with pytest.raises(AssertionError, match="number of messages"):
         testing.assert_same_run((states, doubled), (states, fates))
+
+
+@pytest.mark.parametrize("nodes", [12, 400])
+def test_whole_numbers_and_booleans_are_summed_as_numbers_and_never_distorted(nodes):
+    class Vote(Program):
+        shift = Shift("mean")
+
+        def message(self, readings, memory):
+            return {"node": readings["node"], "vote": readings["node"] >= 0}
+
+        def update(self, readings, memory, inbox):
+            wrong = inbox.sum(lambda heard: heard["node"] != heard.sender[:, None])
+            return memory, torch.cat([inbox.sum("vote") - inbox.count() + wrong, inbox.shift("vote")], 1)
+
+    links = [{"kind": "noise", "std": 1}, {"kind": "quantize", "bits": 2}]
+    for engine in ("local", "central"):
+        actions = on_engine(job_of(flock_scenario(Vote, links, nodes=nodes, steps=2)), engine)[0]["action"]
+        np.testing.assert_allclose(actions, np.tile([0, 1], (2 * nodes, 1)), atol=1e-12)
+
+
+def test_several_hops_need_the_schedule_for_them():
+    with pytest.raises(sim.InputError, match="takes 2 hops a step, so it needs schedule = 'rounds'"):
+        sim.run(flock_scenario(variant(hops=2)))
+
+
+def test_compare_checks_a_world_that_draws_from_a_generator():
+    class Windy(Swarm):
+        def advance(self, state, action, rows, step):
+            return super().advance(state, action + torch.randn_like(action), rows, step)
+
+    assert sim.compare(scenario(Swarm())).summary["comparison"]["agrees"]
+    (reason,) = sim.compare(scenario(Windy())).summary["comparison"]["disagreements"]
+    assert "the world's 'place' in step 1" in reason
+
+
+def test_compare_sees_a_cheat_on_signs_and_no_cheat_in_rounding():
+    cheat = variant(through=lambda self, velocity: velocity[:1].sign().expand_as(velocity))
+    assert sim.compare(flock_scenario(cheat, [{"kind": "loss", "p": 1}])).summary["comparison"]["local"] is False
+
+    class Learned(Shy):
+        def __init__(self):
+            super().__init__()
+            self.network = torch.nn.Sequential(torch.nn.Linear(2, 16), torch.nn.SiLU(), torch.nn.Linear(16, 1))
+
+        def update(self, readings, memory, inbox):
+            return memory, readings["heading"] * inbox.sum(lambda heard: self.network(heard["place"])).tanh()
+
+    for seed in range(6):
+        assert sim.compare(scenario(Swarm(nodes=60), Learned, seed=seed, dtype="float32")).summary["comparison"][
+            "local"
+        ]
+
+
+class Fading(Distortion):
+    def distort(self, fields, post):
+        row = post.links.receiver
+        share = post.uniform() / (row.bincount()[row] + post.distance)
+        return {name: values.clamp_(-3, 3) * share[:, None] for name, values in fields.items()}
+
+
+class Thinning(Topology):
+    def reshape(self, matrix, random):
+        matrix.data *= 0.5 * (random.random(matrix.nnz) < 0.5)
+        return matrix
+
+
+def test_own_link_models_that_work_in_place_are_the_same_on_every_engine(random):
+    testing.check_all(flock_scenario("local", [{"kind": "loss", "p": 0.3}, Fading()], steps=6))
+    assert sim.run(flock_scenario("gnn", [Fading()], steps=3, dtype="float32")).metrics["cost"] > 0
+    testing.check_all(signal_scenario(random_graph(random), random_layers(random), [Thinning()]))
+
+
+@pytest.mark.parametrize(
+    ("base", "method", "function", "cause"),
+    [
+        (Distortion, "distort", lambda _, fields, post: {"state": fields["state"][:3]}, "must be a tensor of shape"),
+        (Distortion, "distort", lambda _, fields, post: None, "must give a dict"),
+        (Outage, "down", lambda _, rows, step, key: rows.uniform(key) < 0.5, r"\[12, 1\] of bool.* \[12\] booleans"),
+    ],
+)
+def test_a_link_model_that_gives_the_wrong_shape_is_named(base, method, function, cause):
+    model = type("Odd", (base,), {method: function, "__module__": __name__})
+    with pytest.raises(sim.RunError, match=rf"Odd\.{method}, step 0: .*{cause}"):
+        sim.run(flock_scenario("local", [model()]))

@@ -80,6 +80,30 @@ def test_a_swarm_with_no_more_robots_than_neighbours(nodes):
     assert sim.run(swarm).summary["messages"]["sent"] == 2 * 8 * nodes * (nodes - 1)
 
 
+def test_robots_that_all_start_on_one_spot_hear_the_lowest_numbers():
+    class Pad(Swarm):
+        def start(self, rows):
+            state = super().start(rows)
+            return state | {"place": 0 * state["place"]}
+
+    world = Pad(2, Motion(neighbours=2), nodes=30_000)
+    world.contact_range = None
+    simulator = sim.Simulator(scenario(world, episodes=1))
+    _, log = simulator.step(simulator.reset())
+    assert [log.inbox(node)["sender"] for node in (0, 1, 2, 29_999)] == [["1", "2"], ["0", "2"], ["0", "1"], ["0", "1"]]
+
+
+def test_the_memory_that_a_world_needs_follows_its_density_and_not_its_units():
+    class Sparse(Swarm):
+        def start(self, rows):
+            state = super().start(rows)
+            return state | {"place": 2e4 * state["place"]}
+
+    sim.check(scenario(Sparse(3, Motion(1000), nodes=200_000, coupled=False), episodes=1))
+    with pytest.raises(sim.InputError, match="too big: 200,000 nodes"):
+        sim.check(flock_scenario(nodes=200_000) | {"world": {"kind": "flocking", "nodes": 200_000, "radius": 1000}})
+
+
 def test_drones_far_apart_in_height_do_not_hear_each_other():
     class Stacked(Swarm):
         def start(self, rows):
@@ -136,6 +160,8 @@ def test_a_world_that_is_split_must_give_metrics_that_merge():
         ("advance", None, "advance, step 0: it gave .*NoneType"),
         ("readings", {"place": np.zeros((48, 2))}, "readings, step 0: the field 'place' is of type ndarray"),
         ("kinematics", torch.zeros(48, 3), r"kinematics, step 0: .* position and velocity, \[48, 2d\]"),
+        ("series", {"lost": torch.zeros(8, 2)}, "cannot be called 'lost'"),
+        ("score", {"cost": torch.zeros(8)}, r"score: 'cost' .* must be \[episodes\], here \[2\]"),
         ("series", {"cost": torch.zeros(2)}, r"the metric 'cost' .* \[steps, episodes\]"),
     ],
 )

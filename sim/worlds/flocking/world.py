@@ -8,7 +8,7 @@ from torch import Tensor
 
 from agents.robot.sensing import ApproachSensing, PaperSensing
 from gnn.inbox import Fields
-from sim.draws import VALIDATION, Rows
+from sim.draws import Rows
 from sim.neighbours import pairs_in
 from sim.worlds.flocking.spec import FlockingSpec
 from sim.worlds.flocking.starts import read_starts, ring_starts
@@ -44,7 +44,7 @@ class Flocking(World):
         self.sensings = {"paper": PaperSensing(spec.dt), "approach": ApproachSensing(spec.dt)}
 
     def start(self, rows: Rows) -> Fields:
-        if self.starts is None or rows.episode[0] >= VALIDATION:  # a file's starts are kept for the test
+        if self.starts is None or rows.episode[0] >= len(self.starts):  # so training never meets a file's starts
             return {"state": torch.from_numpy(ring_starts(rows, self.speed))}
         return {"state": torch.from_numpy(self.starts[rows.episode, rows.node])}
 
