@@ -11,9 +11,12 @@ from scipy import sparse
 from sim.errors import InputError
 from sim.readers import earth
 from sim.readers.files import MAX_NODES, error, line_at, quoted, read_utf8
+from sim.readers.notes import counted, note
+from sim.readers.tables.axes import find_axes, stated_units
 from sim.readers.tables.cells import is_number, parse_numbers
 from sim.readers.tables.columns import find_column
 from sim.readers.tables.table import Table
+from sim.readers.units import KILOMETRES
 
 # The columns of a road that are used: where the format puts each, and the names that files give it.
 ROAD_COLUMNS = {
@@ -25,6 +28,7 @@ ROAD_COLUMNS = {
     6: ("power", "beta"),
 }
 ROAD_RANGES = {"capacity": (1e-6, 1e9), "free-flow time": (0, 1e9), "b": (0, 1e9), "power": (0, 20)}
+WIDEST_CITY_DEGREES = 3
 _METADATA = re.compile(r"(?m)^[ \t]*<([^<>\n]*)>(.*)")
 _TRIP_ENTRY = re.compile(
     r"(?i)origin\s+(?P<origin>[^\s;:]+)|(?P<destination>[^\s;:]+)\s*:\s*(?P<trips>[^\s;:]+)|(?P<stray>[^\s;]+)"
@@ -121,6 +125,7 @@ def read_trips(path: Path, nodes: int) -> sparse.coo_array:
     kept = (trips > 0) & (origins != destinations)
     if not kept.any():
         raise error(path, None, "there are no trips from one node to another")
+    note(path, [f"{trips[kept].sum():,.7g} trips between {counted(int(kept.sum()), 'pair')} of nodes"])
     ends = (origins[kept].astype(np.int64) - 1, destinations[kept].astype(np.int64) - 1)
     return sparse.coo_array((trips[kept], ends), shape=(nodes, nodes))
 
@@ -143,17 +148,18 @@ def _trip_cells(path: Path, text: str) -> tuple[np.ndarray, list[int]]:
     return np.array(cells, object), offsets
 
 
-def read_positions(path: Path, wanted: np.ndarray) -> np.ndarray:
-    """Reads the positions [wanted, 2] of some nodes, which count from 0.
+def read_positions(path: Path, wanted: np.ndarray, unit: str | None = None) -> np.ndarray:
+    """Reads the positions [wanted, 2] of some nodes, which count from 0, in metres.
 
-    Values that could be the longitudes and latitudes of one city are taken as such, and become metres.
+    The file's values are in `unit`, or else as its header states. With neither, they are degrees if they look like
+    those of one city, and otherwise metres.
     """
     _, text = _split_metadata(path)
     table = _open_table(path, text)
     if table.width < 3:
         raise error(path, table.first_line, f"{table.width} columns, and expected node, x and y")
-    named = [find_column(table.names, [name]) for name in ("node", "x", "y")]
-    columns = [0, 1, 2] if None in named else [column for column in named if column is not None]
+    axes = find_axes(table.names)[:2] or [1, 2]
+    columns = [find_column(table.names, ["node"]) or 0, *axes]
     values = table.read([], columns).numbers
     nodes = pd.Index(values[:, 0] - 1)
     table.refuse_numbers(nodes.duplicated(keep="last")[:, None], columns[:1], "node {} has another row further down")
@@ -161,8 +167,17 @@ def read_positions(path: Path, wanted: np.ndarray) -> np.ndarray:
     if (rows < 0).any():
         raise error(path, None, f"node {wanted[rows < 0].min() + 1} has no row")
     places = values[rows, 1:]
-    in_degrees = (abs(places) <= [180, 90]).all() and np.ptp(places, axis=0).max() < 3
-    return 1000 * earth.projected(places[:, ::-1]) if in_degrees else places
+    units = [unit, unit] if unit else stated_units(table, axes)
+    source = "as stated"
+    if units is None:
+        is_one_city = earth.may_be_degrees(places) and np.ptp(places, axis=0).max() < WIDEST_CITY_DEGREES
+        units = ["degrees" if is_one_city else "m"] * 2
+        source = "by their range (state another with unit:)"
+    note(path, [f"positions of {counted(len(places), 'node')}", f"unit: {units[0]}, {source}"])
+    if units[0] != "degrees":
+        return places * [1000 * KILOMETRES[name] for name in units]
+    table.refuse_numbers(abs(values[:, 1:]) > [360, 90], axes, "{} is out of range for degrees")
+    return 1000 * earth.projected(places[:, ::-1])
 
 
 def _split_metadata(path: Path) -> tuple[dict[str, float], str]:

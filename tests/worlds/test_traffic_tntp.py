@@ -7,6 +7,8 @@ import sim
 from sim.errors import InputError
 from sim.runs.execute import execute
 from sim.scenario.build import build
+from sim.worlds.traffic import long_roads
+from sim.worlds.traffic import world as traffic_world
 from sim.worlds.traffic.assignment import tntp_city
 from sim.worlds.traffic.spec import TntpSpec
 from tests.support import SHARED, needs_shared
@@ -122,6 +124,52 @@ def test_without_a_load_the_trips_are_vehicles_an_hour(files):
     world = {"kind": "traffic", "tntp": files() | {"time_unit": 1}, "load": None, "random": False, "variation": 0}
     result = sim.run({"world": world, "controller": "max_pressure"})
     np.testing.assert_allclose(result.steps["began"][1:], 6 * 5 / 3600, rtol=1e-6)
+
+
+def test_a_placeholder_for_a_capacity_is_refused_until_the_key_replaces_it(files):
+    busy = files(trips="Origin 1\n4 : 900;")
+    with pytest.raises(InputError, match=r"capacity of 5 roads is a placeholder, such as 1 from .*capacity: 1800"):
+        tntp_city(TntpSpec(**busy))
+    assert tntp_city(TntpSpec(**busy, capacity=1800)).capacity.tolist() == [1800] * 5
+
+
+@pytest.mark.parametrize(
+    ("header", "corner", "keys", "metres"),
+    [
+        ("X Y", (0.3, 0.2), {}, 0.5),
+        ("X Y", (0.3, 0.2), {"unit": "km"}, 500),
+        ("X(ft) Y(ft)", (0.3, 0.2), {}, 0.1524),
+        ("X Y", (-90, 0), {}, 55_597.5),
+        ("X Y", (-90, 0), {"unit": "m"}, 0.5),
+        ("Lon Lat", (0.3, 0), {}, 55_597.5),
+    ],
+)
+def test_coordinates_become_metres(files, header, corner, keys, metres):
+    rows = "".join(f"{node + 1} {corner[0] + node / 2} {corner[1]}\n" for node in range(4))
+    positions = tntp_city(TntpSpec(**files(nodes=f"Node {header}\n{rows}"), **keys)).positions
+    assert positions[1, 0] - positions[0, 0] == pytest.approx(metres, rel=1e-5)
+
+
+def star(files, minutes):
+    """A crossing of eight roads, one of which takes so many minutes."""
+    times = {node: minutes if node == 2 else 1 for node in range(1, 9)}
+    network = "".join(f"{node} 9 1800 1 {time} 0.15 4\n9 {node} 1800 1 {time} 0.15 4\n" for node, time in times.items())
+    tntp = files(network=network, trips="Origin 1\n2 : 600;\nOrigin 2\n1 : 600;\nOrigin 3\n2 : 300;") | {"nodes": None}
+    return {"world": {"kind": "traffic", "tntp": tntp, "steps": 60}, "episodes": 2, "dtype": "float64"}
+
+
+def test_a_long_road_runs_and_conserves_its_vehicles(files):
+    steps = sim.run(star(files, minutes=25) | {"controller": "max_pressure"}).steps
+    present = steps["transit"] + steps["queue"] + steps["waiting"]
+    np.testing.assert_allclose(present - present[0], (steps["began"] - steps["ended"]).cumsum(), atol=1e-7)
+
+
+def test_a_far_stretch_changes_no_result(files, monkeypatch):
+    scenario = star(files, minutes=3.1) | {"controller": "max_pressure"}
+    whole = sim.run(scenario).metrics
+    for module in (long_roads, traffic_world):
+        monkeypatch.setattr(module, "NEAR_STEPS", 20)
+    assert sim.run(scenario).metrics == pytest.approx(whole, rel=1e-9)
 
 
 def test_a_node_with_too_many_roads_is_refused(files):

@@ -9,8 +9,10 @@ from scipy.sparse import csgraph
 from agents.intersection.legs import PHASES
 from sim.errors import InputError
 from sim.worlds.traffic.city import LANE, SPACING, SPEED, City
+from sim.worlds.traffic.long_roads import NEAR_STEPS
 
-MAX_LEGS, MAX_SLOTS, MAX_CELLS = 16, 2048, 50_000_000  # slots are the steps of travel on all of a node's legs
+MAX_LEGS = 16
+MAX_CELLS = 50_000_000
 
 
 def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
@@ -28,12 +30,12 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
     if legs > MAX_LEGS:
         label = city.labels[int(np.bincount(pairs[0, pairs[0] >= 0]).argmax())]
         raise InputError(f"node {label} has roads to or from {legs} others, and the limit is {MAX_LEGS}")
-    if travel.max() > (longest := MAX_SLOTS // legs):
-        limit = f"the limit is {longest:,} steps of {dt:g} s; raise dt, or check time_unit"
-        raise InputError(f"the longest road takes {city.seconds.max():,.0f} s, and {limit}")
-    if nodes * legs * (legs + travel.max()) > MAX_CELLS:
+    near_cells = nodes * legs * (legs + min(travel.max(), NEAR_STEPS))
+    far_cells = np.count_nonzero(travel > NEAR_STEPS) * travel.max()
+    if near_cells + far_cells > MAX_CELLS:
         size = f"{nodes:,} nodes of up to {legs} legs, with roads of up to {travel.max():,.0f} steps"
-        raise InputError(f"{size}, need more than the limit of {MAX_CELLS:,} numbers a step; raise dt")
+        fix = "raise dt, or check time_unit"
+        raise InputError(f"{size}, need more than the limit of {MAX_CELLS:,} numbers a step; {fix}")
 
     def by_approach(values: np.ndarray, empty: float = 0.0) -> np.ndarray:
         table, inside = np.full((nodes, legs), empty), city.head >= 0

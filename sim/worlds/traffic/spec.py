@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from sim.readers.units import Unit
 from sim.section import Count, InputFile, NonNegative, Positive, Probability, Section, Whole, refuse
 from sim.worlds.spec import WorldSpec
 
@@ -36,12 +37,24 @@ class StreetsSpec(Section):
 
 
 class TntpSpec(Section):
-    """A city from TNTP files. `time_unit` is the seconds in a unit of their free-flow time."""
+    """A city from TNTP files. `time_unit` is the seconds in a unit of their free-flow time.
+
+    `capacity` is the saturation flow, in vehicles an hour, of the roads whose own is a placeholder.
+    `unit` is that of the nodes' coordinates.
+    """
 
     network: InputFile
     trips: InputFile
     nodes: InputFile | None = None
     time_unit: Annotated[Positive, Field(le=3600)] = 60.0
+    capacity: Annotated[Positive, Field(le=1e6)] | None = None
+    unit: Unit | None = None
+
+    @model_validator(mode="after")
+    def _unit_has_nodes(self) -> Self:
+        if self.unit and not self.nodes:
+            refuse("unit", "is that of the coordinates in 'nodes', which is not given")
+        return self
 
 
 class TrafficSpec(WorldSpec):

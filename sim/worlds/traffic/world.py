@@ -16,6 +16,7 @@ from sim.worlds.traffic import chance
 from sim.worlds.traffic.assignment import tntp_city
 from sim.worlds.traffic.city import City
 from sim.worlds.traffic.layout import lay_out
+from sim.worlds.traffic.long_roads import NEAR_STEPS, FarStretches, far_steps
 from sim.worlds.traffic.spec import TrafficSpec
 from sim.worlds.traffic.streets import grid_city
 from sim.worlds.world import Trajectory, World
@@ -33,6 +34,8 @@ class Traffic(World):
     order, age, neighbour as the readings; the last is here for the plots
     standing              [1], the sum of `queue` and `waiting`
     began, ended, held    [1], in the last step: trips begun and ended, and vehicles held on green by a full road
+
+    A city with long roads also has `far` [legs], those not yet in `transit`, and the shared `far_stretches`.
     """
 
     kind = "traffic"
@@ -49,7 +52,10 @@ class Traffic(World):
         self.timing = Timing(spec.dt, spec.lost_time / spec.dt, locked)
         self.layout, self.graph = lay_out(city, spec.dt, spec.load), city.graph()
         self.nodes, self.legs = self.layout["flow"].shape
-        self.slots = max(FORECAST, math.ceil(self.layout["travel"].max()))
+        travel = self.layout["travel"]
+        self.slots = max(FORECAST, min(NEAR_STEPS, math.ceil(travel.max())))
+        self.far = FarStretches(travel) if travel.max() > NEAR_STEPS else None
+        self.shared = ("far_stretches",) if self.far else ()
         self.sensings = {"approaches": LegSensing()}
 
     def start(self, rows: Rows) -> Fields:
@@ -57,8 +63,9 @@ class Traffic(World):
         fixed = self._fixed(rows, torch.float64)
         flow = torch.minimum(fixed["entering"], fixed["saturation"])
         none, empty = flow.new_zeros(len(rows), 1), torch.zeros_like(flow)
-        under_way = (fixed["travel"][:, :, None] - torch.arange(self.slots)).clamp(0, 1)
-        return {
+        under_way = (fixed["near_travel"][:, :, None] - torch.arange(self.slots)).clamp(0, 1)
+        far = self._far_fields(self.far.start(flow), flow) if self.far else {}
+        return far | {
             "transit": (flow[:, :, None] * under_way).flatten(1),
             "neighbour": fixed["neighbour"].double(),
             "order": ordered(none, empty, fixed["member"]),
@@ -90,18 +97,23 @@ class Traffic(World):
         # Those that want a road share its room in proportion, and an approach stops with its most blocked exit.
         green = (fixed["serves"] == phase) * (age + 1 - self.timing.lost).clamp(0, 1)
         ready, eager = torch.minimum(queue, green * fixed["saturation"]), torch.minimum(waiting, fixed["saturation"])
-        room = (fixed["storage"] - state["queue"] - transit.sum(2)).clamp(min=0)
+        room = (fixed["storage"] - state["queue"] - transit.sum(2) - state.get("far", 0)).clamp(min=0)
         wanted = across((ready[:, :, None] * turns).sum(1)) + eager
         refused = (wanted - room).clamp(min=0) / wanted.clamp(min=1e-30)
         crossing = ready * (1 - (across(refused)[:, None] * (turns > 0)).amax(2))
         admitted, exits = eager * (1 - refused), (crossing[:, :, None] * turns).sum(1)
 
+        entering = across(exits) + admitted
+        far = {}
+        if self.far:
+            stretches, entering = self.far.advance(state["far_stretches"], entering)
+            far = self._far_fields(stretches, entering)
         moved = torch.nn.functional.pad(transit[..., 1:], (0, 1))
-        moved.scatter_add_(2, fixed["slot"], (across(exits) + admitted)[:, :, None] * fixed["part"])
+        moved.scatter_add_(2, fixed["slot"], entering[:, :, None] * fixed["part"])
         ended = transit[..., 0] - arriving + exits * (1 - fixed["inside"])
         queue, waiting = queue - crossing, waiting - admitted
         counts = {"standing": queue + waiting, "began": began, "ended": ended, "held": ready - crossing}
-        return {
+        return far | {
             "transit": moved.flatten(1),
             "order": ordered(phase, queue + moved[..., 0] * fixed["through"], fixed["member"]),
             "age": age + 1,
@@ -115,6 +127,8 @@ class Traffic(World):
     def measure(self, trajectory: Trajectory) -> dict[str, Any]:
         states = trajectory.states
         counts = {name: states[name].sum(3, keepdim=True) for name in ("queue", "waiting", "transit", "began", "ended")}
+        if self.far:
+            counts["transit"] = counts["transit"] + states["far"].sum(3, keepdim=True)
         counts |= {"held": states["held"], "switches": states["age"] == 1}
         return {name: Moments.of(values) for name, values in counts.items()}
 
@@ -134,6 +148,11 @@ class Traffic(World):
             "switches": total["switches"] / self.nodes,
         }
 
+    def _far_fields(self, stretches: Tensor, by_approach: Tensor) -> Fields:
+        """Gives the fields of the state that describe the far stretches, with `far` shaped as `by_approach`."""
+        assert self.far is not None
+        return {"far_stretches": stretches, "far": self.far.vehicles(stretches, by_approach)}
+
     def _drawn(self, rows: Rows, step: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """The trips that begin in this step [rows, legs], and its turning shares [rows, approach, exit]."""
         exact = self._fixed(rows, torch.float64)
@@ -148,13 +167,16 @@ class Traffic(World):
         """The layout, a row for each of `rows`, which are whole cities."""
         if ("layout", dtype) not in rows.memo:
             fixed = {name: values[rows.node].reshape(len(rows), -1) for name, values in self.layout.items()}
-            inside, (late, whole) = fixed["neighbour"] >= 0, np.modf(fixed["travel"])
+            inside = fixed["neighbour"] >= 0
+            near_travel = fixed["travel"] - far_steps(fixed["travel"])
+            late, whole = np.modf(near_travel)
             other_row = (np.arange(len(rows)) - rows.node)[:, None] + fixed["neighbour"]
             fixed |= {
                 "inside": inside.astype(float),
                 "across": np.where(inside, other_row * self.legs + fixed["facing"], 0).ravel(),
                 "member": fixed["serves"][:, None] == np.arange(PHASES)[:, None],
-                "slot": np.stack([whole - 1, np.ceil(fixed["travel"]) - 1], 2).astype(int),
+                "slot": np.stack([whole - 1, np.ceil(near_travel) - 1], 2).astype(int),
+                "near_travel": near_travel,
                 "part": np.stack([1 - late, late], 2),
             }
             tensors = {name: torch.from_numpy(values) for name, values in fixed.items()}
