@@ -141,13 +141,16 @@ def _blank_markers(
 
 def _variable_column(table: Table, columns: list[int], variable: str | None) -> int:
     """Returns the column of readings: the one called `variable`, or else the only one of `columns`."""
-    left = {table.names[column]: column for column in columns}
-    if variable is None and len(left) != 1:
-        reason = f"expected one column of values, and found {quoted(', '.join(left))}; name one as variable"
+    if variable is not None:
+        column = table.column(variable, "variable")
+        if column not in columns:
+            raise error(table.path, table.first_line, f"variable is {quoted(variable)}, which is no column of readings")
+        return column
+    if len(columns) != 1:
+        found = quoted(", ".join(table.names[column] for column in columns))
+        reason = f"expected one column of values, and found {found}; name one as variable"
         raise error(table.path, table.first_line, reason)
-    if variable is not None and variable not in left:
-        raise error(table.path, table.first_line, f"no column {quoted(variable)}; {suggestion(variable, left)}")
-    return left[variable or next(iter(left))]
+    return columns[0]
 
 
 def _match_stations(table: Table, labels: list[str], node_of: dict[str, int]) -> np.ndarray:

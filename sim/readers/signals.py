@@ -1,6 +1,5 @@
 """Reads a signal on a graph: a header, then a row for each node with its label and its features."""
 
-import re
 from pathlib import Path
 from unicodedata import normalize
 
@@ -11,10 +10,10 @@ from sim.graph import Graph
 from sim.readers.files import error, quoted, read_utf8
 from sim.readers.notes import counted, note
 from sim.readers.tables.cells import is_number, is_word
-from sim.readers.tables.columns import NODE, counts_up, find_column, words
+from sim.readers.tables.columns import NODE, counts_up, find_column
+from sim.readers.tables.summaries import names_a_summary
 from sim.readers.tables.table import Table
 
-_SUMMARIES = re.compile(r"(sub)?totals?|totale|sum|summe|gesamt|mean|average|avg|median|min|max|minimum|maximum|std")
 _LEAST_SUMMED = 3
 
 
@@ -38,8 +37,13 @@ def read_signal(path: Path, graph: Graph) -> tuple[Graph, np.ndarray, list[str]]
     row_of = {label: row for row, label in enumerate(labels)}
     if missing := [label for label in graph.labels if label not in row_of]:
         raise error(path, None, _describe_missing(missing, extra))
-    summaries = [label for label in extra if _names_a_summary(label)]
-    extra = [label for label in extra if not _names_a_summary(label)]
+    extremes = {"min": numbers.min(axis=0), "max": numbers.max(axis=0)}  # Max may also be somebody's name
+
+    def is_summary(label: str) -> bool:
+        return names_a_summary(label) or np.array_equal(numbers[row_of[label]], extremes.get(label.lower(), []))
+
+    summaries = list(filter(is_summary, extra))
+    extra = [label for label in extra if label not in summaries]
     if extra and extra[-1] == labels[-1] and _sums_the_others(numbers):
         reason = f"{quoted(labels[-1])} is not in the graph, and its values are the sums of the rows above"
         raise table.error(len(labels) - 1, column, f"{reason}; delete a total, or list a node in the graph")
@@ -57,12 +61,6 @@ def read_signal(path: Path, graph: Graph) -> tuple[Graph, np.ndarray, list[str]]
             facts.append(f"{what}: {len(found):,}, such as {quoted(found[0])}")
     note(path, [*facts, *table.describe()])
     return graph, values, [names[feature] for feature in features]
-
-
-def _names_a_summary(label: str) -> bool:
-    """Tells whether a row is labelled as a spreadsheet's totals are, such as `Total` or `Grand total:`."""
-    parts = [word for word in words(label) if word not in ("grand", "overall")]
-    return len(parts) == 1 and _SUMMARIES.fullmatch(parts[0]) is not None
 
 
 def _sums_the_others(numbers: np.ndarray) -> bool:

@@ -94,6 +94,8 @@ def test_the_default_output_of_networkx(tmp_path, read, links):
         ("from,to,weight,Weight\na,b,1,2\n", {}, "2 columns"),
         ("from,to\na,b\nfrom,to\nb,c\n", {}, "line 3: the header is repeated"),
         ("a\nb\n", {}, "two columns"),
+        ("id,from,to\n-,-,-\nL1,1,2\nL2,2,3\n", {}, "line 2, .*seems to give units"),
+        ("id,from,to\nL1,1,2\nL2,2,3\nTotal,3,5\n", {}, "line 4, .*seems to give totals"),
     ],
 )
 def test_refusals(content, keys, message, read):
@@ -189,3 +191,7 @@ def test_a_line_that_may_be_counts_is_asked_about(content, read):
 @pytest.mark.parametrize(("parallel", "weight"), [("sum", 8), ("mean", 4), ("min", 2), ("max", 6)])
 def test_parallel_links_merge_as_the_key_says(parallel, weight, read, links):
     assert links(read("a,b,2\nb,a,6\na,b,0\n", parallel=parallel)) == {("a", "b"): weight, ("b", "a"): weight}
+
+
+def test_a_line_of_counts_is_no_header_that_hides_the_weights(read, links):
+    assert links(read("3 3 2\n1 2 0.5\n2 3 4\n", header=True, directed=True)) == {("1", "2"): 0.5, ("2", "3"): 4}

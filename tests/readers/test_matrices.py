@@ -124,3 +124,16 @@ def test_matrix_market_without_entries(read):
 def test_bad_matrix_market(content, message, read):
     with pytest.raises(InputError, match=message):
         read(content, "m.mtx")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "bus1,bus2,bus3\n0,0.5,0\n2,0,1\n0.25,3,0\n",
+        "t,u,v\n0,0.5,0\n2,0,1\n0.25,3,0\n",
+        "0,1,2\n0,0.5,0\n2,0,1\n0.25,3,0\n",
+        "a,0,0.5,0\nb,2,0,1\nc,0.25,3,0\n",
+    ],
+)
+def test_a_small_labelled_matrix_is_neither_links_nor_places(content, read):
+    assert read(content).matrix.toarray().tolist() == [[0, 0.5, 0], [2, 0, 1], [0.25, 3, 0]]

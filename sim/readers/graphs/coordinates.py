@@ -13,6 +13,7 @@ from sim.readers.graphs.source import GraphSource
 from sim.readers.tables.axes import find_axes, stated_units
 from sim.readers.tables.cells import is_fraction, is_number, is_word
 from sim.readers.tables.columns import NODE, counts_up, find_column, plain_name
+from sim.readers.tables.summaries import refuse_added_rows
 from sim.readers.tables.table import Table
 from sim.readers.units import KILOMETRES
 
@@ -35,6 +36,7 @@ def read_coordinates(source: GraphSource) -> Graph:
     else:
         nodes, labels, values = table.read([label_column], axes)
         table.refuse_repeats(nodes[:, 0], labels, label_column)
+        refuse_added_rows(table, [label_column])
     values, unit = _in_one_unit(source, axes, values)
     source.facts.append(f"axes: {', '.join(map(table.title, axes[: values.shape[1]]))}")
     source.facts.append(
@@ -105,7 +107,8 @@ def _label_column(table: Table, axes: list[int]) -> int | None:
         if 0 not in axes:
             return 0
         cells = table.head[0][: table.width]
-        return next((column for column, cell in enumerate(cells) if column not in axes and is_word(cell)), None)
+        worded = (column for column, cell in enumerate(cells) if column not in axes and is_word(cell))
+        return next((column for column in worded if 2 * len(set(table.cells[:, column])) > len(table.cells)), None)
     firsts = [row[0] for row in table.head]
     if 0 in axes or not table.names[0] or (plain_name(table.names[0]) == "id" and counts_up(firsts)):
         return named

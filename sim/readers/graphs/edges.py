@@ -15,6 +15,7 @@ from sim.readers.graphs.statements import find_directions, konect_kind, skip_cou
 from sim.readers.notes import collected_notes
 from sim.readers.tables.cells import index_labels, is_number, is_word
 from sim.readers.tables.columns import find_column, heads_numbers, plain_name
+from sim.readers.tables.summaries import refuse_added_rows
 from sim.readers.tables.table import Table
 from sim.readers.traces import read_trace
 
@@ -38,6 +39,7 @@ def read_edges(source: GraphSource) -> Graph:
         repeats_header = (table.cells[:, ends] == [names[end] for end in ends]).all(axis=1)
         if repeats_header.any():
             raise source.error(table.line(int(repeats_header.argmax())), "the header is repeated; delete this line")
+    refuse_added_rows(table, ends)
     if konect_kind(table) == "bip":
         nodes, labels = _part_sides(nodes, labels)
         source.facts.append("two sides: labels start with L and R")

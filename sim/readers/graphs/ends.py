@@ -40,6 +40,8 @@ def _paired_names(names: list[str]) -> list[int] | None:
         if len(others) == 1:
             marks.setdefault(tuple(word for word in parts if word != others[0]), {}).setdefault(others[0], column)
     for stem, column_of in sorted(marks.items(), key=lambda item: not item[0]):
+        if len(column_of) == len(names) > 2 and (stem or all(len(name) == 1 for name in names)):
+            return None  # bus1, bus2, bus3 and so on label the columns of a matrix
         for first, second in (*_DIRECTIONS, *_NUMBERINGS) if stem else (("tail", "head"), ("u", "v")):
             if first in column_of and second in column_of and (stem or column_of[second] > 1):
                 return [column_of[first], column_of[second]]

@@ -119,6 +119,8 @@ def _lists_positions(rows: list[list[str]]) -> bool:
     width = len(rows[0])
     if not 2 <= width <= 4 or len(rows) == width or any(len(row) != width for row in rows):
         return False
+    if len(rows) == width - 1 or (len(rows) == width + 1 and counts_up(rows[0])):
+        return False  # a matrix, with labels before its rows or above its columns
     firsts, seconds = [row[0] for row in rows], [row[1] for row in rows]
     if len(set(firsts)) < len(rows) and not any(map(is_fraction, firsts)):
         return False

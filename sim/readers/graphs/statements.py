@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from sim.errors import InputError
 from sim.readers.files import quoted
 from sim.readers.graphs.source import GraphSource
 from sim.readers.tables.columns import plain_name
@@ -59,15 +58,12 @@ def skip_counts(source: GraphSource, table: Table) -> bool:
         return False
     has_other_width = all(len(row) != len(first) for row in below)
     is_set_apart = has_other_width or table.first_row_is_spaced_differently()
-    if source.spec.header:
-        if not has_other_width:
-            return False  # it is taken for the header, like any other
-    elif not _are_counts([float(cell) for cell in first], table):
-        if has_other_width or not is_set_apart:
-            return False
-        raise _doubt(source, table)
-    elif not is_set_apart:
-        raise _doubt(source, table)
+    are_counts = _are_counts([float(cell) for cell in first], table)
+    if not are_counts and (not is_set_apart or (has_other_width and not source.spec.header)):
+        return False
+    if not (source.spec.header or (are_counts and is_set_apart)):
+        reason = f"{quoted(' '.join(first))} may count the nodes and links, or be a link"
+        raise source.error(table.first_line, f"{reason}; skip it with header: true, or keep it with header: false")
     source.facts.append(f"counts skipped: line {table.first_line}")
     table.skip_first_row()
     return True
@@ -83,8 +79,3 @@ def _are_counts(numbers: list[float], table: Table) -> bool:
     possible_links = [links for nodes, links in orders if nodes >= max(highest, len(labels))]
     rows = table.count_rows() - 1 if possible_links else 0
     return rows > 1 and rows in possible_links
-
-
-def _doubt(source: GraphSource, table: Table) -> InputError:
-    reason = f"{quoted(' '.join(table.head[0]))} may count the nodes and links, or be a link"
-    return source.error(table.first_line, f"{reason}; skip it with header: true, or keep it with header: false")

@@ -57,7 +57,7 @@ def find_time_columns(names: Sequence[str]) -> list[int]:
     date = find_column(names, ["date"])
     time = find_column(names, TIME)
     clock = find_column(names, ["time", "hour"])
-    if date is not None and clock is not None:
+    if date is not None and clock is not None and find_column(names, ["datetime", "timestamp"]) is None:
         return [date, clock]
     if time is not None:
         return [time]
@@ -108,6 +108,8 @@ def _joined(table: Table, columns: Sequence[int]) -> np.ndarray:
         date, clock = cells
         if clock.str.match(r"\d{4}-").all() or date.equals(clock):
             return table.cells[:, columns[1]]  # the time has a date of its own
+        if date.str.contains(":").all():
+            return table.cells[:, columns[0]]  # the date has a time of its own
         clock = clock.str.replace(r"^(\d\d?)$", r"\1:00", regex=True)
         return (date + " " + clock.str.replace(r"^(\d\d?)(\d\d)$", r"\1:\2", regex=True)).to_numpy(object)
     joined = cells[0]

@@ -89,4 +89,5 @@ def _require_stable(
         line = " to ".join(case.labels[end] for end in case.ends[np.argmin(slopes)])
         reason = f"negative reactances, such as that from {line}, make the steady state unstable"
         advice = "a series capacitor needs a bus with no inertia and no damping between it and its line"
+        advice += ", so try load_damping: 0, or give those buses a damping of 0 in the table of buses"
         raise InputError(f"{case.name}: {reason}; {advice}")
