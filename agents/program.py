@@ -35,7 +35,7 @@ class Program(nn.Module):
 
     def message(self, readings: Readings, memory: Fields) -> Fields:
         """What each node tells all of its neighbours."""
-        raise NotImplementedError
+        raise NotImplementedError("a program needs a method `message`, which gives {} if it has nothing to say")
 
     def sends(self, readings: Readings, memory: Fields) -> Tensor:
         """Says whether each node sends its message in this round, as [rows] booleans. A silent node still hears."""
@@ -43,7 +43,7 @@ class Program(nn.Module):
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor | None]:
         """The next memory, and in the step's last round the action [rows, actions]."""
-        raise NotImplementedError
+        raise NotImplementedError("a program needs a method `update`")
 
     def layouts(self, readings: Readings) -> list[dict[str, int]]:
         """The width of each field, for each kind of message that it sends."""
