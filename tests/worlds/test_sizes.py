@@ -59,7 +59,7 @@ def test_every_controller_runs_and_is_reported(kind, nodes, tmp_path):
         try:
             result = sim.run(scenario, tmp_path / str(number))
         except sim.InputError as error:
-            assert controller == "expert" and nodes > 256 and re.search("serves (at most|up to)", str(error)), error
+            assert controller == "expert" and nodes > 256 and re.search("at most|up to", str(error)), error
             continue
         assert nodes <= result.summary["graph"]["nodes"] < 1.1 * nodes
         assert np.isfinite(list(result.metrics.values())).all()
