@@ -83,13 +83,13 @@ def relayed(job: Job) -> tuple[float, int]:
 
     with ExitStack() as cleanup:
         actors = spawn(RelayedWorker, job.blocks, cleanup)
-        ray.get([actor.call.remote("open", pickled(job), block) for block, actor in enumerate(actors)])
-        started, sent = time.perf_counter(), ray.get([actor.call.remote("relay", None) for actor in actors])
+        ray.get([actor.call("open", pickled(job), block) for block, actor in enumerate(actors)])
+        started, sent = time.perf_counter(), ray.get([actor.call("relay", None) for actor in actors])
         while isinstance(sent[0], dict):
             inboxes = (
                 {peer: out[block] for peer, out in enumerate(sent) if block in out} for block in range(job.blocks)
             )
-            sent = ray.get([actor.call.remote("relay", inbox) for actor, inbox in zip(actors, inboxes, strict=True)])
+            sent = ray.get([actor.call("relay", inbox) for actor, inbox in zip(actors, inboxes, strict=True)])
         return time.perf_counter() - started, sum(sent)
 
 
@@ -116,7 +116,7 @@ def large_flock(nodes: int = 100_000, steps: int = 200) -> None:
     with ExitStack() as cleanup:
         halves = spawn(Alone, 2, cleanup)
         for _ in range(REPEATS):
-            apart = max(ray.get([half.call.remote("seconds", nodes // 2, steps) for half in halves]))
+            apart = max(ray.get([half.call("seconds", nodes // 2, steps) for half in halves]))
             whole = best_seconds(flock(nodes, steps, {"engine.actors": 2}), flock(nodes, steps), repeats=1)
             times.append([apart, *whole])
     apart, two, one = 1000 * np.min(times, axis=0) / steps

@@ -1,6 +1,7 @@
 """The commands, and the options that they share."""
 
 import json
+import re
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,6 +33,7 @@ Settings = Annotated[
 Resume = Annotated[bool, Option("--resume", help="Go on with the unfinished run in --out, or else the latest one.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Start afresh, and replace the run that the folder holds.")]
 SCHEMA = "gnn-sim.schema.json"
+IPV6_ADDRESS = re.compile(r"\[[0-9A-Fa-f:.]+\]:\d+")  # YAML would take its start for a list
 
 
 def scenario_of(
@@ -43,7 +45,7 @@ def scenario_of(
         if not equals or not key.strip():
             raise InputError(f"--set {setting}: expected KEY=VALUE")
         overrides.pop(key.strip(), None)  # a later setting applies after all earlier ones
-        overrides[key.strip()] = yaml_text.parse(value, f"--set {key}")
+        overrides[key.strip()] = value if IPV6_ADDRESS.fullmatch(value) else yaml_text.parse(value, f"--set {key}")
     if engine or actors:
         overrides["engine.kind"] = engine or "ray"
     if actors:

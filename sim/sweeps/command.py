@@ -82,7 +82,7 @@ def _run_missing(
     engine = scenario.engine
     on_ray = engine.kind == "ray" or ("kind" not in engine.model_fields_set and len(missing) > 1)
     if missing and on_ray and not sweeps_engines(scenario):
-        finished = workers.spread(missing, runs, engine.actors if isinstance(engine.actors, int) else None)
+        finished = workers.spread(missing, runs, engine)
     else:
         finished = workers.in_turn(missing, runs)
     failures = {}

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -95,6 +96,19 @@ def test_killed_actors_are_replaced_and_the_result_is_the_undisturbed_one():
     assert disturbed.summary["restarts"] == 2
     assert disturbed.messages.equals(undisturbed.messages)
     np.testing.assert_allclose(disturbed.steps, undisturbed.steps, rtol=0, atol=1e-9)
+
+
+def test_the_actors_listen_on_files_in_a_private_folder_that_is_removed():
+    paths = set()
+
+    def progress(task, done):
+        if done:
+            paths.update(connection.laddr for connection in newest_actor().net_connections("unix") if connection.laddr)
+            assert all(Path(path).parent.stat().st_mode & 0o077 == 0 for path in paths)
+
+    sim.run(flock_scenario(steps=2, engine={"actors": 2}), progress=progress)
+    assert paths
+    assert all(Path(path).is_absolute() and not Path(path).parent.exists() for path in paths)
 
 
 def test_the_users_own_code_runs_on_ray():

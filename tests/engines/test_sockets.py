@@ -1,3 +1,5 @@
+import socket
+
 import numpy as np
 import pytest
 import zmq
@@ -7,13 +9,24 @@ from sim.engines.actors.sockets import Keys, SocketTransport
 ARRAYS = [np.arange(6, dtype=np.float32).reshape(3, 2), np.arange(3, dtype=np.int32), np.zeros((0, 4))]
 
 
-@pytest.mark.parametrize("curve", [False, True])
-def test_frames_come_only_from_a_peer_with_the_runs_keys(curve):
+def has_ipv6_loopback():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("host", [None, "127.0.0.1", "::1"])
+def test_frames_come_only_from_a_peer_with_the_runs_keys(host, tmp_path_factory):
+    if host == "::1" and not has_ipv6_loopback():
+        pytest.skip("needs IPv6")
+    curve, place = host is not None, host or tmp_path_factory.mktemp("s")
     keys = Keys.fresh(curve)
     # On a cluster, not even the right stamp helps without the encryption keys.
     wrong = Keys(keys.stamp, Keys.fresh(True).curve) if curve else Keys.fresh(False)
     transports = ours, peer, stranger, plain = [
-        SocketTransport(min(k, 1), 2, own) for k, own in enumerate([keys, keys, wrong, Keys(wrong.stamp, None)])
+        SocketTransport(min(k, 1), 2, own, place) for k, own in enumerate([keys, keys, wrong, Keys(wrong.stamp, None)])
     ]
     for transport in transports:
         transport.addresses = [ours.address]

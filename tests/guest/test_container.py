@@ -50,6 +50,8 @@ def test_one_core_and_two_gigabytes(container, files):
     assert (machine.cores(), machine.free_memory()) == (1, 1_500_000_000)
     with pytest.raises(sim.InputError, match=r"20 actors .* 1\.5 GB is free; 5 would fit"):
         sim.check(flock_scenario(nodes=20, engine={"actors": 20}))
+    with pytest.raises(sim.InputError, match=r"20 actors .* 5 would fit"):
+        sim.sweep(flock_scenario(engine={"actors": 20}, sweep={"seed": list(range(20))}))
 
 
 @pytest.mark.parametrize("files", [UNLIMITED, {}])

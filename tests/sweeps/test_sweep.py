@@ -117,20 +117,23 @@ def test_each_combination_can_train_its_own_controller():
     assert sim.run(runs[1].folder / "scenario.yaml").metrics == runs[1].metrics
 
 
-def test_on_ray_neither_an_error_nor_a_dead_actor_loses_the_other_runs(command, tmp_path):
+def test_on_ray_neither_an_error_nor_a_dead_or_stopped_actor_loses_the_other_runs(command, tmp_path):
     shutil.copy(EXAMPLES / "my_controller.py", tmp_path)
     (tmp_path / "bad.py").write_text(
-        "import os\nfrom sim.links.model import Fate\n\n"
+        "import os, signal\nfrom sim.links.model import Fate\n\n"
         "class Raises(Fate):\n    def decide(self, post):\n        1 / 0\n\n"
-        "class Dies(Fate):\n    def decide(self, post):\n        os._exit(1)\n"
+        "class Dies(Fate):\n    def decide(self, post):\n        os._exit(1)\n\n"
+        "class Stops(Fate):\n    def decide(self, post):\n        os.kill(os.getpid(), signal.SIGSTOP)\n"
     )
     (tmp_path / "s.yaml").write_text(
         "dtype: float64\nworld: {kind: flocking, steps: 20}\ncontroller: my_controller.py:Follow\n"
-        "output: {report: no}\nsweep: {links: [[bad.py:Dies], [bad.py:Raises], [], [{kind: loss, p: 0.5}]]}"
+        "output: {report: no}\nengine: {timeout: 3}\n"
+        "sweep: {links: [[bad.py:Dies], [bad.py:Stops], [bad.py:Raises], [], [{kind: loss, p: 0.5}]]}"
     )
     status, printed = command("sweep", "s.yaml", "--out", "out")
     assert status == 1
     assert "links=Dies: its process died" in printed
+    assert "links=Stops: no progress in 3 s; the limit is engine.timeout" in printed
     assert "ZeroDivisionError" in printed
     rows = sim.open_run("out").results
     assert list(rows["links"]) == ["none", "loss(p=0.5)"]

@@ -5,11 +5,11 @@ import math
 import os
 import secrets
 import struct
-import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 import zmq
@@ -18,15 +18,18 @@ from sim.errors import RunError
 from sim.simulator.transport import PURPOSES, Frame, Transport
 
 DTYPES = [np.dtype(name) for name in ("f4", "f8", "i4", "i8", "bool", "u1", "i1", "i2", "f2")]
+HAS_SOCKET_FILES = os.name == "posix"
 STAMP_BYTES = 16
 MOST_AXES = 6
 HEADER = struct.Struct(f"<{STAMP_BYTES}siiq")  # the run's stamp, the sending block, the purpose, and the round or step
 SHAPE = struct.Struct(f"<{2 + MOST_AXES}i")  # the dtype, the number of axes, and the size of each
 
+_yield_core = getattr(os, "sched_yield", partial(time.sleep, 0))  # Windows has only the latter
+
 
 @dataclass(frozen=True)
 class Keys:
-    """A run's secrets. Every frame starts with the `stamp`. Off loopback, the `curve` pair also encrypts it."""
+    """A run's secrets. Every frame starts with the `stamp`. Over TCP, the `curve` pair also encrypts it."""
 
     stamp: bytes
     curve: tuple[bytes, bytes] | None
@@ -37,12 +40,13 @@ class Keys:
 
 
 class SocketTransport(Transport):
-    """Dials a peer when it first has a frame for it. With no `host`, only this machine can reach it.
+    """Dials a peer when it first has a frame for it.
 
+    Its own `place` is a folder to keep a socket file in, or else an IPv4 or IPv6 address of this machine.
     It looks for a frame for `spin` seconds before it sleeps, since a sleeping core is slow to wake.
     """
 
-    def __init__(self, block: int, blocks: int, keys: Keys, *, host: str | None = None, spin: float = 0.0) -> None:
+    def __init__(self, block: int, blocks: int, keys: Keys, place: Path | str, *, spin: float = 0.0) -> None:
         super().__init__(block, blocks)
         self.stamp = keys.stamp
         self.spin = spin
@@ -57,10 +61,13 @@ class SocketTransport(Transport):
             self.context.setsockopt(zmq.CURVE_SERVERKEY, public)
             self.context.setsockopt(zmq.CURVE_PUBLICKEY, public)
             self.context.setsockopt(zmq.CURVE_SECRETKEY, secret)
-        if host is None and sys.platform == "linux":  # a socket with no file: cheaper than TCP, and gone with us
-            self.listener.bind(f"ipc://@gnn-sim-{secrets.token_hex(8)}")
+        if isinstance(place, Path):
+            self.listener.bind(f"ipc://{place / secrets.token_hex(8)}")
+        elif ":" in place:
+            self.listener.ipv6 = True
+            self.listener.bind(f"tcp://[{place}]:*")
         else:
-            self.listener.bind(f"tcp://{host or '127.0.0.1'}:*")
+            self.listener.bind(f"tcp://{place}:*")
         self.address = self.listener.getsockopt_string(zmq.LAST_ENDPOINT)
         self.addresses: Sequence[str] = ()
         self.peers: dict[int, zmq.Socket] = {}
@@ -68,6 +75,7 @@ class SocketTransport(Transport):
     def post(self, peer: int, frame: Frame) -> None:
         if peer not in self.peers:
             self.peers[peer] = self.context.socket(zmq.PUSH)
+            self.peers[peer].ipv6 = self.addresses[peer].startswith("tcp://[")
             self.peers[peer].connect(self.addresses[peer])
         self.peers[peer].send(encode(frame, self.stamp))
 
@@ -76,7 +84,7 @@ class SocketTransport(Transport):
             if self.spin:
                 until = time.perf_counter() + self.spin
                 while not self.listener.get(zmq.EVENTS) and time.perf_counter() < until:
-                    os.sched_yield()
+                    _yield_core()
             data = self.listener.recv()
             if len(data) >= HEADER.size and hmac.compare_digest(data[:STAMP_BYTES], self.stamp):
                 return decode(data)

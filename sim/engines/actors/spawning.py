@@ -1,6 +1,7 @@
 """Starts actors that run our classes, and the user's."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -13,23 +14,44 @@ from sim.errors import InputError
 END_SECONDS = 10.0
 
 
-def spawn(hosted: type, count: int, cleanup: ExitStack, anywhere: bool = False) -> list[Any]:
-    """Starts actors that each hold one `hosted`, whose methods are reached through `actor.call.remote(name, ...)`.
+class Actor:
+    """Stands for an actor that holds one worker. The worker is made when its first method is called."""
+
+    def __init__(self, handle: Any) -> None:
+        self.handle = handle
+        self.pid = handle.pid.remote()
+        self.found_process: psutil.Process | None = None
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Calls a method of the worker without waiting, and gives Ray's reference to the result."""
+        return self.handle.call.remote(method, *arguments)
+
+    def process(self) -> psutil.Process | None:
+        """Gives the process of an actor on this machine, or None if it has not started or was never seen alive."""
+        import ray
+
+        if self.found_process is None and ray.wait([self.pid], timeout=0)[0]:
+            with suppress(ray.exceptions.RayError, psutil.Error):
+                self.found_process = psutil.Process(ray.get(self.pid))
+        return self.found_process
+
+
+def spawn(worker_class: type, count: int, cleanup: ExitStack, anywhere: bool = False) -> list[Actor]:
+    """Starts actors that each hold one instance of `worker_class`.
 
     They start on this machine, or with `anywhere` spread over the cluster. They are killed when `cleanup` closes.
     """
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    class Actor:
-        """Defined here so that it travels by value, and can mend the path before it imports anything of ours.
+    class ActorProcess:
+        """Is defined here so that it travels by value, and can mend the path before it imports anything of ours.
 
         Ray puts the working folder first, where a user's own sim.py or agents.py would shadow our packages.
         """
 
-        def __init__(self, path: list[str], name: str, sources: bytes) -> None:
+        def __init__(self, path: list[str], class_name: str, sources: bytes) -> None:
             import os
-            import pkgutil
             import sys
 
             sys.path[:] = [
@@ -37,8 +59,9 @@ def spawn(hosted: type, count: int, cleanup: ExitStack, anywhere: bool = False) 
                 *(entry for entry in sys.path if "-packages" in entry or entry.startswith(sys.base_prefix)),
             ]
             os.environ.setdefault("OMP_NUM_THREADS", "1")
-            pkgutil.resolve_name("sim.own_modules:install_sources")(sources)
-            self.hosted = pkgutil.resolve_name(name)()
+            self.class_name = class_name
+            self.sources = sources
+            self.worker = None
 
         def pid(self) -> int:
             import os
@@ -46,36 +69,41 @@ def spawn(hosted: type, count: int, cleanup: ExitStack, anywhere: bool = False) 
             return os.getpid()
 
         def call(self, method: str, *arguments: Any) -> Any:
-            return getattr(self.hosted, method)(*arguments)
+            import pkgutil
+
+            if self.worker is None:  # the imports take seconds, in which the driver should already know the process
+                pkgutil.resolve_name("sim.own_modules:install_sources")(self.sources)
+                self.worker = pkgutil.resolve_name(self.class_name)()
+            return getattr(self.worker, method)(*arguments)
 
     nodes = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     places = nodes if anywhere and nodes else [ray.get_runtime_context().get_node_id()]
-    remote = ray.remote(num_cpus=0)(Actor)
-    path = [str(Path(entry).absolute()) for entry in sys.path]  # an actor has a working folder of its own
-    sources = own_modules.pack_sources()
-    actors = []
-    pids: list[Any] = []
-    if not anywhere:
-        cleanup.callback(_await_ends, pids)
+    remote = ray.remote(num_cpus=0)(ActorProcess)
+    arguments = import_path(), f"{worker_class.__module__}:{worker_class.__name__}", own_modules.pack_sources()
+    actors: list[Actor] = []
+    cleanup.callback(kill, actors, are_local=not anywhere)
     for number in range(count):
         place = NodeAffinitySchedulingStrategy(places[number * len(places) // count], soft=False)
-        options = remote.options(scheduling_strategy=place)
-        actors.append(options.remote(path, f"{hosted.__module__}:{hosted.__name__}", sources))
-        pids.append(actors[-1].pid.remote())
-        cleanup.callback(ray.kill, actors[-1])
-    return actors
+        actors.append(Actor(remote.options(scheduling_strategy=place).remote(*arguments)))
+    return list(actors)
 
 
-def _await_ends(pids: list[Any]) -> None:
-    """Waits until the killed actors' processes have ended, since only then is their memory free for the next."""
+def kill(actors: Sequence[Actor], are_local: bool = True) -> None:
+    """Kills actors. Waits until local ones have ended, since only then is their memory free for the next."""
     import ray
 
-    processes = []
-    started = ray.wait(pids, num_returns=len(pids), timeout=0)[0] if pids else []
-    for pid in started:
-        with suppress(ray.exceptions.RayError, psutil.Error):
-            processes.append(psutil.Process(ray.get(pid)))
+    processes = [process for actor in actors if are_local and (process := actor.process())]
+    for actor in actors:
+        ray.kill(actor.handle)
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()  # Ray only asks a process to end, and a stopped one does not hear that
     psutil.wait_procs(processes, timeout=END_SECONDS)
+
+
+def import_path() -> list[str]:
+    """Gives `sys.path` for another process, which may have a working folder of its own."""
+    return [str(Path(entry).absolute()) for entry in sys.path]
 
 
 def pickled(value: Any) -> bytes:
