@@ -1,11 +1,10 @@
 """Decides which block steps which node."""
 
 import numpy as np
-import pymetis
-from scipy import sparse
 
 from sim.draws import Rows
 from sim.engines.checkpoint import Checkpoint, fields_of
+from sim.engines.graph_cut import cut_graph
 from sim.engines.job import Job
 
 
@@ -19,7 +18,7 @@ def owners(job: Job, checkpoint: Checkpoint | None = None) -> np.ndarray:
     if job.blocks in (1, world.nodes):
         return nodes % job.blocks
     if world.graph is not None:
-        groups = _cut(world.graph.matrix, job.blocks)
+        groups = cut_graph(world.graph.matrix, job.blocks)
     else:
         if checkpoint is None:
             state = world.start(Rows.grid(job.seed, job.episodes[:1], nodes))
@@ -31,14 +30,6 @@ def owners(job: Job, checkpoint: Checkpoint | None = None) -> np.ndarray:
     for block, group in enumerate(groups):
         owner[group] = block
     return owner
-
-
-def _cut(matrix: sparse.csr_array, blocks: int) -> list[np.ndarray]:
-    """METIS keeps the links between blocks few. Its parts are then evened out, so that none is empty."""
-    upper = sparse.triu(abs(matrix) + abs(matrix.T), k=1)
-    links = sparse.csr_array(upper + upper.T)
-    _, part = pymetis.part_graph(blocks, pymetis.CSRAdjacency(links.indptr, links.indices), recursive=True)
-    return np.array_split(np.argsort(part, kind="stable"), blocks)
 
 
 def _bisect(positions: np.ndarray, nodes: np.ndarray, blocks: int) -> list[np.ndarray]:

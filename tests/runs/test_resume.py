@@ -160,3 +160,19 @@ def test_a_training_that_is_interrupted_in_its_test_run_gives_the_undisturbed_fi
     for name in ("outputs.csv", "messages.csv"):
         assert (resumed.folder / name).read_bytes() == (undisturbed.folder / name).read_bytes()
     np.testing.assert_equal(resumed.record("states"), undisturbed.record("states"))
+
+
+@pytest.mark.parametrize(
+    ("graph", "blocks", "most_crossings"),
+    [
+        (nx.empty_graph(9), 4, 0),
+        (nx.disjoint_union_all([nx.cycle_graph(10)] * 3), 2, 2),
+        (nx.connected_caveman_graph(6, 10), 3, 3),
+        (nx.star_graph(4), 4, 4),
+    ],
+)
+def test_blocks_are_equal_and_keep_components_and_communities_together(graph, blocks, most_crossings):
+    matrix = nx.to_scipy_sparse_array(graph, np.random.default_rng(0).permutation(len(graph)).tolist()).tocoo()
+    owner = owners(replace(job_of(signal_scenario(matrix, [{"taps": [1]}])), blocks=blocks))
+    assert np.ptp(np.bincount(owner, minlength=blocks)) <= 1
+    assert (owner[matrix.row] != owner[matrix.col]).sum() / 2 <= most_crossings
