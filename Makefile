@@ -1,13 +1,24 @@
 PYTHON ?= python3
 BIN = .venv/bin
+LOWEST = .venv-lowest
+# The packages that `make test-lowest` leaves at whichever release pip takes, such as UNPINNED=torch.
+UNPINNED ?=
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/.installed
 	$(BIN)/gnn-sim compare flocking
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Runs the tests with every lower end in pyproject.toml as the exact version.
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	grep -oE '"[a-z-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' \
+		| grep -v -e '^setuptools=' $(UNPINNED:%=-e '^%=') > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --only-binary :all: -c $(LOWEST)/constraints.txt -e '.[dev]'
+	$(LOWEST)/bin/pytest -n 2 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

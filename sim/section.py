@@ -55,6 +55,11 @@ class Section(BaseModel):
             refuse(self.one_of[0], "give either '{}' or '{}'".format(*self.one_of))
         return self
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Builds the class's schema in a process that only unpickles it. Older pydantic could not dump it otherwise."""
+        type(self).model_rebuild(raise_errors=False, _parent_namespace_depth=0)
+        super().__setstate__(state)
+
     def stated(self) -> dict[str, Any]:
         """Gives the keys that the section was given, without its defaults. Validating them makes it again."""
         fields = type(self).model_fields

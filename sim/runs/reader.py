@@ -16,6 +16,7 @@ from sim.runs.manifest import read_manifest
 
 FORMAT = 1
 STABILITY = "stability"  # the folder, within a run's, of what that command adds
+ROUNDS_NUMBERS = pd.__version__.startswith(("2.", "3.0."))  # whether read_csv, by default, misses the last digit
 FORMULA = re.compile(r"(?!-?\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 
 
@@ -93,6 +94,8 @@ class RunFolder:
             raise InputError(f"{self.folder}: this run wrote no {name}.csv")
         labels = dict.fromkeys(("node", "sender", "receiver", "run", *self.summary.get("axes", ())), from_cell)
         options: dict[str, Any] = {"converters": labels, "keep_default_na": False, "na_values": [""]}
+        if ROUNDS_NUMBERS:
+            options["float_precision"] = "round_trip"
         table = pd.read_csv(self.folder / f"{name}.csv", **options)
         return table.set_index(table.columns[0])
 

@@ -122,9 +122,9 @@ def test_a_failure_on_one_actor_stops_the_run_with_its_cause():
 
 
 @pytest.mark.parametrize(
-    ("harm", "cause"), [(signal.SIGKILL, "after 0 restarts.* died"), (signal.SIGSTOP, "no answer")]
+    ("harm", "timeout", "cause"), [(signal.SIGKILL, 600, "after 0 restarts.* died"), (signal.SIGSTOP, 2, "no answer")]
 )
-def test_a_hung_actor_or_one_death_too_many_ends_in_an_error(harm, cause):
+def test_a_hung_actor_or_one_death_too_many_ends_in_an_error(harm, timeout, cause):
     victims = []
 
     def progress(task, done):
@@ -133,4 +133,6 @@ def test_a_hung_actor_or_one_death_too_many_ends_in_an_error(harm, cause):
             os.kill(victims[0].pid, harm)
 
     with pytest.raises(sim.RunError, match=cause):
-        sim.run(flock_scenario(steps=50_000, engine={"actors": 2, "timeout": 2, "restarts": 0}), progress=progress)
+        sim.run(
+            flock_scenario(steps=50_000, engine={"actors": 2, "timeout": timeout, "restarts": 0}), progress=progress
+        )

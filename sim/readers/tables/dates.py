@@ -2,12 +2,14 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 ORDERS = ("day-first", "month-first")
 _NUMERIC = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)(?![\d./])[,T]?\s*(.*)")
 _YEAR_FIRST = re.compile(r"\d{4}[./-](0?[1-9]|1[0-2])[./-]\d|\d{4}(0[1-9]|1[0-2])\d\d[ T]")
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+_OFFSET = re.compile(r"\d[T ]\d[\d:.]*\s*[+-]\d")
 _ZONE_NAME = re.compile(r"\d\s*([AP]M\s*)?(?!UTC|GMT)[A-Z]{3,5}$")
 
 
@@ -35,7 +37,10 @@ def parse_dates(texts: list[str], time_format: str | None) -> tuple[pd.DatetimeI
 def _parse(texts: list[str], pattern: str) -> pd.DatetimeIndex:
     """Parses the texts, except those that pandas would misread: words such as `now`, and zones such as `CST`."""
     kept = [text if re.search(r"\d", text) and not _ZONE_NAME.search(text) else "" for text in texts]
-    return pd.to_datetime(kept, format=pattern, utc=True, errors="coerce")
+    # pandas 2 gives a time that has no zone the offset of the time before it, so those with an offset go last.
+    order = np.argsort([bool(_OFFSET.search(text)) for text in kept], kind="stable")
+    moments = pd.to_datetime([kept[index] for index in order], format=pattern, utc=True, errors="coerce")
+    return moments[np.argsort(order)]
 
 
 def _is_plain(text: str) -> bool:
