@@ -2,6 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+from sim.packages import require_our_packages
+
+require_our_packages()
+
 from sim.api import animate, check, compare, open_run, report, run, stability, sweep, train
 from sim.errors import InputError, RunError, SimError
 from sim.scenario.loading import load

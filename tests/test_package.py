@@ -7,7 +7,7 @@ ROOT = Path(__file__).parents[1]
 def test_every_data_file_goes_into_the_wheel():
     patterns = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-data"]
     folders = [ROOT / name for name in ("sim", "agents", "gnn", "scenarios")]
-    packages = [marker.parent for folder in folders for marker in folder.rglob("__init__.py")]
+    packages = [ROOT / "agents", *(marker.parent for folder in folders for marker in folder.rglob("__init__.py"))]
     shipped = {
         path
         for package in packages

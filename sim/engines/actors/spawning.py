@@ -102,8 +102,11 @@ def kill(actors: Sequence[Actor], are_local: bool = True) -> None:
 
 
 def import_path() -> list[str]:
-    """Gives `sys.path` for another process, which may have a working folder of its own."""
-    return [str(Path(entry).absolute()) for entry in sys.path]
+    """Gives `sys.path` for another process, which may have a working folder of its own.
+
+    An entry that names no file stays as it is, since an editable install marks its import hook with one.
+    """
+    return [str(Path(entry).absolute()) if Path(entry).exists() else entry for entry in sys.path]
 
 
 def pickled(value: Any) -> bytes:

@@ -1,1 +1,0 @@
-"""What runs on a node. A node sees its own readings, memory and inbox, and nothing else."""
