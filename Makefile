@@ -15,7 +15,7 @@ test: .venv/.installed-dev
 # Runs the tests with every lower end in pyproject.toml as the exact version.
 test-lowest:
 	$(PYTHON) -m venv $(LOWEST)
-	grep -oE '"[a-z-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' \
+	grep -oE '"[a-z0-9-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' \
 		| grep -v -e '^setuptools=' $(UNPINNED:%=-e '^%=') > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/pip install --quiet --only-binary :all: -c $(LOWEST)/constraints.txt -e '.[dev]'
 	$(LOWEST)/bin/pytest -n 2 --dist loadfile
