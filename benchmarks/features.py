@@ -75,7 +75,8 @@ def main() -> None:
                 settings = [f"--set={key}={json.dumps(value)}" for key, value in changes.items()]
                 inside = seconds(partial(getattr(sim, command), sim.load(source, changes), f"{folder}/python{number}"))
                 outside = typed(command, source, "--out", f"{folder}/{number}", *settings)
-                summary, speed = sim.open_run(f"{folder}/{number}").summary, ""
+                summary = sim.open_run(f"{folder}/{number}").summary
+                speed = ""
                 if command == "run":
                     work = summary["graph"]["nodes"] * summary["episodes"] * summary["steps"]
                     speed = f"{round(work / summary['timing']['simulate_s'], -3):,.0f}"

@@ -35,7 +35,8 @@ def validated(kind: str, settings: tuple[tuple[str, float], ...], condition: str
 
 def tuned(kind: str, condition: str, aim: int) -> dict[str, Any]:
     """From the defaults, take the best step of one or two places in any one setting, until none helps."""
-    choices, defaults = CHOICES[kind], tested(kind, [], 1).controller
+    choices = CHOICES[kind]
+    defaults = tested(kind, [], 1).controller
     best = {name: getattr(defaults, name) for name in choices}
     while True:
         near = [

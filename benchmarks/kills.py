@@ -24,7 +24,8 @@ def kill_one(chance: random.Random) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
-    kills, chance = parser.parse_args().kills, random.Random(0)
+    kills = parser.parse_args().kills
+    chance = random.Random(0)
     links = [
         {"kind": "loss", "p": 0.2},
         {"kind": "delay", "jitter": 2},

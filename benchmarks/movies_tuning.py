@@ -15,7 +15,8 @@ from sim.paper.claims import Movies
 from sim.paper.movies import experiment, findings
 from sim.progress import quiet
 
-OVERLAPS, PENALTIES = (10, 20, 30), (0.001, 0.002, 0.003, 0.005, 0.01)
+OVERLAPS = (10, 20, 30)
+PENALTIES = (0.001, 0.002, 0.003, 0.005, 0.01)
 
 
 def main() -> None:

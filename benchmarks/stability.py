@@ -39,7 +39,8 @@ def network(
 
 def symmetric_changes(random: np.random.Generator, shift: sparse.csr_array) -> Iterator[sparse.csr_array]:
     """A dilation, a relative error, an absolute error, and cut links, each of a random size from 1% to 30%."""
-    upper, (dilation, relative, absolute, cut) = sparse.triu(shift, format="csr"), 0.01 * 30 ** random.random(4)
+    upper = sparse.triu(shift, format="csr")
+    dilation, relative, absolute, cut = 0.01 * 30 ** random.random(4)
     yield (1 + dilation) * shift
     error = sparse.diags_array(random.uniform(-relative / 2, relative / 2, shift.shape[0]))
     yield shift + error @ shift + shift @ error
@@ -106,7 +107,8 @@ def speed() -> None:
     print("| Widths | Taps | Pass, ms | Bound / pass: cut links | dilation | every weight | a loss on each hop |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for widths, taps in (((1, 1), 3), ((1, 16, 1), 3), ((4, 4, 4), 3), ((1, 16, 16, 1), 4), ((16, 16, 16, 16), 5)):
-        net, x = network(random, widths, [taps] * (len(widths) - 1)), random.normal(size=(100_000, widths[0]))
+        net = network(random, widths, [taps] * (len(widths) - 1))
+        x = random.normal(size=(100_000, widths[0]))
         kept = (shift.data * (random.random(shift.nnz) > 0.1) for _ in range(net.hops))
         lossy = [sparse.csr_array((data, shift.indices, shift.indptr), shape=shift.shape) for data in kept]
         one = seconds(partial(gnn.forward, net, x, shift), 5)
@@ -122,12 +124,15 @@ def ranking() -> None:
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for kind in ("adjacency", "normalized", "laplacian", "mean"):
         for widths in ((1, 1), (1, 8, 1), (4, 16, 16, 2)):
-            adjacency, x = geometric(random, 1000), random.normal(size=(1000, widths[0]))
+            adjacency = geometric(random, 1000)
+            x = random.normal(size=(1000, widths[0]))
             cuts = Cuts(adjacency, kind, gnn.spectral_radius(gnn.shift_matrix(adjacency, kind)))
             net = network(random, widths, [4] * (len(widths) - 1), gnn.Shift(kind, cuts.scale))
             started = time.process_time()
             ranked = gnn.rank_links(net, x, adjacency)
-            quick, ends, nominal = time.process_time() - started, cuts.links[0], gnn.forward(net, x, cuts.shift())
+            quick = time.process_time() - started
+            ends = cuts.links[0]
+            nominal = gnn.forward(net, x, cuts.shift())
             harm = [np.linalg.norm(gnn.forward(net, x, cuts.shift(link)) - nominal) for link in range(len(ends))]
             slow = time.process_time() - started - quick
             shared = set(map(tuple, ends[np.argsort(harm)[-10:]])) & set(map(tuple, ranked.ends[:10]))

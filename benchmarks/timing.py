@@ -13,7 +13,8 @@ def paper_sized() -> dict[str, Any]:
     """A 6-64-2 GNN of three taps, with two units set so that the flock aligns."""
     random = np.random.default_rng(0)
     taps, readout = random.normal(0, 0.02, (3, 6, 64)), random.normal(0, 0.02, (64, 2))
-    taps[:, :, :2], readout[:2] = 0, -12 * np.eye(2)
+    taps[:, :, :2] = 0
+    readout[:2] = -12 * np.eye(2)
     taps[0, :2, :2] = 0.5 * np.eye(2)
     return {"kind": "gnn", "shift": "mean", "layers": [{"taps": taps, "activation": "tanh"}, {"taps": [readout]}]}
 

@@ -57,7 +57,9 @@ class Trial:
     """One kind of city under one link condition. Where each seed draws its own city, many seeds share the episodes."""
 
     def __init__(self, world: Settings, links: list[Settings], many_cities: bool) -> None:
-        self.world, self.links, self.many_cities = world, links, many_cities
+        self.world = world
+        self.links = links
+        self.many_cities = many_cities
         self.built = cache(lambda seed: build(scenario(world, {"kind": "fixed_time"}, [], seed)).world)
 
     def costs(self, controller: Settings, seeds: Sequence[int], episodes: int) -> np.ndarray:
@@ -72,7 +74,8 @@ class Trial:
 
     def tuned(self, kind: str, starts: list[Settings]) -> Settings:
         """From each start, move one setting at a time by up to two places, until none helps."""
-        choices, (seeds, episodes) = CHOICES[kind], (5, 2) if self.many_cities else (1, 12)
+        choices = CHOICES[kind]
+        seeds, episodes = (5, 2) if self.many_cities else (1, 12)
 
         @cache
         def cost(values: tuple[float, ...]) -> float:
@@ -103,7 +106,8 @@ def change(costs: np.ndarray, yardstick: np.ndarray) -> str:
 
 
 def table(title: str, world: Settings, samples: int, many_cities: bool = False) -> None:
-    columns, starts = [], {kind: found[:1] if many_cities else found for kind, found in STARTS.items()}
+    columns = []
+    starts = {kind: found[:1] if many_cities else found for kind, found in STARTS.items()}
     for condition, links in CONDITIONS.items():
         trial = Trial(world, links, many_cities)
         tuned = {kind: trial.tuned(kind, starts[kind]) for kind in CHOICES}

@@ -32,7 +32,8 @@ def change_bound(
     X_{l−1} is the layer's input on S: the network is never run on Ŝ. Any biases and 1-Lipschitz activations will do.
     More power `steps` tighten the limits on a large graph's spectrum. By default they cost a quarter of a pass.
     """
-    layers, nominal = filters(network), as_shift(shift)
+    layers = filters(network)
+    nominal = as_shift(shift)
     x = as_signal(signal, network, nominal.shape[0])
     if steps is None:
         columns = sum(layer.hops * layer.inputs for layer in layers) // 4 + FREE_PRODUCTS // (nominal.nnz + 1)
@@ -41,7 +42,8 @@ def change_bound(
     for number, hops in enumerate(by_layer(perturbed, layers)):
         layer = layers[number]
         changes = [known.setdefault(id(hop), Perturbation(nominal, hop, steps)) for hop in hops]
-        taps, sequence = layer.taps.detach(), diffused(x, [nominal] * layer.hops)
+        taps = layer.taps.detach()
+        sequence = diffused(x, [nominal] * layer.hops)
         error = _gain(taps, changes) * error if error else 0.0
         error += _injected(taps, sequence, changes) if changes else 0.0
         x = combined(layer, sequence) if number + 1 < len(layers) else x
@@ -53,8 +55,10 @@ def paper_bound(network: Network, signal: ArrayLike, shift: Matrix, perturbed: M
 
     C is the largest layer's constant on the spectrum of S, and L counts the layers that use the graph.
     """
-    layers, change = filters(network), Perturbation(shift, perturbed)
-    x, talkers = as_signal(signal, network, change.nominal.shape[0]), [layer for layer in layers if layer.hops]
+    layers = filters(network)
+    change = Perturbation(shift, perturbed)
+    x = as_signal(signal, network, change.nominal.shape[0])
+    talkers = [layer for layer in layers if layer.hops]
     if not is_symmetric(change.nominal):
         raise NotApplicable("the theorem needs a symmetric shift")
     if change.dilation is None:
@@ -90,7 +94,9 @@ def _injected(taps: Tensor, sequence: Sequence[np.ndarray], changes: Sequence[Pe
 
     Each limit is a sum of norms ‖[D_0, ..., D_{K−2}] M‖_F for small matrices M, which one Gram matrix gives.
     """
-    hops, (_, inputs, outputs), first = len(changes), taps.shape, changes[0]
+    hops = len(changes)
+    _, inputs, outputs = taps.shape
+    first = changes[0]
     pushed = [change.perturbed @ z for change, z in zip(changes, sequence, strict=False)]
     for moved, nominal in zip(pushed, sequence[1:], strict=True):
         moved -= nominal
@@ -99,7 +105,8 @@ def _injected(taps: Tensor, sequence: Sequence[np.ndarray], changes: Sequence[Pe
     for m in range(hops):
         later[m, : hops - m] = taps[m + 1 :]
     if not _fixed(changes):
-        blocks, norms = gram.reshape(hops, inputs, hops, inputs), [change.norm for change in changes]
+        blocks = gram.reshape(hops, inputs, hops, inputs)
+        norms = [change.norm for change in changes]
         reach = [np.cumprod([1.0, *norms[j + 1 :]]) for j in range(hops)]
         return float(sum(reach[j] @ _norms(blocks[j, :, j], later[: hops - j, j]) for j in range(hops)))
     stacked = later.reshape(hops, hops * inputs, outputs)  # [D_0, ..., D_{K−2}] stacked[m] = Δ Y_m
@@ -125,5 +132,6 @@ def _in_chebyshev(count: int, interval: Interval) -> np.ndarray:
     frequency, power = Chebyshev([sum(interval) / 2, (interval[1] - interval[0]) / 2]), Chebyshev([1.0])
     table = np.zeros((count, count))
     for row in table:
-        row[: len(power.coef)], power = power.coef, power * frequency
+        row[: len(power.coef)] = power.coef
+        power = power * frequency
     return table

@@ -26,7 +26,9 @@ class Cuts:
     def links(self) -> tuple[np.ndarray, np.ndarray]:
         """The pairs [links, 2], and for each entry the number of its pair; a self-loop's is −1."""
         low, high = np.sort(np.array(self.entries.coords, np.int64), axis=0)
-        number, between, nodes = np.full(len(low), -1), low != high, self.adjacency.shape[0]
+        number = np.full(len(low), -1)
+        between = low != high
+        nodes = self.adjacency.shape[0]
         codes, number[between] = np.unique((low * nodes + high)[between], return_inverse=True)
         return np.stack(np.divmod(codes, nodes), 1), number
 

@@ -39,7 +39,8 @@ def design_filter(
         (rows, cap * share * (1 - ACCURACY)) for rows, cap in ((slopes, limit), (values, gain)) if cap is not None
     ]
     count = len(frequencies)
-    slack, unused = sparse.eye_array(count), sparse.csr_array((len(points), 2 * count))
+    slack = sparse.eye_array(count)
+    unused = sparse.csr_array((len(points), 2 * count))
     misfit = sparse.hstack([np.transpose([function(frequencies) for function in basis]), slack, -slack])
     constraints = [optimize.LinearConstraint(sparse.hstack([rows, unused]), -cap, cap) for rows, cap in capped]
     solved = optimize.milp(

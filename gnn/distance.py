@@ -11,7 +11,8 @@ from gnn.passes import Matrix
 from gnn.perturbation import Perturbation
 
 ZERO = 1e-10  # as a share of ‖S‖
-SCALES, POWER_STEPS = 33, 20
+SCALES = 33
+POWER_STEPS = 20
 
 
 class Distance(NamedTuple):
@@ -28,11 +29,13 @@ def relative_distance(shift: Matrix, perturbed: Matrix, symmetric: bool = False)
     of least Frobenius norm   Ẽ_ij = λ_i Δ̃_ij / (λ_i² + λ_j²)
     or the `symmetric` one    Ẽ_ij = Δ̃_ij / (λ_i + λ_j), whose absence leaves `lower` finite
     """
-    change, fourier = Perturbation(shift, perturbed), Fourier(shift)
+    change = Perturbation(shift, perturbed)
+    fourier = Fourier(shift)
     if not change.symmetric:
         raise NotApplicable("Ŝ is not symmetric, and S + EᵀS + SE always is")
     zero = ZERO * abs(fourier.frequencies).max()
-    frequencies, delta = fourier.frequencies, fourier.transform((change.perturbed - change.nominal) @ fourier.basis)
+    frequencies = fourier.frequencies
+    delta = fourier.transform((change.perturbed - change.nominal) @ fourier.basis)
     frequencies, delta = (np.where(abs(values) > zero, values, 0) for values in (frequencies, delta))
     own, other = frequencies[:, None], frequencies[None]
     if not delta.any():

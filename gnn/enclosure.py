@@ -36,15 +36,20 @@ def spectrum_interval(shift: sparse.csr_array, steps: int = POWER_STEPS) -> Inte
     if shift.shape[0] <= DENSE_NODES:
         eigenvalues = np.linalg.eigvalsh(shift.toarray())
         return float(eigenvalues[0]), float(eigenvalues[-1])
-    sizes, diagonal = _sizes(shift), shift.diagonal()
+    sizes = _sizes(shift)
+    diagonal = shift.diagonal()
     sums = sizes @ np.ones(len(diagonal))
-    low, high, vector, image = -np.inf, np.inf, np.ones(len(sums)), sums
+    low = -np.inf
+    high = np.inf
+    vector = np.ones(len(sums))
+    image = sums
     for step in range(steps + 1):
         if step:
             vector = _next(vector, image)
             image = sizes @ vector
         radii = image / vector - abs(diagonal)
-        low, high = max(low, (diagonal - radii).min()), min(high, (diagonal + radii).max())
+        low = max(low, (diagonal - radii).min())
+        high = min(high, (diagonal + radii).max())
     return float(low), float(high)
 
 
@@ -52,10 +57,13 @@ def norm_limit(shift: sparse.csr_array, steps: int = POWER_STEPS) -> float:
     """ρ ≥ ‖S‖ for any shift: exact up to DENSE_NODES nodes, and above that the same limit applied to |S|ᵀ|S|."""
     if shift.shape[0] <= DENSE_NODES:
         return float(np.linalg.norm(shift.toarray(), 2))
-    sizes, vector, limit = _sizes(shift), np.ones(shift.shape[0]), np.inf
+    sizes = _sizes(shift)
+    vector = np.ones(shift.shape[0])
+    limit = np.inf
     for _ in range(steps // 2 + 1):
         image = sizes.T @ (sizes @ vector)
-        limit, vector = min(limit, (image / vector).max()), _next(vector, image)
+        limit = min(limit, (image / vector).max())
+        vector = _next(vector, image)
     return float(np.sqrt(limit))
 
 

@@ -33,8 +33,10 @@ class Network(nn.Module):
         if schedule != "delayed" and any(layer.stateful for layer in layers):
             raise ValueError("a recurrent layer needs the schedule 'delayed'")
         self.layers = nn.ModuleList(layers)
-        self.shift, self.schedule = shift or Shift(), schedule
-        self.inputs, self.outputs = layers[0].inputs, layers[-1].outputs
+        self.shift = shift or Shift()
+        self.schedule = schedule
+        self.inputs = layers[0].inputs
+        self.outputs = layers[-1].outputs
         self.stack = [(f"layer{number}", layer) for number, layer in enumerate(layers)]
         self.talkers = [(field, layer) for field, layer in self.stack if layer.hops]
         self.plan = [(number, hop) for number, layer in enumerate(layers) for hop in range(layer.hops)]

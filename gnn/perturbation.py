@@ -13,7 +13,9 @@ class Perturbation:
     """`steps` is how many power steps may go into the limits on a large graph's spectrum. Any number is safe."""
 
     def __init__(self, nominal: Matrix, perturbed: Matrix, steps: int = POWER_STEPS) -> None:
-        self.nominal, self.perturbed, self.steps = as_shift(nominal), as_shift(perturbed), steps
+        self.nominal = as_shift(nominal)
+        self.perturbed = as_shift(perturbed)
+        self.steps = steps
         if self.nominal.shape != self.perturbed.shape:
             raise ValueError(f"the shifts have the shapes {self.nominal.shape} and {self.perturbed.shape}")
 
@@ -37,7 +39,8 @@ class Perturbation:
     @cached_property
     def dilation(self) -> float | None:
         """ε, if Ŝ = (1 + ε) S."""
-        before, after = self.nominal @ probe(self.nominal.shape[0]), self._probed
+        before = self.nominal @ probe(self.nominal.shape[0])
+        after = self._probed
         factor = float(before @ after / (before @ before)) if before.any() else 1.0
         return factor - 1 if agree(after, factor * before) else None
 

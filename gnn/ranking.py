@@ -15,10 +15,12 @@ from gnn.passes import Matrix, as_shift, as_signal, diffused, filters, forward
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
 
-PROBES, BLOCK_LINKS = 16, 2048
+PROBES = 16
+BLOCK_LINKS = 2048
 SUSPECTS, MOST_CUTS = 10, 50  # as multiples of the links asked for
 SHORTFALL = 1.6  # by the probes' chance alone, about one estimate in a hundred is short by more
-FEW_LINKS, LOCAL_NODES = 250, 10_000
+FEW_LINKS = 250
+LOCAL_NODES = 10_000
 
 
 class Ranking(NamedTuple):
@@ -38,20 +40,26 @@ def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int 
     """
     if top < 1:
         raise ValueError("a ranking needs a `top` of at least 1")
-    matrix, kind, scale = as_shift(adjacency), network.shift.kind, network.shift.scale
+    matrix = as_shift(adjacency)
+    kind = network.shift.kind
+    scale = network.shift.scale
     cuts = Cuts(matrix, kind, spectral_radius(shift_matrix(matrix, kind)) or 1.0 if scale == "spectral" else scale)
-    x, (ends, _) = as_signal(signal, network, matrix.shape[0]), cuts.links
+    x = as_signal(signal, network, matrix.shape[0])
+    ends, _ = cuts.links
     if not len(ends):
         return Ranking(ends, np.zeros(0), 0)
-    (estimates, pushes), harm_of = _estimates(network, x, cuts), _harm(network, x, cuts)
+    estimates, pushes = _estimates(network, x, cuts)
+    harm_of = _harm(network, x, cuts)
     suspects = np.argsort(-pushes, kind="stable")[: SUSPECTS * top if len(ends) > FEW_LINKS else None]
-    exact, shortfall = {link: harm_of(link) for link in suspects}, SHORTFALL
+    exact = {link: harm_of(link) for link in suspects}
+    shortfall = SHORTFALL
     for link in np.argsort(-estimates, kind="stable")[: MOST_CUTS * top]:
         if shortfall * estimates[link] <= min(heapq.nlargest(top, exact.values())):
             break
         exact[link] = exact[link] if link in exact else harm_of(link)
         shortfall = max(shortfall, exact[link] / estimates[link])
-    harm, estimated = estimates, ~np.isin(np.arange(len(ends)), list(exact))
+    harm = estimates
+    estimated = ~np.isin(np.arange(len(ends)), list(exact))
     harm[list(exact)] = list(exact.values())
     order = np.lexsort((-harm, estimated))
     return Ranking(ends[order], harm[order], len(exact))
@@ -59,7 +67,8 @@ def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int 
 
 def _harm(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[int], float]:
     """Exact. A cut shows only within the network's hops, and those outputs depend on nothing beyond twice that."""
-    nominal, local = forward(network, x, cuts.shift()), len(x) > LOCAL_NODES
+    nominal = forward(network, x, cuts.shift())
+    local = len(x) > LOCAL_NODES
 
     def harm(link: int) -> float:
         nonlocal local
@@ -78,9 +87,14 @@ def _estimates(network: Network, x: np.ndarray, cuts: Cuts) -> tuple[np.ndarray,
 
     For random signs g, the mean of ⟨g, change⟩² is ‖change‖², and one backward pass gives ⟨g, change⟩ for every link.
     """
-    shift, (ends, number), (receiver, sender) = cuts.shift(), cuts.links, cuts.entries.coords
-    backward, terms, squares = _linearised(network, x, shift), cuts.terms(shift), np.zeros(len(ends))
-    blocks, pushes = np.array_split(np.arange(len(number)), len(number) // BLOCK_LINKS + 1), np.zeros(len(number))
+    shift = cuts.shift()
+    ends, number = cuts.links
+    receiver, sender = cuts.entries.coords
+    backward = _linearised(network, x, shift)
+    terms = cuts.terms(shift)
+    squares = np.zeros(len(ends))
+    blocks = np.array_split(np.arange(len(number)), len(number) // BLOCK_LINKS + 1)
+    pushes = np.zeros(len(number))
     for probe, signs in enumerate(np.random.default_rng(0).choice([-1.0, 1.0], (PROBES, len(x), network.outputs))):
         effect = np.zeros(len(number))
         for adjoint, before, after in backward(signs):

@@ -22,7 +22,8 @@ def gains(taps: Tensor, frequencies: Tensor) -> Tensor:
 
 def certifying_points(degree: int, interval: Interval) -> tuple[Tensor, float]:
     """M Chebyshev points, and cos(nπ/2M): the share of its maximum that a polynomial of degree n reaches on them."""
-    count, (low, high) = max(32, 8 * degree) if degree else 1, interval
+    count = max(32, 8 * degree) if degree else 1
+    low, high = interval
     points = torch.cos((torch.arange(count, dtype=torch.float64) + 0.5) * math.pi / count)
     return (low + high + (high - low) * points) / 2, math.cos(degree * math.pi / (2 * count))
 

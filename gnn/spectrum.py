@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-DENSE_NODES, DENSE_COMPLEX_NODES = 256, 1_500
+DENSE_NODES = 256
+DENSE_COMPLEX_NODES = 1_500
 RESTARTS = 60
 POWER_STEPS = 500
 

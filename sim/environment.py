@@ -88,7 +88,8 @@ class Environment(ParallelEnv):
         if not agents:
             raise InputError("the episode is over, or has not begun; call reset")
         chosen = torch.from_numpy(np.stack([actions[agent] for agent in agents])).to(self.job.dtype)
-        action, said = chosen[:, : self.world.actions], chosen[:, self.world.actions :].clamp(-1, 1)
+        action = chosen[:, : self.world.actions]
+        said = chosen[:, self.world.actions :].clamp(-1, 1)
         self.last_action = self.simulator.controller.applied(self.log.state.step, action, self.last_action)
         cost = replace(self.log, action=self.last_action).metrics["cost"].item()
         state = self.simulator.advance(self.log, self.last_action)

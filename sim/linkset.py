@@ -92,7 +92,8 @@ class LinkSet:
         if self.weight is not None:
             kept.weight = remaining(self.weight, dropped)
         kept.loops = self.loops
-        kept.points, kept.dimensions = self.points, self.dimensions
+        kept.points = self.points
+        kept.dimensions = self.dimensions
         return kept
 
     def from_rows(self, senders: Rows, sender: Tensor) -> "LinkSet":

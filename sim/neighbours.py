@@ -86,7 +86,8 @@ def within_radius(
         episode = candidates.at_receiver(receivers.batch_index)
         least = squared.new_full((episodes,), torch.inf)
         gaps = least.scatter_reduce(0, episode, squared.masked_fill(far, torch.inf), "amin").sqrt().cpu().numpy()
-    links.points, links.dimensions = points, dimensions
+    links.points = points
+    links.dimensions = dimensions
     return links, gaps
 
 

@@ -19,7 +19,9 @@ class FixedTime(Program):
 
     def __init__(self, timing: Timing, cycle: float, progression: float, evenness: float) -> None:
         super().__init__()
-        self.timing, self.cycle, self.progression = timing, round(cycle / timing.dt), progression
+        self.timing = timing
+        self.cycle = round(cycle / timing.dt)
+        self.progression = progression
         self.evenness = evenness
 
     def start(self, readings: Readings) -> Fields:
@@ -57,7 +59,9 @@ class MaxPressure(Program):
     ) -> None:
         super().__init__()
         self.least, self.hysteresis = timing.lost + min_green / timing.dt, hysteresis / timing.dt
-        self.loyalty, self.downstream, self.lookahead = loyalty, downstream, lookahead / timing.dt
+        self.loyalty = loyalty
+        self.downstream = downstream
+        self.lookahead = lookahead / timing.dt
 
     def start(self, readings: Readings) -> Fields:
         return {"beyond": torch.zeros_like(readings["queue"]), "due": torch.zeros_like(readings["sent"])}
@@ -76,7 +80,8 @@ class MaxPressure(Program):
         here = readings["queue"] + readings["waiting"] + counted[0] * readings["near"] + due[..., 1:] @ counted[1:]
         there = beyond + readings["sent"].view_as(due) @ counted
         weight = here - self.downstream * (legs.turns(readings) * there[:, None]).sum(2)
-        saturation, member = readings["saturation"], legs.served(readings)
+        saturation = readings["saturation"]
+        member = legs.served(readings)
         unit = legs.mean_saturation(readings)
         pressure = (member * (saturation * weight / unit**2)[:, None]).sum(2)
 

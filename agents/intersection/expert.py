@@ -24,7 +24,8 @@ class TrafficExpert(Program):
 
     def __init__(self, timing: Timing, layout: dict[str, np.ndarray]) -> None:
         super().__init__()
-        self.timing, self.layout = timing, layout
+        self.timing = timing
+        self.layout = layout
 
     def message(self, readings: Readings, memory: Fields) -> Fields:
         return {}
@@ -45,10 +46,12 @@ class TrafficExpert(Program):
         layout, (nodes, width) = self.layout, self.layout["flow"].shape
         queue, near, sent, phase, age = np.split(city, np.cumsum([width, width, width * FORECAST, 1]), axis=1)
         on_its_way = (layout["travel"][:, :, None] - np.arange(planner.HORIZON)).clip(0, 1)
-        due, counted = layout["flow"][:, :, None] * on_its_way, layout["neighbour"] >= 0
+        due = layout["flow"][:, :, None] * on_its_way
+        counted = layout["neighbour"] >= 0
         sent = sent.reshape(nodes, width, FORECAST)
         due[counted, :FORECAST] = sent[layout["neighbour"][counted], layout["facing"][counted]]
         due[:, :, 0] = near
-        costs, state = np.full((nodes, PHASES), np.inf), (queue.copy(), due, phase[:, 0].astype(int), age[:, 0].copy())
+        costs = np.full((nodes, PHASES), np.inf)
+        state = (queue.copy(), due, phase[:, 0].astype(int), age[:, 0].copy())
         planner.plan(*state, tuple(layout[name] for name in planner.MAP), self.timing.lost, self.timing.locked, costs)
         return costs

@@ -24,7 +24,8 @@ from torch import Tensor
 from agents.program import Readings
 from gnn.inbox import Heard, Inbox
 
-PHASES, FORECAST = 4, 12
+PHASES = 4
+FORECAST = 12
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from numpy import ndarray as Array
 from agents.kernel import kernel
 
 MAP = ("neighbour", "facing", "serves", "saturation", "flow", "storage", "travel", "starting", "through", "turns")
-HORIZON, SWEEPS = 16, 3
+HORIZON = 16
+SWEEPS = 3
 DISCOUNT = 0.98  # a step
 PRICE = 0.6  # the share of the price that is charged: the next signal will adapt its plan
 ON_GREEN, ON_RED = 1.0, 3.0  # the steps that the head of a queue is taken to wait, when partial plans are compared
@@ -36,15 +37,25 @@ def _best_plan(
     `outlook` holds the arrivals, and the limits and prices of departures; each is [legs, HORIZON], as `departures` is.
     """
     serves, saturation, lost, locked = signal
-    legs, phases = len(queue), serves.max() + 1
+    legs = len(queue)
+    phases = serves.max() + 1
     size = 1 + phases * HORIZON
-    queues, left, cost = np.empty((size, legs)), np.empty((size, legs, HORIZON)), np.zeros(size)
-    green, since, parent = np.empty(size, np.int64), np.empty(size), np.zeros(size, np.int64)
-    queues[0], green[0], since[0], plans, weight = queue, first, -age, 1, 1.0
+    queues = np.empty((size, legs))
+    left = np.empty((size, legs, HORIZON))
+    cost = np.zeros(size)
+    green = np.empty(size, np.int64)
+    since = np.empty(size)
+    parent = np.zeros(size, np.int64)
+    queues[0] = queue
+    green[0] = first
+    since[0] = -age
+    plans = 1
+    weight = 1.0
     for t in range(HORIZON):
         before = plans
         for wanted in range(phases if t else 0):
-            best, least = -1, np.inf
+            best = -1
+            least = np.inf
             for k in range(before):
                 if green[k] != wanted and t - since[k] >= locked:
                     rank = cost[k] + weight * _still_owed(queues[k], wanted, serves, saturation)
@@ -53,14 +64,18 @@ def _best_plan(
             if best >= 0:
                 for a in range(legs):
                     queues[plans, a] = queues[best, a]
-                cost[plans], green[plans], since[plans], parent[plans] = cost[best], wanted, t, best
+                cost[plans] = cost[best]
+                green[plans] = wanted
+                since[plans] = t
+                parent[plans] = best
                 plans += 1
         for k in range(plans):
             moving = min(1.0, max(0.0, t + 1 - since[k] - lost))
             for a in range(legs):
                 there = queues[k, a] + outlook[0, a, t]
                 gone = min(there, saturation[a] * moving, outlook[1, a, t]) if serves[a] == green[k] else 0.0
-                queues[k, a], left[k, a, t] = there - gone, gone
+                queues[k, a] = there - gone
+                left[k, a, t] = gone
                 cost[k] += weight * (there - gone + gone * outlook[2, a, t])
         weight *= DISCOUNT
     for k in range(plans):
@@ -80,7 +95,8 @@ def _forecast(i: int, due: Array, departures: Array, layout: tuple[Array, ...], 
     """Writes the arrivals [legs, HORIZON] at intersection i: those on their way, and those yet to set out."""
     neighbour, facing, _, _, _, _, travel, starting, through, turns = layout
     for a in range(len(arrivals)):
-        j, whole = neighbour[i, a], int(travel[i, a])
+        j = neighbour[i, a]
+        whole = int(travel[i, a])
         late = travel[i, a] - whole
         for t in range(HORIZON):
             arrivals[a, t] = due[i, a, t]
@@ -103,7 +119,9 @@ def _entry_terms(
     for a vehicle that is held back must pay it later.
     """
     storage, travel, through = road
-    whole, mean, delay = int(travel + 0.5), 0.0, (ON_GREEN + ON_RED) / 2
+    whole = int(travel + 0.5)
+    mean = 0.0
+    delay = (ON_GREEN + ON_RED) / 2
     for t in range(HORIZON):
         room[t] = storage - queue
         for later in range(t, min(t + whole, HORIZON)):
@@ -112,7 +130,8 @@ def _entry_terms(
         price[t] = queue
     for t in range(HORIZON - 1, -1, -1):
         delay = (1 + DISCOUNT * delay) if price[t] > 1e-6 else 0.0
-        price[t], mean = delay, mean + delay / HORIZON
+        price[t] = delay
+        mean = mean + delay / HORIZON
     for t in range(HORIZON):
         price[t] = PRICE * through * DISCOUNT**whole * (price[t + whole] - mean) if t + whole < HORIZON else 0.0
 
@@ -134,22 +153,29 @@ def plan(
     """
     neighbour, facing, serves, saturation, flow, storage, travel, _, through, turns = layout
     nodes, legs = queue.shape
-    departures, price = np.empty((nodes, legs, HORIZON)), np.zeros((nodes, legs, HORIZON))
+    departures = np.empty((nodes, legs, HORIZON))
+    price = np.zeros((nodes, legs, HORIZON))
     room = np.full((nodes, legs, HORIZON), np.inf)
     for t in range(HORIZON):
         departures[:, :, t] = flow
     outlook, tried = np.empty((3, legs, HORIZON)), np.empty((legs, HORIZON))
-    arrivals, limits, prices = outlook[0], outlook[1], outlook[2]
+    arrivals = outlook[0]
+    limits = outlook[1]
+    prices = outlook[2]
     for _ in range(SWEEPS):
         for i in range(nodes):
             _forecast(i, due, departures, layout, arrivals)
-            limits[:], prices[:] = np.inf, 0.0
+            limits[:] = np.inf
+            prices[:] = 0.0
             for a, b in np.ndindex(legs, legs):
-                j, c, share = neighbour[i, b], facing[i, b], turns[i, a, b]
+                j = neighbour[i, b]
+                c = facing[i, b]
+                share = turns[i, a, b]
                 for t in range(HORIZON if j >= 0 and share > 0 else 0):
                     limits[a, t] = min(limits[a, t], max(0.0, room[j, c, t]) / share)
                     prices[a, t] += share * price[j, c, t]
-            least, signal = np.inf, (serves[i], saturation[i], lost, locked)
+            least = np.inf
+            signal = (serves[i], saturation[i], lost, locked)
             for first in range(serves[i].max() + 1):
                 if first == phase[i] or age[i] >= locked:
                     held = age[i] if first == phase[i] else 0.0

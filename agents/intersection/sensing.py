@@ -10,7 +10,8 @@ from agents.sensing import Sensing
 from gnn.inbox import Fields, Inbox
 
 AHEAD = 8  # the steps of a forecast that are sent
-GROUPS, EACH = 5, AHEAD + 12
+GROUPS = 5
+EACH = AHEAD + 12
 
 
 class LegSensing(Sensing):
@@ -27,7 +28,8 @@ class LegSensing(Sensing):
     shared = ("queue", "sent", "order")
 
     def message(self, readings: Readings) -> Fields:
-        queue, green = readings["queue"] + readings["near"], legs.served(readings)[:, 0]
+        queue = readings["queue"] + readings["near"]
+        green = legs.served(readings)[:, 0]
         own = torch.stack([queue * green, queue * ~green], 2)
         feeding = legs.turns(readings).transpose(1, 2) @ own
         sent = readings["sent"].view(len(queue), -1, FORECAST)[..., :AHEAD]
@@ -52,7 +54,8 @@ class LegSensing(Sensing):
         known = heard * counted.mean(2, keepdim=True)
         approaches = torch.cat([counts, saturation / unit - 1, unheard, known, beyond], 2)
 
-        served, groups = legs.served(readings), []
+        served = legs.served(readings)
+        groups = []
         for phase in (served[:, 0], served[:, 1]):
             first = (counts[..., 0] + counts[..., 1]).masked_fill(~phase, -1).argmax(1, keepdim=True)
             longest = phase & (torch.arange(queue.shape[1]) == first)

@@ -14,7 +14,9 @@ class Classical(Program):
 
     def __init__(self, dt: float, gain: float = 1.0, repulsion: float = 1.0) -> None:
         super().__init__()
-        self.push, self.gain, self.repulsion = Repulsion(dt), gain, repulsion
+        self.push = Repulsion(dt)
+        self.gain = gain
+        self.repulsion = repulsion
 
     def message(self, readings: Readings, memory: Fields) -> Fields:
         return {"state": readings["state"], **memory}
@@ -59,6 +61,7 @@ class Consensus(Classical):
         return {"estimate": velocity, "degree": torch.zeros_like(velocity[:, :1])}
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
-        state, degree = readings["state"], inbox.count()
+        state = readings["state"]
+        degree = inbox.count()
         estimate = memory["estimate"] + self.mixing * inbox.sum(metropolis, memory["estimate"], degree)
         return {"estimate": estimate, "degree": degree}, self.steer(state, state[:, 2:] - estimate, inbox)

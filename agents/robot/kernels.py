@@ -33,7 +33,12 @@ def features(
             x, y, wx, wy = _relative(link, sender, age, table, me)
             inverse = real(1) / (x * x + y * y)
             x, y = x * inverse, y * inverse
-            a, b, c, d, e, f = a + wx, b + wy, c + x * inverse, d + y * inverse, e + x, f + y
+            a = a + wx
+            b = b + wy
+            c = c + x * inverse
+            d = d + y * inverse
+            e = e + x
+            f = f + y
         sums[i, 0], sums[i, 1], sums[i, 2], sums[i, 3], sums[i, 4], sums[i, 5] = a, b, c, d, e, f
     return sums
 

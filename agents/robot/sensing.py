@@ -37,7 +37,8 @@ class ApproachSensing(Sensing):
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         assert inbox is not None
-        state, count = readings["state"], inbox.count()
+        state = readings["state"]
+        count = inbox.count()
         share = 1 / count.clamp(min=1)
         disagreement = (count * state - inbox.sum("state"))[:, 2:] * share
         with torch.no_grad():  # gradients through near misses are large and point nowhere useful

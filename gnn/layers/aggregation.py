@@ -19,7 +19,8 @@ class Aggregation(Layer):
         super().__init__(inputs, outputs, taps - 1, taps=taps, window=window, channels=channels, activation=activation)
         if window > taps:
             raise ValueError(f"a window of {window} hops does not fit in a sequence of {taps}")
-        self.window, self.activation = window, ACTIVATIONS[activation]
+        self.window = window
+        self.activation = ACTIVATIONS[activation]
         self.convolution = nn.Linear(window * inputs, channels)
         self.dense = nn.Linear((taps - window + 1) * channels, outputs)
 

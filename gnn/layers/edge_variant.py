@@ -23,7 +23,8 @@ class EdgeVariant(Layer):
 
     def __init__(self, inputs: int, outputs: int, taps: int, activation: str, nodes: int, links: int) -> None:
         super().__init__(inputs, outputs, taps - 1, taps=taps, activation=activation, nodes=nodes, links=links)
-        self.nodes, self.activation = nodes, ACTIVATIONS[activation]
+        self.nodes = nodes
+        self.activation = ACTIVATIONS[activation]
         self.register_buffer("codes", torch.zeros(links, dtype=torch.int64))
         self.on_links = nn.Parameter(torch.rand(links, self.hops) * (2 * nodes / (nodes + links)))
         self.on_diagonal = nn.Parameter(torch.rand(nodes, self.hops) * (2 * nodes / (nodes + links)))

@@ -20,7 +20,9 @@ class Layer(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, hops: int, **settings: Any) -> None:
         super().__init__()
-        self.inputs, self.outputs, self.hops = inputs, outputs, hops
+        self.inputs = inputs
+        self.outputs = outputs
+        self.hops = hops
         self.settings = {"kind": self.kind, "inputs": inputs, "outputs": outputs, **settings}
         self.memory_width = hops * inputs
 

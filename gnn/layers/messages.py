@@ -17,7 +17,8 @@ class Messages(Layer):
 
     def __init__(self, inputs: int, outputs: int, channels: int, reduce: str, activation: str) -> None:
         super().__init__(inputs, outputs, 1, channels=channels, reduce=reduce, activation=activation)
-        self.reduce, self.activation = reduce, ACTIVATIONS[activation]
+        self.reduce = reduce
+        self.activation = ACTIVATIONS[activation]
         self.theirs, self.own = nn.Linear(inputs, channels, bias=False), nn.Linear(inputs, channels)
         self.dense = nn.Linear(inputs + channels, outputs)
 

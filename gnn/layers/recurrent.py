@@ -25,7 +25,9 @@ class Recurrent(Layer):
             raise ValueError(f"a message of {message} numbers does not fit in a state of {outputs}")
         if context > inputs:
             raise ValueError(f"a context of {context} numbers does not fit in {inputs} inputs")
-        self.message, self.context, self.memory_width = message, context, outputs
+        self.message = message
+        self.context = context
+        self.memory_width = outputs
         self.gate = nn.Linear(inputs + message + outputs, outputs)
         self.candidate = nn.Linear(inputs - context + message + outputs, outputs, bias=bias)
 

@@ -24,7 +24,8 @@ def progress_bar() -> Iterator[Progress]:
     columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn())
     timing = (progress.TaskProgressColumn(), progress.TimeElapsedColumn())
     with progress.Progress(*columns, *timing, console=console, transient=True, disable=not console.is_terminal) as bar:
-        line, said = bar.add_task("preparing", total=1), console.get_time()
+        line = bar.add_task("preparing", total=1)
+        said = console.get_time()
 
         def show(task: str, done: float) -> None:
             nonlocal said

@@ -74,7 +74,8 @@ class CentralTopology:
         links.weight = torch.from_numpy(entries.data)
         links.loops = torch.from_numpy(loops)
         if positions is not None:
-            links.points, links.dimensions = torch.from_numpy(positions), positions.shape[1]
+            links.points = torch.from_numpy(positions)
+            links.dimensions = positions.shape[1]
         if world.motion is not None and world.motion.line_of_sight:
             links = links.without(blocked(world, links, shared))
         return InRange(links, gaps=gaps)
@@ -136,7 +137,8 @@ class CentralChannel(Channel):
         heard = LinkSet.of(rows, Rows.joined(senders), receiver[used], column[used])
         heard.weight = torch.from_numpy(weight[used].astype(np.float64))
         if len(history) == 1 and new.links.points is not None:
-            heard.points, heard.dimensions = new.links.points.repeat(2, 1), new.links.dimensions
+            heard.points = new.links.points.repeat(2, 1)
+            heard.dimensions = new.links.dimensions
         still_of_use = tuple(past for past in history if np.asarray(past.due).max(initial=-1) + hold > step)
         return CentralInbox(context, stack, heard, torch.from_numpy(ages[used]).int()), still_of_use
 

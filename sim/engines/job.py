@@ -98,7 +98,8 @@ class Job(System):
 
     def plan(self) -> Iterator[tuple[range, range]]:
         """Gives the episodes and the steps of each chunk, in order."""
-        size, steps = self._chunk_steps(), range(self.world.steps)
+        size = self._chunk_steps()
+        steps = range(self.world.steps)
         return ((episodes, steps[first : first + size]) for episodes in self.batches() for first in steps[::size])
 
     def saves_after(self, steps: range) -> bool:

@@ -42,9 +42,11 @@ class Worker:
     def begin(self, owner: np.ndarray, checkpoint: Checkpoint) -> None:
         number = self.transport.block
         if self.job.blocks > 1:
-            partition, shard = Partition(owner, number, self.transport), 0
+            partition = Partition(owner, number, self.transport)
+            shard = 0
         else:
-            partition, shard = Partition(owner), number
+            partition = Partition(owner)
+            shard = number
         self.chunks = run_chunks(self.job, partial(BlockSimulator, partition=partition), checkpoint, shard)
 
     def advance(self) -> Chunk:

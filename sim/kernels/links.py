@@ -12,7 +12,8 @@ def without(receiver: np.ndarray, sender: np.ndarray, dropped: np.ndarray, start
     kept = np.uint64(0)
     for link in range(len(dropped)):
         row = receiver[link]
-        kept_receiver[kept], kept_sender[kept] = row, sender[link]
+        kept_receiver[kept] = row
+        kept_sender[kept] = sender[link]
         kept += np.uint64(not dropped[link])
         starts[np.uint32(row) + np.uint32(1)] = kept
     for row in range(len(starts) - 1):
@@ -74,7 +75,8 @@ def find(indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, columns: np.
     out = np.empty(len(rows), np.int64)
     for k in range(len(rows)):
         end = np.int64(indptr[rows[k] + 1])
-        low, high = np.int64(indptr[rows[k]]), end
+        low = np.int64(indptr[rows[k]])
+        high = end
         while low < high:
             middle = (low + high) >> 1
             below = indices[middle] < columns[k]
@@ -112,12 +114,16 @@ def write_fates(
     receiver, sender = receiver[low:high], sender[low:high]
     log[0, span] = step
     log[1, span] = round
-    episode_column, receiver_column, sender_column = log[2, span], log[3, span], log[4, span]
+    episode_column = log[2, span]
+    receiver_column = log[3, span]
+    sender_column = log[4, span]
     for k in range(count):
         episode_column[k] = episodes[np.uint32(receiver[k])]
         receiver_column[k] = receivers[np.uint32(receiver[k])]
         sender_column[k] = senders[np.uint32(sender[k])]
-    fate_column, delay_column, cause_column = log[5, span], log[6, span], log[7, span]
+    fate_column = log[5, span]
+    delay_column = log[6, span]
+    cause_column = log[7, span]
     if len(delay) == 1:
         delay_column[:] = delay[0]
     else:

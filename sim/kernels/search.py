@@ -76,7 +76,9 @@ def pairs(
     for axis in range(dimensions):
         for k in range(rows):
             sorted_points[axis, k] = points[by_cell[k], axis]
-    xs, ys, zs = sorted_points[0], sorted_points[1], sorted_points[2]
+    xs = sorted_points[0]
+    ys = sorted_points[1]
+    zs = sorted_points[2]
     hits = np.empty(most + 1, np.uint32)
     ends = np.empty(rows, np.uint64)
     found = np.uint64(0)

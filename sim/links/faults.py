@@ -98,13 +98,15 @@ class Faults:
         for key, model in self.distortions.at(step):
             one_row_per_sender = table_links is links
             if one_row_per_sender and model.per_link and not model.expands_to_links:
-                table, table_links = _one_row_per_link(table, links), links.with_own_rows()
+                table = _one_row_per_link(table, links)
+                table_links = links.with_own_rows()
             post = Post(table_links if model.expands_to_links else links, step, round).hand_to(key)
             fields = _affected(model, table)
             changed = _distorted_by_own(model, fields, post) if is_own(model) else model.distort(fields, post)
             if one_row_per_sender and model.expands_to_links:
                 unchanged = {name: values for name, values in table.items() if name not in changed}
-                changed, table_links = changed | _one_row_per_link(unchanged, links), links.with_own_rows()
+                changed = changed | _one_row_per_link(unchanged, links)
+                table_links = links.with_own_rows()
             table = table | changed
         return table, table_links
 

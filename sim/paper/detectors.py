@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 GAIN = 1.05  # a gain of 1, with room for its certificate
 # The second layer passes the frequencies below LOW at which the wanted signal has some multiple of the other's energy.
-LOW, LEADS = 0.5, (2.0, 1.5, 1.2, 1.0)
+LOW = 0.5
+LEADS = (2.0, 1.5, 1.2, 1.0)
 FAINT = 0.05  # an answer this short drowns in noise, whatever its contrast
 
 
@@ -61,8 +62,11 @@ class Detectors:
             self.fourier = gnn.Fourier(gnn.shift_matrix(world.graph.matrix, "laplacian"))
         except gnn.NotApplicable as refusal:
             raise InputError(f"a detector needs the graph's eigenvectors, but {refusal}") from None
-        chosen, scale = [-spec.wanted, -spec.unwanted], float(self.fourier.frequencies[-1])
-        self.spec, self.shift, self.spectrum = spec, gnn.Shift("laplacian", scale), self.fourier.frequencies / scale
+        chosen = [-spec.wanted, -spec.unwanted]
+        scale = float(self.fourier.frequencies[-1])
+        self.spec = spec
+        self.shift = gnn.Shift("laplacian", scale)
+        self.spectrum = self.fourier.frequencies / scale
         self.pair, self.vectors = self.spectrum[chosen], self.fourier.basis.T[chosen]
         self.interval = (0.0, 1 + spec.reach)
         if np.ptp(self.pair) < 1e-9:
@@ -89,7 +93,8 @@ class Detectors:
         return np.square(self.fourier.transform(signals.T)).T
 
     def _low_pass(self, surplus: np.ndarray, others: np.ndarray) -> np.ndarray:
-        low, high = self.spectrum < LOW, others[others >= LOW]
+        low = self.spectrum < LOW
+        high = others[others >= LOW]
         weights = np.r_[abs(surplus[low]), np.full(len(high), 0.01)]
         goals = np.r_[self.spectrum[low], high], np.r_[surplus[low] > 0, 0 * high], weights
         return self._design(*goals, self.spec.limit, 1.0)

@@ -18,7 +18,8 @@ from sim.scenario.schema import Scenario
 
 def examine(spec: Equivariance, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
     """As a control, each permutation is also applied to the signal alone, which should change the output."""
-    graph, random = job.world.graph, np.random.default_rng(job.seed)
+    graph = job.world.graph
+    random = np.random.default_rng(job.seed)
     assert graph is not None and isinstance(job.program, Gnn)
     if job.program.schedule != "rounds":
         raise InputError("this claim needs the schedule 'rounds'")

@@ -38,14 +38,16 @@ def experiment(spec: Movies, scenario: Scenario, progress: Progress) -> tuple[pd
     """
     recipe, data = scenario.controller, scenario.world
     assert isinstance(recipe, Recipe) and isinstance(data, RatingsSpec)
-    table, shares = read_ratings(data), sorted({1.0, *spec.shares}, reverse=True)
+    table = read_ratings(data)
+    shares = sorted({1.0, *spec.shares}, reverse=True)
     splits = [Ratings(data, table, scenario.seed + split) for split in range(spec.splits)]
     tasks = [(model, world) for world in splits for model in MODELS]
     networks = iter(fit(recipe, tasks, lambda done: progress("training", done)))
     rows, errors = [], []
     for split, world in enumerate(splits):
         progress("estimating graphs", split / len(splits))
-        graphs, ratings = [world.estimate(share) for share in shares], world.test[:, world.target]
+        graphs = [world.estimate(share) for share in shares]
+        ratings = world.test[:, world.target]
         heard = [world.heard(world.test, graph, recipe.taps) for graph in graphs]
         guesses = {"mean": np.full((len(shares), len(ratings)), world.training[:, world.target].mean())}
         constants = {"mean": 0.0}

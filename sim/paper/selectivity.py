@@ -21,18 +21,21 @@ DILATIONS = 11
 def examine(spec: Tradeoff, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
     """A detector says "wanted" if its output is longer than a threshold, which is set on other trials, undilated."""
     assert isinstance(scenario.controller, DetectorSpec) and job.world.graph is not None
-    detectors, random = Detectors(scenario.controller, job.world), np.random.default_rng(job.seed)
+    detectors = Detectors(scenario.controller, job.world)
+    random = np.random.default_rng(job.seed)
     epsilons = np.linspace(0, scenario.controller.reach, DILATIONS)
     conditions = [{"kind": "dilation", "epsilon": epsilon} for epsilon in epsilons]
     trials = [_trials(spec, detectors.vectors, random) for _ in ("setting", "test")]
     world = Trials(job.world.graph, np.concatenate([detectors.vectors, *trials])[None, :, :, None], DILATIONS)
-    frequencies, truth = torch.linspace(*detectors.interval, 441, dtype=torch.float64), _truth(spec)
+    frequencies = torch.linspace(*detectors.interval, 441, dtype=torch.float64)
+    truth = _truth(spec)
     found: Findings = {}
     curves, responses = {}, {}
     for design in spec.designs:
         network = detectors.network(design)
         outputs = run_trials(scenario, world, network, conditions, progress)[..., 0]
-        clean, lengths = outputs[:, :2], np.linalg.norm(outputs, axis=2)
+        clean = outputs[:, :2]
+        lengths = np.linalg.norm(outputs, axis=2)
         setting, test = np.split(lengths[:, 2:], 2, axis=1)
         answer = lengths[0, 0] or 1.0
         curves[design] = curve = pd.DataFrame(
@@ -67,7 +70,8 @@ def _truth(spec: Tradeoff) -> np.ndarray:
 
 
 def _trials(spec: Tradeoff, vectors: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    clean, shape = vectors.repeat(spec.trials, axis=0), (2 * spec.trials, 1)
+    clean = vectors.repeat(spec.trials, axis=0)
+    shape = (2 * spec.trials, 1)
     lengths = random.choice([-1, 1], shape) * random.uniform(1 - spec.spread, 1 + spec.spread, shape)
     return lengths * clean + random.normal(0, spec.noise / clean.shape[1] ** 0.5, clean.shape)
 

@@ -35,7 +35,10 @@ class Trials(World):
     coupled = False
 
     def __init__(self, graph: Graph, signals: np.ndarray, steps: int) -> None:
-        self.graph, self.nodes, self.signals, self.steps = graph, graph.nodes, signals, steps
+        self.graph = graph
+        self.nodes = graph.nodes
+        self.signals = signals
+        self.steps = steps
 
     def start(self, rows: Rows) -> Fields:
         return self._state(rows, 0)

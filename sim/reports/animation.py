@@ -29,9 +29,13 @@ from sim.worlds.shapes import projected
 
 STATES = {"delivered": canvas.BLUE, "lost": canvas.VERMILION, "late": canvas.ORANGE, "cut": "#000000"}
 CUTTERS = ("cut", "partition")
-REPLAY_FRAMES, REPLAY_MESSAGES = 400, 150_000
-GRID, SHADES = 10_000, 32
-VIDEO_FRAMES, VIDEO_MESSAGES, SECONDS = 100, 3_000_000, 8
+REPLAY_FRAMES = 400
+REPLAY_MESSAGES = 150_000
+GRID = 10_000
+SHADES = 32
+VIDEO_FRAMES = 100
+VIDEO_MESSAGES = 3_000_000
+SECONDS = 8
 DASHES = {"delivered": "-", "lost": ":", "late": "-.", "cut": "--"}
 OUTAGES = {1: ("asleep", "o", canvas.GREY), 2: ("crashed", "X", canvas.VERMILION)}
 
@@ -132,7 +136,8 @@ def replay_data(result: RunFolder) -> dict[str, Any] | None:
     animation = Animation.of(result, REPLAY_FRAMES, REPLAY_MESSAGES)
     if animation is None:
         return None
-    half, frames = half_width(animation), []
+    half = half_width(animation)
+    frames = []
     for number, frame in enumerate(animation.frames):
         corner = centre(frame) - half
         places = np.rint((frame.positions - corner) * GRID / (2 * half)).astype(int)
@@ -168,7 +173,8 @@ def animate(result: RunFolder, out: Path, episode: int | None, progress: Progres
     if animation is None:
         raise InputError(f"{result.folder}: holds no record of that episode; output.record says what a run keeps")
     figure, _ = canvas.canvas(size=(6.4, 5.6))
-    rate, drawn = max(1, round(len(animation.frames) / SECONDS)), _drawn(figure, animation, progress)
+    rate = max(1, round(len(animation.frames) / SECONDS))
+    drawn = _drawn(figure, animation, progress)
     with tempfile.TemporaryDirectory() as folder:
         (_write_gif if out.suffix.lower() == ".gif" else _write_mp4)(Path(folder) / out.name, figure, drawn, rate)
         try:
@@ -178,7 +184,8 @@ def animate(result: RunFolder, out: Path, episode: int | None, progress: Progres
 
 
 def _write_gif(path: Path, figure: Figure, drawn: Iterator[None], rate: int) -> None:
-    screen, pictures = FigureCanvasAgg(figure), []
+    screen = FigureCanvasAgg(figure)
+    pictures = []
     for _ in drawn:
         screen.draw()
         # An octree keeps the colours of thin lines, which the usual palette drops for being rare.
@@ -196,7 +203,10 @@ def _write_mp4(path: Path, figure: Figure, drawn: Iterator[None], rate: int) -> 
 
 def _drawn(figure: Figure, animation: Animation, progress: Progress) -> Iterator[None]:
     """Draws each frame in turn."""
-    axes, first, nodes, half = figure.axes[0], animation.frames[0], len(animation.labels), half_width(animation)
+    axes = figure.axes[0]
+    first = animation.frames[0]
+    nodes = len(animation.labels)
+    half = half_width(animation)
     legend, lines = dict[str, Line2D](), dict[int, Any]()
     for code in np.unique(np.concatenate([frame.state for frame in animation.frames])).tolist():
         if (state := list(STATES)[code]) == "delivered" and nodes > canvas.CROWD:
@@ -223,7 +233,8 @@ def _drawn(figure: Figure, animation: Animation, progress: Progress) -> Iterator
     make_text_literal(figure)
     for number, frame in enumerate(animation.frames):
         progress("animating", number / len(animation.frames))
-        (x, y), places = centre(frame), frame.positions
+        x, y = centre(frame)
+        places = frame.positions
         for code, collection in lines.items():
             sender, receiver = places[frame.sender[frame.state == code]], places[frame.receiver[frame.state == code]]
             collection.set_segments(canvas.polylines(np.stack([(sender + receiver) / 2, receiver], 1)))

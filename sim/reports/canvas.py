@@ -104,7 +104,8 @@ def draw_messages(axes: Axes, positions: np.ndarray, fates: Table, nodes: int) -
         chosen = fates["fate"] == code
         if chosen.any() and (nodes <= CROWD or fate != "delivered"):
             receiver, sender = positions[fates["receiver"][chosen]], positions[fates["sender"][chosen]]
-            halves, dashes = np.stack([(sender + receiver) / 2, receiver], 1), "-" if fate == "delivered" else ":"
+            halves = np.stack([(sender + receiver) / 2, receiver], 1)
+            dashes = "-" if fate == "delivered" else ":"
             entry = draw_lines(axes, halves, nodes, color=FATE_COLOURS[fate], linestyle=dashes, alpha=0.8)
             entries[fate.replace("_", " ")] = entry
     return entries

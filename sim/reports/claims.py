@@ -19,7 +19,8 @@ MODELS = {
     "halved": ("GNN, halved towards the mean", GREEN, "x:"),
     "penalised": ("penalised GNN", BLUE, "o-"),
 }
-FREQUENCY, DILATION = "graph frequency λ", "dilation ε"
+FREQUENCY = "graph frequency λ"
+DILATION = "dilation ε"
 
 
 def figures(result: RunFolder) -> Plots:
@@ -30,7 +31,8 @@ def figures(result: RunFolder) -> Plots:
 
 
 def equivariance(result: RunFolder) -> Plots:
-    outputs, found = table(result, "equivariance"), result.summary["stability"]["claim"]["found"]
+    outputs = table(result, "equivariance")
+    found = result.summary["stability"]["claim"]["found"]
     expected = outputs["original"].to_numpy()[outputs["was"].to_numpy()]
     figure, panels = canvas(2, size=(8.5, 4), sharex=True, sharey=True)
     for axes, (name, row), colour in zip(panels, found.items(), (BLUE, VERMILION), strict=True):
@@ -47,7 +49,8 @@ def tradeoff(result: RunFolder) -> Plots:
     figure, (left, middle, right) = canvas(3, size=(12, 3.8))
     for design in ("sharp", "smooth"):
         _draw_response(left, result, designs, design, DESIGNS[design][0])
-        own, (_, colour, _) = curves.loc[[design]].set_index("epsilon"), DESIGNS[design]
+        own = curves.loc[[design]].set_index("epsilon")
+        _, colour, _ = DESIGNS[design]
         middle.plot(own["wanted"], "o-", color=colour, markersize=4, label=f"{design}: wanted")
         middle.plot(own["unwanted"], "x:", color=colour, markersize=5, label=f"{design}: unwanted")
     for name in ("wanted", "unwanted"):
@@ -84,11 +87,13 @@ def mixing(result: RunFolder) -> Plots:
 
 
 def movies(result: RunFolder) -> Plots:
-    results, (figure, panels) = table(result, "movies"), canvas(2, size=(10, 3.8))
+    results = table(result, "movies")
+    figure, panels = canvas(2, size=(10, 3.8))
     for axes, column, label in zip(panels, ("rmse", "moved"), ("test RMSE", "RMS change of predictions"), strict=True):
         for model, (name, colour, style) in MODELS.items():
             splits = results[results["model"] == model].groupby("share")[column]
-            mean, error = splits.mean(), splits.sem().fillna(0)
+            mean = splits.mean()
+            error = splits.sem().fillna(0)
             axes.plot(100 * mean.index, mean, style, color=colour, label=name, markersize=4)
             axes.fill_between(100 * mean.index, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)
         axes.set(xlabel="ratings that the graph is estimated from (%)", ylabel=f"{label} (stars)")

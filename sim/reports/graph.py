@@ -13,7 +13,9 @@ from sim.reports.canvas import BLUE, GREY, canvas, draw_lines, draw_nodes
 from sim.reports.layout import layout
 from sim.reports.style import make_text_literal
 
-LABELLED_NODES, ARROWS, DRAWN_LINKS = 70, 600, 200_000
+LABELLED_NODES = 70
+ARROWS = 600
+DRAWN_LINKS = 200_000
 
 
 def describe(graph: Graph) -> Iterator[tuple[str, str]]:

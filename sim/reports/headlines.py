@@ -21,7 +21,9 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         return
     if "agrees" in summary.get("comparison", {}):  # a folder of the first release has no verdict
         yield "verdict", _verdict(summary["comparison"])
-    graph, messages, timing = summary["graph"], summary["messages"], summary["timing"]
+    graph = summary["graph"]
+    messages = summary["messages"]
+    timing = summary["timing"]
     actors = f" with {_counted(summary['actors'], 'actor')}" if summary["actors"] else ""
     yield "run", f"{summary['controller']} in the {summary['world']} world, on {summary['engine']}{actors}"
     for line in summary.get("files_read", ()):  # a folder of the first release has none
@@ -47,7 +49,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "deviation", f"{comparison['deviation']:<10.4g}against central on perfect links"
     if stability := summary.get("stability"):
         yield from _stability(stability)
-    sent, missed = max(1, messages["sent"]), [fate for fate in ("lost", "late", "in_flight") if messages[fate]]
+    sent = max(1, messages["sent"])
+    missed = [fate for fate in ("lost", "late", "in_flight") if messages[fate]]
     fates = [f"{messages[fate] / sent:.1%} {fate.replace('_', ' ')}" for fate in missed]
     yield "messages", ", ".join([f"{messages['sent']:,} of {messages['bytes'] / sent:.0f} bytes", *fates])
     if limit := summary.get("recorded_messages_a_round"):

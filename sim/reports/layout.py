@@ -5,29 +5,40 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-SPRING_NODES, PIVOTS = 400, 24
+SPRING_NODES = 400
+PIVOTS = 24
 
 
 def layout(nodes: int, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
     """[nodes, 2]. Each connected component gets a square by its size, and the squares are set in rows."""
     links = sparse.csr_array((np.ones(len(sender)), (receiver, sender)), shape=(nodes, nodes))
     count, component = csgraph.connected_components(links, directed=False)
-    order, sizes = np.argsort(component, kind="stable"), np.bincount(component, minlength=count)
-    links, starts = (links + links.T)[order][:, order].astype(bool), np.cumsum(sizes) - sizes
-    positions, x, y, row = np.empty((nodes, 2)), 0.0, 0.0, 0.0
+    order = np.argsort(component, kind="stable")
+    sizes = np.bincount(component, minlength=count)
+    links = (links + links.T)[order][:, order].astype(bool)
+    starts = np.cumsum(sizes) - sizes
+    positions = np.empty((nodes, 2))
+    x = 0.0
+    y = 0.0
+    row = 0.0
     for group in np.argsort(-sizes, kind="stable"):
-        span, side = slice(starts[group], starts[group] + sizes[group]), sizes[group] ** 0.5
+        span = slice(starts[group], starts[group] + sizes[group])
+        side = sizes[group] ** 0.5
         if x + side > 1.3 * nodes**0.5:
-            x, y, row = 0.0, y - row, 0.0
+            x = 0.0
+            y = y - row
+            row = 0.0
         places = _spread(links[span, span]) if sizes[group] > 3 else nx.rescale_layout(np.eye(3, 2)[: sizes[group]])
         positions[order[span]] = (places * 0.45 + [0.5, -0.5]) * side + [x, y]
-        x, row = x + side, max(row, side)
+        x = x + side
+        row = max(row, side)
     return positions
 
 
 def _spread(links: sparse.csr_array) -> np.ndarray:
     """A connected graph within [−1, 1]²: by its distances from a few nodes, and then by springs if it is small."""
-    nodes, random = links.shape[0], np.random.default_rng(0)
+    nodes = links.shape[0]
+    random = np.random.default_rng(0)
     pivots = random.choice(nodes, min(nodes, PIVOTS), replace=False)
     squared = csgraph.shortest_path(links, unweighted=True, indices=pivots).T ** 2
     centred = squared - squared.mean(0) - squared.mean(1, keepdims=True) + squared.mean()

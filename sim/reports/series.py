@@ -28,7 +28,8 @@ def figures(result: RunFolder) -> Plots:
         finish(axes, "objective", "iteration", logarithmic=True)
         yield Plot("training", "Training. The other figures show the kept network on the test episodes.", figure)
     beside = result.table("comparison") if result.has("comparison") else result.steps[[]]
-    steps, dt = result.steps, result.summary["dt"]
+    steps = result.steps
+    dt = result.summary["dt"]
     seconds, across = time_unit(len(steps) * dt)
     time = steps.index * dt / seconds
     if len(steps) == 1:
@@ -53,7 +54,8 @@ def figures(result: RunFolder) -> Plots:
     if steps["sent"].any():
         figure, (axes,) = canvas(size=(7.5, 2.6))
         fates = [fate for fate in FATE_COLOURS if steps[fate].any()]
-        counts, colours = steps[fates].T / result.summary["episodes"], [FATE_COLOURS[fate] for fate in fates]
+        counts = steps[fates].T / result.summary["episodes"]
+        colours = [FATE_COLOURS[fate] for fate in fates]
         axes.stackplot(time, counts, colors=colours, labels=[fate.replace("_", " ") for fate in fates], step="post")
         finish(axes, "messages a step", across)
         yield Plot("messages", "What became of the messages sent in each step of an episode.", figure)

@@ -24,10 +24,12 @@ def write_comparison(results: Sequence[RunFolder], folder: Path) -> None:
             raise InputError(f"{result.folder}: holds no single run, so it cannot be compared with others")
     names = [result.folder.resolve().name for result in results]
     names = names if len(set(names)) == len(names) else [str(result.folder) for result in results]
-    first, metrics = results[0], list(dict.fromkeys(name for result in results for name in result.metrics))
+    first = results[0]
+    metrics = list(dict.fromkeys(name for result in results for name in result.metrics))
     cells = [["run", "controller", "links", "episodes", *metrics, "difference"]]
     for name, result in zip(names, results, strict=True):
-        summary, episodes = result.summary, result.episodes.reindex(columns=metrics)
+        summary = result.summary
+        episodes = result.episodes.reindex(columns=metrics)
         paired = all(summary[key] == first.summary[key] for key in PAIRING)
         difference = episodes[metrics[0]] - first.episodes[metrics[0]] if paired else pd.Series(dtype=float)
         facts = [name, summary["controller"], " + ".join(summary["link_models"]) or "perfect", f"{len(episodes):,}"]

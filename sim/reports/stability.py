@@ -54,10 +54,13 @@ def _draw_changes(axes: Axes, across: pd.Index, values: pd.DataFrame, markers: b
 
 
 def _curve(result: RunFolder, curve: pd.DataFrame) -> Plot:
-    curve, varied = curve.apply(pd.to_numeric, errors="coerce"), result.summary["stability"]["varied"]
-    across, label = curve.index, f"multiple of {', '.join(varied)}" if varied else "t, in S + t (Ŝ − S)"
+    curve = curve.apply(pd.to_numeric, errors="coerce")
+    varied = result.summary["stability"]["varied"]
+    across = curve.index
+    label = f"multiple of {', '.join(varied)}" if varied else "t, in S + t (Ŝ − S)"
     if len(varied) == 1 and isinstance(amount := next(iter(varied.values())), float):
-        across, label = curve.index * abs(amount), f"{'−' * (amount < 0)}{next(iter(varied))}"
+        across = curve.index * abs(amount)
+        label = f"{'−' * (amount < 0)}{next(iter(varied))}"
     figure, panels = canvas(2, size=(10, 3.6)) if "cost" in curve else canvas(size=(7.5, 3.6))
     _draw_changes(panels[0], across, curve, markers=True)
     if "cost" in curve:
@@ -78,7 +81,8 @@ def _open_loop(result: RunFolder, steps: pd.DataFrame) -> Plot:
 
 
 def _response(result: RunFolder, gains: pd.DataFrame) -> Plot:
-    found, (figure, (axes,)) = result.summary["stability"], canvas()
+    found = result.summary["stability"]
+    figure, (axes,) = canvas()
     for number, name in enumerate(gains):
         colour, style = LAYER_STYLES[number % len(LAYER_STYLES)]
         constant = found["integral_lipschitz"][int(str(name).split()[1])]
@@ -97,12 +101,15 @@ def _response(result: RunFolder, gains: pd.DataFrame) -> Plot:
 
 
 def _links(result: RunFolder, links: pd.DataFrame) -> Plot:
-    labels, saved = pd.Index(result.labels), result.folder / STABILITY / "positions.npy"
+    labels = pd.Index(result.labels)
+    saved = result.folder / STABILITY / "positions.npy"
     ends = np.stack([labels.get_indexer(pd.Index(links[end])) for end in ("sender", "receiver")], 1)
     linked, ends = np.unique(ends, return_inverse=True)  # isolated nodes would only take up room
     positions = np.load(saved)[linked] if saved.exists() else layout(len(linked), *ends.T)
-    top, (figure, (axes,)) = len(result.summary["stability"]["ranking"]), canvas(size=(7.5, 6))
-    lines, harm = positions[ends], links["harm"].to_numpy()
+    top = len(result.summary["stability"]["ranking"])
+    figure, (axes,) = canvas(size=(7.5, 6))
+    lines = positions[ends]
+    harm = links["harm"].to_numpy()
     draw_lines(axes, lines[top:DRAWN_LINKS], len(positions), color="#bbbbbb")
     draw_nodes(axes, positions, GREY)
     style: dict[str, Any] = {"cmap": "viridis_r", "linewidths": 3.5, "capstyle": "round", "zorder": 3.5}

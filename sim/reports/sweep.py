@@ -12,16 +12,21 @@ from sim.reports.style import drawable, legend_label
 from sim.runs.reader import RunFolder
 from sim.sweeps.statistics import NO_OUTAGE, SweepDesign, metrics_of, paired_table
 
-MARKERS, SHOWN_LABELS = "osD^vPX", 25
+MARKERS = "osD^vPX"
+SHOWN_LABELS = 25
 
 
 def figures(result: RunFolder) -> Plots:
-    design, table, units = SweepDesign.of(result.summary["axes"]), paired_table(result), result.summary.get("units", {})
+    design = SweepDesign.of(result.summary["axes"])
+    table = paired_table(result)
+    units = result.summary.get("units", {})
     for metric in metrics_of(result):
-        labels, shown = design.axes[design.across], ""
+        labels = design.axes[design.across]
+        shown = ""
         if not design.numeric and (len(labels) > SHOWN_LABELS or labels[0] == NO_OUTAGE):
             worst = table.groupby(design.across)[metric].mean().drop(labels[0], errors="ignore").nlargest(SHOWN_LABELS)
-            labels, shown = [labels[0], *worst.index], f" The first, and then the {len(worst)} highest."
+            labels = [labels[0], *worst.index]
+            shown = f" The first, and then the {len(worst)} highest."
         groups = list(table.groupby(design.series, sort=False)) if design.series else [((), table)]
         height = 3.8 if design.numeric else 1.4 + len(labels) * (0.16 + 0.06 * len(groups))
         figure, (axes,) = canvas(size=(7.5, height))
@@ -51,6 +56,7 @@ def figures(result: RunFolder) -> Plots:
 
 def _band(axes: Axes, rows: pd.DataFrame, metric: str, style: dict) -> None:
     rows = rows.set_axis(rows.index.astype(float)).sort_index()
-    mean, margin = rows[metric], rows[f"{metric}_margin"].fillna(0)
+    mean = rows[metric]
+    margin = rows[f"{metric}_margin"].fillna(0)
     axes.plot(mean, **style)
     axes.fill_between(rows.index, mean - margin, mean + margin, color=style["color"], alpha=0.15, linewidth=0)

@@ -25,11 +25,9 @@ def estimate(mean: float, margin: float, sign: str = "") -> str:
 
 def sweep_cells(result: RunFolder) -> tuple[Cells, str]:
     """The table, and a sentence that says how to read it."""
-    design, table, (headline, *others) = (
-        SweepDesign.of(result.summary["axes"]),
-        paired_table(result),
-        metrics_of(result),
-    )
+    design = SweepDesign.of(result.summary["axes"])
+    table = paired_table(result)
+    headline, *others = metrics_of(result)
     if design.axes[design.across][0] == NO_OUTAGE:  # outages: the worst first
         table = table.sort_values(f"{headline}_difference", ascending=False, kind="stable")
     columns = {headline: headline, "difference": f"{headline}_difference"} | {name: name for name in others}

@@ -13,7 +13,9 @@ import filelock
 from sim.errors import InputError, RunError
 from sim.runs.manifest import SUMMARY, Manifest, manifest_of, read_manifest, replaceable, write_manifest
 
-STAGE, LOCK, CHECKPOINT = ".partial", ".lock", "checkpoint.safetensors"
+STAGE = ".partial"
+LOCK = ".lock"
+CHECKPOINT = "checkpoint.safetensors"
 ADDITIONS = ".partial-additions"
 REPORT_DUE = ".report-due"
 
@@ -72,7 +74,8 @@ def staged(
     reads    the input files, none of which may go with the old run
     resumes  whether the caller goes on from a checkpoint, after checking that it is its own
     """
-    folder, stage = destination.folder, destination.folder / STAGE
+    folder = destination.folder
+    stage = destination.folder / STAGE
     with _locked(folder):
         _require_free(destination, [SUMMARY, *writes, *destination.report_files], reads, resumes)
         try:
@@ -119,7 +122,8 @@ def clear_but_checkpoint(stage: Path) -> None:
 
 
 def _require_free(destination: Destination, writes: Iterable[str], reads: Iterable[Path], resumes: bool) -> None:
-    folder, manifest = destination.folder, read_manifest(destination.folder)
+    folder = destination.folder
+    manifest = read_manifest(destination.folder)
     if not destination.overwrite:
         advice = "name another folder, or replace it with --overwrite"
         if (folder / STAGE / CHECKPOINT).exists():  # whoever began that work already let it replace the run
@@ -165,7 +169,8 @@ def _publish(stage: Path, folder: Path, request: str | None) -> None:
     """The summary goes first and comes last, so that an interruption leaves no folder that passes for a whole run."""
     for checkpoint in stage.glob("checkpoint.*"):  # also one that was half written when its run was killed
         checkpoint.unlink()
-    old, new = read_manifest(folder), manifest_of(stage)
+    old = read_manifest(folder)
+    new = manifest_of(stage)
     try:
         _require_replaceable(folder, new, old)
     except InputError as refusal:  # the file came while the run went on, and neither of the two may be lost
@@ -205,7 +210,8 @@ def _move(names: Iterable[str], source: Path, target: Path) -> None:
 def _locked(folder: Path) -> Iterator[None]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file, and the results need a folder")
-    fresh, lock = not folder.exists(), filelock.FileLock(folder / LOCK, timeout=0)
+    fresh = not folder.exists()
+    lock = filelock.FileLock(folder / LOCK, timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()

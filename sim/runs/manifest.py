@@ -56,7 +56,8 @@ def replaceable(folder: Path, manifest: Manifest) -> set[str]:
 
     A name that leads through a symbolic link, or out of the folder, is never one of them.
     """
-    root, names = folder.resolve(), set()
+    root = folder.resolve()
+    names = set()
     for name, stamp in manifest.items():
         path = root / name
         inside = path.is_file() and path.is_relative_to(root) and path.resolve() == path

@@ -212,7 +212,8 @@ def recorded(spec: RecordSpec, job: Job) -> Selection:
     By default an episode has at most RECORD_NODES nodes, RECORD_ROWS states or RECORD_FRAMES steps, and RECORD_MESSAGES
     messages. Those are shared equally among the rounds, since nobody knows beforehand how dense each will be.
     """
-    world, episodes = job.world, None if spec.episodes == "all" else np.array(spec.episodes, np.int64)
+    world = job.world
+    episodes = None if spec.episodes == "all" else np.array(spec.episodes, np.int64)
     if episodes is not None and not len(episodes):
         return NOTHING
     if episodes is not None and episodes.max() >= len(job.episodes):
@@ -230,7 +231,8 @@ def recorded(spec: RecordSpec, job: Job) -> Selection:
 
 def require_memory(job: Job) -> None:
     """Refuses a job that cannot fit, before it starts."""
-    world, free = job.world, free_memory()
+    world = job.world
+    free = free_memory()
     if job.engine.kind == "ray" and job.engine.address:
         return  # this machine's memory is not the cluster's
     queued = min(job.faults.longest_delay, world.steps) if job.program.schedule == "delayed" else 0
@@ -256,7 +258,8 @@ def require_training_memory(job: Job, batch: int, steps: int) -> None:
     width = sum(
         parameter.shape[0] for parameter in job.program.parameters() if parameter.ndim == 2 and len(parameter) <= 4096
     )
-    need, free = batch * steps * job.world.nodes * (ROW_BYTES + 16 * width), free_memory()
+    need = batch * steps * job.world.nodes * (ROW_BYTES + 16 * width)
+    free = free_memory()
     if need > free:
         what = f"a batch of {batch:,} episodes of {steps:,} steps would take about {need / 1e9:,.1f} GB of memory"
         raise InputError(f"{what}, and {free / 1e9:.1f} GB is free")

@@ -64,7 +64,8 @@ def _measure(text: str) -> None:
                 raise _fail(f"*{event.anchor} does not refer to a finished anchor", event)
             total += sizes[event.anchor]
         elif isinstance(event, yaml.ScalarEvent):
-            total, sizes[event.anchor] = total + 1, 1
+            total = total + 1
+            sizes[event.anchor] = 1
         elif isinstance(event, yaml.CollectionStartEvent):
             unclosed.append((event.anchor, total))
             total += 1

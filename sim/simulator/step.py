@@ -149,7 +149,9 @@ class BlockSimulator:
         sensed, kinematics, shared = self.plant.sense(state.world, step)
         in_range = self.topology.in_range(step, kinematics, shared)
         readings = controller.readings(sensed)
-        memory, buffer, round = state.memory, state.buffer, state.round
+        memory = state.memory
+        buffer = state.buffer
+        round = state.round
         transmissions, inboxes = [], []
         for hop in range(controller.program.hops):
             readings.hop = hop
@@ -174,7 +176,9 @@ class BlockSimulator:
     def rollout(self, state: State, steps: int, watch: Callable[[StepLog], None] | None = None) -> Rollout:
         """Takes so many steps. `watch` is shown the log of each."""
         first = state.step
-        worlds, actions, gaps = [], [], []
+        worlds = []
+        actions = []
+        gaps = []
         for _ in range(steps):
             worlds.append(state.world)
             state, log = self.step(state)

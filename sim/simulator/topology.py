@@ -62,7 +62,9 @@ class FixedTopology:
 
         heard = (adjacency if has_all else adjacency[number]).tocoo()
         is_link = (heard.col != number[heard.row]) & (owner[heard.col] != NOBODY) & (heard.data != 0)
-        receiver, sender, weight = heard.row[is_link], heard.col[is_link], heard.data[is_link]
+        receiver = heard.row[is_link]
+        sender = heard.col[is_link]
+        weight = heard.data[is_link]
         ghosts = np.unique(sender[owner[sender] != block])
         ghosts = ghosts[np.argsort(owner[ghosts], kind="stable")]
         table = np.concatenate([number, ghosts])
@@ -186,7 +188,8 @@ class NeighbourSearch:
         if len(self.rows) // self.episodes <= self.count:
             return np.full(self.episodes, self.radius)
         among_own = neighbours.nearest(kinematics, dimensions, self.rows, self.rows, self.count)
-        among_own.points, among_own.dimensions = kinematics, dimensions
+        among_own.points = kinematics
+        among_own.dimensions = dimensions
         return among_own.lengths().view(self.episodes, -1).amax(1).clamp(max=self.radius).numpy()
 
     def _list_candidates(self, points: Tensor, dimensions: int, added: InRange | None) -> None:

@@ -85,7 +85,8 @@ def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reason
 
 def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[Sample, dict[str, Any]]:
     """The sample of episode 0 whose actions moved most, and the open-loop bound on the frozen graph of each sample."""
-    worst, rows = None, {}
+    worst = None
+    rows = {}
     for sample in samples(first_episode(job), math.ceil(job.world.steps / OPEN_LOOP_SAMPLES)):
         worst = max(worst or sample, sample, key=lambda one: (one.change, np.linalg.norm(one.nominal.action)))
         if "open_loop" not in reasons:
@@ -104,7 +105,8 @@ def _rank(sample: Sample, job: Job, top: int, folder: Path) -> list[dict[str, An
     shift = gnn.Shift(sample.network.shift.kind, sample.scale)
     network = gnn.Network([layer for _, layer in sample.network.stack], shift)
     ends, harm, exact = gnn.rank_links(network, sample.nominal.features, sample.adjacency, top)
-    cells, labels = to_cells(job.world.labels)[ends], job.world.labels
+    cells = to_cells(job.world.labels)[ends]
+    labels = job.world.labels
     table = {"sender": cells[:, 0], "receiver": cells[:, 1], "harm": harm, "exact": np.arange(len(harm)) < exact}
     pd.DataFrame(table, np.arange(len(harm)) + 1).to_csv(folder / "links.csv", index_label="rank")
     if sample.positions is not None:

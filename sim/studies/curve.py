@@ -46,7 +46,9 @@ class Curve:
     """
 
     def __init__(self, scenario: Scenario, job: Job, sizes: list[float]) -> None:
-        self.scenario, self.job, self.sizes = scenario, job, sorted(set(sizes))
+        self.scenario = scenario
+        self.job = job
+        self.sizes = sorted(set(sizes))
         stated = [_amounts(model) for model in scenario.links]
         self.amounts = {f"links.{k}.{key}": value for k, own in enumerate(stated) for key, value in own.items()}
         shift_only = not any(isinstance(model, Distortion | Outage) for model in scenario.links)
@@ -90,7 +92,8 @@ def _amounts(model: LinkModel) -> dict[str, float]:
 def _measure(job: Job) -> Row:
     if not limits.not_one_pass(job):
         return assess(samples(job), {})
-    replay, everything = CentralReplay(on_central_engine(job, perfect=True)), Selection(range(job.world.steps))
+    replay = CentralReplay(on_central_engine(job, perfect=True))
+    everything = Selection(range(job.world.steps))
     outcome = execute(replace(on_central_engine(job), engine=EngineSpec(kind="local"), states=everything), [replay])
     return {"measured": float(np.sqrt(replay.squares).mean()), "cost": outcome.metrics.get("cost")}
 

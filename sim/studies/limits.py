@@ -66,7 +66,8 @@ def hops(sample: Sample) -> sparse.csr_array | list[sparse.csr_array]:
 def pass_bound(sample: Sample) -> float:
     """For one pass on the sample's graphs. What the sensing makes of the faults is the error in the input."""
     _require_shift_only(sample)
-    x, error = sample.nominal.features, float(np.linalg.norm(sample.perturbed.features - sample.nominal.features))
+    x = sample.nominal.features
+    error = float(np.linalg.norm(sample.perturbed.features - sample.nominal.features))
     return gnn.change_bound(sample.network, x, sample.shift, hops(sample), error, POWER_STEPS)
 
 

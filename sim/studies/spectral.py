@@ -17,7 +17,8 @@ from gnn.response import Interval, gains
 from sim.studies.limits import Reasons, fixed_shift
 from sim.studies.samples import Sample
 
-DIRECTED_NODES, RESPONSE_POINTS = 1_000, 241
+DIRECTED_NODES = 1_000
+RESPONSE_POINTS = 241
 
 
 def spectral(sample: Sample, folder: Path, reasons: Reasons) -> dict[str, Any]:
@@ -40,7 +41,9 @@ def spectral(sample: Sample, folder: Path, reasons: Reasons) -> dict[str, Any]:
     try:
         upper, lower = _distance(sample, folder)
     except NotApplicable as refusal:
-        upper, lower, reasons["relative_distance"] = None, None, str(refusal)
+        upper = None
+        lower = None
+        reasons["relative_distance"] = str(refusal)
     return constants | {"relative_distance": upper, "relative_distance_lower": lower, "spectrum": intervals}
 
 

@@ -95,6 +95,7 @@ class FaultsByEpisode(Faults):
         ends = starts[:: len(links.receivers) // len(self.each)].tolist()
         for faults, span in zip(self.each, map(slice, ends, ends[1:]), strict=True):
             part = LinkSet(links.receivers, links.senders, (starts, receiver[span], sender[span]))
-            part.points, part.dimensions = links.points, links.dimensions
+            part.points = links.points
+            part.dimensions = links.dimensions
             part.diagonal = links.diagonal
             yield faults, span, part

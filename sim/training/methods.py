@@ -119,7 +119,8 @@ class Imitate(Simulate):
     @torch.no_grad()
     def _collect(self, number: int, steps: int, random: np.random.Generator) -> Fields:
         """Runs a batch, some episodes under the expert and the rest under the network, and labels each state."""
-        job, dagger = self.batch(number), self.spec.dagger
+        job = self.batch(number)
+        dagger = self.spec.dagger
         learner, expert = BlockSimulator(job), BlockSimulator(replace(self.expert, episodes=job.episodes))
         expert_acts = random.random(len(job.episodes)) < max(dagger.least, dagger.decay**number)
         by_expert = torch.from_numpy(expert_acts.repeat(self.world.nodes))[:, None]

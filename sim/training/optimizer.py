@@ -15,7 +15,8 @@ class Optimizer:
     """Adam, at a rate that falls evenly to 0. Under `muon`, Muon takes the matrices of all layers but the last."""
 
     def __init__(self, learner: Program, spec: TrainSpec, action_scale: float) -> None:
-        self.learner, self.spec = learner, spec
+        self.learner = learner
+        self.spec = spec
         # A network's last layer learns in units of a large action, so that the others can work with numbers near 1.
         last = list(learner.network.layers[-1].parameters()) if isinstance(learner, Gnn) else []
         inner = {name: values for name, values in learner.named_parameters() if values not in set(last)}

@@ -9,7 +9,8 @@ from sim.reports import canvas
 from sim.runs.reader import RunFolder
 
 MOMENTS = (0, 0.15, 1)  # the parts of the recorded time that get a panel
-ARROW_SECONDS, CLOSE_UP = 0.2, 150
+ARROW_SECONDS = 0.2
+CLOSE_UP = 150
 
 
 def figures(result: RunFolder) -> canvas.Plots:
@@ -24,11 +25,14 @@ def figures(result: RunFolder) -> canvas.Plots:
     if len(nodes) > 2 * CLOSE_UP:
         yield _overview(paths[frames], titles, episode)
         middle = np.argsort(np.linalg.norm(paths[0, :, :2] - paths[0, :, :2].mean(0), axis=1))[:CLOSE_UP]
-        paths, nodes, which = paths[:, middle], nodes[middle], f"The middle {CLOSE_UP} robots"
+        paths = paths[:, middle]
+        nodes = nodes[middle]
+        which = f"The middle {CLOSE_UP} robots"
     figure, panels = _panels(titles)
     legend = {}
     for axes, frame in zip(panels, frames, strict=True):
-        now, positions = paths[frame], np.full((result.summary["graph"]["nodes"], 2), np.nan)
+        now = paths[frame]
+        positions = np.full((result.summary["graph"]["nodes"], 2), np.nan)
         positions[nodes] = now[:, :2]
         trails = paths[: frame + 1, :, :2].transpose(1, 0, 2)
         legend["path"] = canvas.draw_lines(axes, trails, len(nodes), color=canvas.GREY, alpha=0.4)

@@ -33,7 +33,8 @@ def _map(result: RunFolder, episode: int, nodes: np.ndarray, city: Table, sampli
     figure, panels = canvas.canvas(2, size=(11, 5.4))
     queues = {"mean": city["queue"].mean(0), "longest": city["queue"].max(0)}
     for axes, (title, queue) in zip(panels, queues.items(), strict=True):
-        scale, width = Normalize(0, queue[here, leg].max(initial=1)), np.clip(30 / len(nodes) ** 0.4, 0.5, 5)
+        scale = Normalize(0, queue[here, leg].max(initial=1))
+        width = np.clip(30 / len(nodes) ** 0.4, 0.5, 5)
         roads = LineCollection(list(halves), array=queue[here, leg], cmap="viridis_r", norm=scale, linewidths=width)
         axes.add_collection(roads)
         if len(nodes) <= DOTTED_SIGNALS:
@@ -69,7 +70,8 @@ def _signal(result: RunFolder, episode: int, nodes: np.ndarray, seconds: np.ndar
 def _vehicles(result: RunFolder) -> canvas.Plot:
     places = {"transit": "moving", "queue": "queued at a signal", "waiting": "waiting to enter"}
     figure, (axes,) = canvas.canvas()
-    seconds, colours = result.steps.index * result.summary["dt"], [canvas.BLUE, canvas.ORANGE, canvas.PURPLE]
+    seconds = result.steps.index * result.summary["dt"]
+    colours = [canvas.BLUE, canvas.ORANGE, canvas.PURPLE]
     axes.stackplot(seconds, result.steps[list(places)].T, labels=places.values(), colors=colours)
     axes.set(xlabel="time (s)", ylabel="vehicles")
     axes.margins(x=0)

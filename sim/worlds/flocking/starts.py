@@ -9,7 +9,8 @@ import numpy as np
 from sim.draws import WORLD, Rows
 from sim.errors import InputError
 
-SPACING, JITTER = 1.05, 0.475
+SPACING = 1.05
+JITTER = 0.475
 LARGEST = 1e8
 
 

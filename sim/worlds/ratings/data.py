@@ -19,7 +19,8 @@ from sim.worlds.ratings.spec import RATINGS, RatingsSpec
 
 MEMBER = f"ml-100k/{RATINGS}"
 SHA256 = "06416e597f82b7342361e41163890c81036900f418ad91315590814211dca490"  # of that member
-DOWNLOAD_BYTES, TIMEOUT_S = 50_000_000, 30
+DOWNLOAD_BYTES = 50_000_000
+TIMEOUT_S = 30
 MOST_MOVIES, MOST_CELLS = 5_000, 50_000_000  # the similarities are a dense matrix
 
 

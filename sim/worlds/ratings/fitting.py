@@ -44,8 +44,10 @@ def fit(
         penalties = recipe.penalty * constants(taps[penalised], readout[penalised])
         return fitted.index_add(0, penalised.nonzero()[:, 0], penalties)
 
-    optimizer, each = torch.optim.Adam(weights, recipe.learning_rate, fused=True), torch.arange(len(tasks))[:, None]
-    best, least = [part.detach().clone() for part in weights], torch.full((len(tasks),), torch.inf).double()
+    optimizer = torch.optim.Adam(weights, recipe.learning_rate, fused=True)
+    each = torch.arange(len(tasks))[:, None]
+    best = [part.detach().clone() for part in weights]
+    least = torch.full((len(tasks),), torch.inf).double()
     for epoch in range(recipe.epochs):
         order = torch.from_numpy(np.array([random.permutation(inputs.shape[1]) for random in randoms]))
         for users in order.split(recipe.batch, 1):

@@ -39,13 +39,16 @@ class Ratings(World):
     def __init__(self, spec: RatingsSpec, table: RatingTable, seed: int) -> None:
         if spec.target not in table.movies:
             raise InputError(f"target: {spec.file} has no movie with the id '{spec.target}'")
-        self.spec, self.seed, self.target = spec, seed, table.movies.index(spec.target)
+        self.spec = spec
+        self.seed = seed
+        self.target = table.movies.index(spec.target)
         stars = np.random.default_rng(seed).permutation(table.stars[table.stars[:, self.target] > 0])
         if len(stars) < FEWEST_USERS:
             raise InputError(f"target: {len(stars)} users rated '{spec.target}', and a split needs {FEWEST_USERS}")
         test = round(len(stars) / 10)
         self.test, self.validation, self.training = np.split(stars, [test, test + round((len(stars) - test) / 10)])
-        self.graph, self.nodes = Graph(table.movies, self.estimate(1.0)), len(table.movies)
+        self.graph = Graph(table.movies, self.estimate(1.0))
+        self.nodes = len(table.movies)
         self.sensings = {"signal": OwnSignal(1)}
 
     def estimate(self, share: float) -> sparse.csr_array:

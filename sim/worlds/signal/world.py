@@ -34,7 +34,8 @@ class Signal(World):
     shown = ("action", 0, "first output")
 
     def __init__(self, spec: SignalSpec, seed: int, features: int | None) -> None:
-        self.graph, self.features = read_graph(spec.graph, seed), features or 1
+        self.graph = read_graph(spec.graph, seed)
+        self.features = features or 1
         self.values = self.wanted = None
         if spec.signal is not None:
             self.graph, self.values, names = read_signal(spec.signal, self.graph)

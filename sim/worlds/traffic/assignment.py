@@ -13,7 +13,8 @@ from sim.readers.tntp import Roads, read_positions, read_roads, read_trips
 from sim.worlds.traffic.city import City
 from sim.worlds.traffic.spec import TntpSpec
 
-ITERATIONS, GAP = 200, 1e-4
+ITERATIONS = 200
+GAP = 1e-4
 LEAST_CAPACITY = 10  # vehicles an hour; only a toy network, with a few trips, has real capacities below this
 UNLIMITED_CAPACITY = 99_999
 MAX_ROUTES = 2_000_000  # origins × nodes: the size of the shortest-path trees of one iteration
@@ -77,7 +78,9 @@ class Navigator:
     """Sends every trip along its quickest route."""
 
     def __init__(self, roads: Roads, trips: sparse.coo_array, path: Path) -> None:
-        self.trips, self.path, self.size = trips, path, roads.nodes + roads.first_through
+        self.trips = trips
+        self.path = path
+        self.size = roads.nodes + roads.first_through
 
         def leaving(node: np.ndarray) -> np.ndarray:
             """A zone that no route may pass is split in two, and its roads leave from the copy."""
@@ -106,7 +109,8 @@ class Navigator:
         while (live := above >= 0).any():  # each pass doubles the depth of the subtree that an entry has summed
             flow += np.bincount(above[live], flow[live], len(flow))
             above[live] = above[above[live]]
-        first, turns = parent < 0, (parent >= 0) & (flow > 0)
+        first = parent < 0
+        turns = (parent >= 0) & (flow > 0)
         turning = sparse.csr_array((flow[turns], (road[parent[turns]], road[turns])), shape=(len(times),) * 2)
         return RouteFlows(np.bincount(road[first], flow[first], len(times)), turning)
 

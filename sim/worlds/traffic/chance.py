@@ -56,7 +56,8 @@ def _quantiles(means: np.ndarray, draws: np.ndarray) -> np.ndarray:
 def _scatter(turns: np.ndarray, saturation: np.ndarray, draws: np.ndarray) -> np.ndarray:
     shares = turns.copy()
     for row, a in np.ndindex(draws.shape):
-        together, left = 1 / math.sqrt(max(1.0, float(saturation[row, a]))), draws[row, a]
+        together = 1 / math.sqrt(max(1.0, float(saturation[row, a])))
+        left = draws[row, a]
         for b in range(turns.shape[2]):
             share = turns[row, a, b]
             shares[row, a, b] = (1 - together) * share + together * (0 <= left < share)

@@ -34,6 +34,7 @@ class City:
 
     def graph(self) -> Graph:
         """The intersections at the two ends of a road hear each other, even if it is one-way."""
-        inside, nodes = (self.tail >= 0) & (self.head >= 0), len(self.labels)
+        inside = (self.tail >= 0) & (self.head >= 0)
+        nodes = len(self.labels)
         roads = sparse.csr_array((np.ones(inside.sum()), (self.head[inside], self.tail[inside])), shape=(nodes, nodes))
         return Graph(self.labels, (roads + roads.T).astype(bool).astype(np.float64).sorted_indices(), self.positions)

@@ -22,11 +22,13 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
 
     With a `load`, all traffic is scaled until the busiest intersection needs that share of the time as green.
     """
-    nodes, ends = len(city.labels), np.stack([[city.head, city.tail], [city.tail, city.head]], 1).reshape(2, -1)
+    nodes = len(city.labels)
+    ends = np.stack([[city.head, city.tail], [city.tail, city.head]], 1).reshape(2, -1)
     pairs, pair = np.unique(ends, axis=1, return_inverse=True)
     leg = np.arange(pairs.shape[1]) - np.searchsorted(pairs[0], pairs[0])
     approach, exit_ = leg[pair].reshape(2, -1)
-    legs, travel = int(leg[pairs[0] >= 0].max()) + 1, np.maximum(city.seconds / dt, 1)
+    legs = int(leg[pairs[0] >= 0].max()) + 1
+    travel = np.maximum(city.seconds / dt, 1)
     if legs > MAX_LEGS:
         label = city.labels[int(np.bincount(pairs[0, pairs[0] >= 0]).argmax())]
         raise InputError(f"node {label} has roads to or from {legs} others, and the limit is {MAX_LEGS}")
@@ -38,17 +40,23 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
         raise InputError(f"{size}, need more than the limit of {MAX_CELLS:,} numbers a step; {fix}")
 
     def by_approach(values: np.ndarray, empty: float = 0.0) -> np.ndarray:
-        table, inside = np.full((nodes, legs), empty), city.head >= 0
+        table = np.full((nodes, legs), empty)
+        inside = city.head >= 0
         table[city.head[inside], approach[inside]] = values[inside]
         return table
 
-    neighbour, facing, inside = np.full((nodes, legs), -1), np.zeros((nodes, legs), int), (ends >= 0).all(0)
+    neighbour = np.full((nodes, legs), -1)
+    facing = np.zeros((nodes, legs), int)
+    inside = (ends >= 0).all(0)
     here = ends[0, inside], leg[pair][inside]
     neighbour[here], facing[here] = ends[1, inside], np.concatenate([exit_, approach])[inside]
 
-    turning, moves, hourly = city.turning, np.zeros((nodes, legs, legs)), dt / 3600
+    turning = city.turning
+    moves = np.zeros((nodes, legs, legs))
+    hourly = dt / 3600
     np.add.at(moves, (city.head[turning.row], approach[turning.row], exit_[turning.col]), turning.data * hourly)
-    flow, saturation = moves.sum(2), by_approach(city.capacity * hourly)
+    flow = moves.sum(2)
+    saturation = by_approach(city.capacity * hourly)
     entering = by_approach((city.starting + turning.sum(0)) * hourly)
     serves = np.array(list(map(_phases, moves, 0 * flow if city.alone is None else by_approach(city.alone))))
     ratios = _share(flow, saturation)[:, None] * (serves[:, None] == np.arange(PHASES)[:, None])

@@ -21,7 +21,9 @@ def grid_city(spec: StreetsSpec, seed: int) -> City:
     A one-way street has no traffic the other way. At a `three_phase` intersection, the quieter street's directions
     take turns.
     """
-    rows, columns, nodes = spec.rows, spec.columns, spec.rows * spec.columns
+    rows = spec.rows
+    columns = spec.columns
+    nodes = spec.rows * spec.columns
     draws = Rows.grid(seed, range(1), np.arange(nodes + 1)).uniform(WORLD - 8, 11).T
     lanes, gap, one_way, forth, back = draws[:10].reshape(5, 2, -1)  # [along a row or a column, street]
     lanes, gap = 1 + np.digitize(lanes, LANES), spec.block[0] + (spec.block[1] - spec.block[0]) * gap
@@ -30,7 +32,8 @@ def grid_city(spec: StreetsSpec, seed: int) -> City:
 
     road = np.arange(4 * nodes)
     node, heading = road // 4, road % 4  # road 4 i + h reaches intersection i with heading h
-    place, axis = np.column_stack([node // columns, node % columns]), heading // 2
+    place = np.column_stack([node // columns, node % columns])
+    axis = heading // 2
     street, along = place[road, axis], place[road, 1 - axis]
 
     def at(places: np.ndarray, side: np.ndarray) -> np.ndarray:

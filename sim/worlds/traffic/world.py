@@ -47,10 +47,14 @@ class Traffic(World):
     units = {"cost": "vehicle-hours", "entry_delay": "vehicle-hours", "delay_per_trip": "s", "spillback": "vehicles"}
 
     def __init__(self, spec: TrafficSpec, city: City) -> None:
-        self.steps, self.dt, self.variation, self.random = spec.steps, spec.dt, spec.variation, spec.random
+        self.steps = spec.steps
+        self.dt = spec.dt
+        self.variation = spec.variation
+        self.random = spec.random
         locked = max(1, math.ceil((spec.lost_time + spec.min_green) / spec.dt - 1e-9))
         self.timing = Timing(spec.dt, spec.lost_time / spec.dt, locked)
-        self.layout, self.graph = lay_out(city, spec.dt, spec.load), city.graph()
+        self.layout = lay_out(city, spec.dt, spec.load)
+        self.graph = city.graph()
         self.nodes, self.legs = self.layout["flow"].shape
         travel = self.layout["travel"]
         self.slots = max(FORECAST, min(NEAR_STEPS, math.ceil(travel.max())))
@@ -62,7 +66,8 @@ class Traffic(World):
         """The roads carry their mean flow, nobody queues, and the first phase is green."""
         fixed = self._fixed(rows, torch.float64)
         flow = torch.minimum(fixed["entering"], fixed["saturation"])
-        none, empty = flow.new_zeros(len(rows), 1), torch.zeros_like(flow)
+        none = flow.new_zeros(len(rows), 1)
+        empty = torch.zeros_like(flow)
         under_way = (fixed["near_travel"][:, :, None] - torch.arange(self.slots)).clamp(0, 1)
         far = self._far_fields(self.far.start(flow), flow) if self.far else {}
         return far | {
@@ -101,7 +106,8 @@ class Traffic(World):
         wanted = across((ready[:, :, None] * turns).sum(1)) + eager
         refused = (wanted - room).clamp(min=0) / wanted.clamp(min=1e-30)
         crossing = ready * (1 - (across(refused)[:, None] * (turns > 0)).amax(2))
-        admitted, exits = eager * (1 - refused), (crossing[:, :, None] * turns).sum(1)
+        admitted = eager * (1 - refused)
+        exits = (crossing[:, :, None] * turns).sum(1)
 
         entering = across(exits) + admitted
         far = {}
@@ -196,7 +202,8 @@ def switched(order: Tensor, age: Tensor, action: Tensor, timing: Timing) -> tupl
 
     A signal that gets no action, all zeros, gives each phase FALLBACK_SECONDS of green in turn.
     """
-    phase, phases = order[:, :1], (order >= 0).sum(1, keepdim=True).clamp(min=1)
+    phase = order[:, :1]
+    phases = (order >= 0).sum(1, keepdim=True).clamp(min=1)
     asked = order.gather(1, action.masked_fill(order < 0, -torch.inf).argmax(1, keepdim=True))
     timer = torch.where(age >= timing.lost + FALLBACK_SECONDS / timing.dt, (phase + 1) % phases, phase)
     asked = torch.where(action.any(1, keepdim=True), asked, timer)
