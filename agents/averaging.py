@@ -7,5 +7,5 @@ from gnn.inbox import Heard
 
 
 def metropolis(heard: Heard, estimate: Tensor, degree: Tensor) -> Tensor:
-    """The link function (m_j − m_i) / (1 + max(deg_i, deg_j)), of messages that hold `estimate` and `degree`."""
+    """Gives (m_j − m_i) / (1 + max(deg_i, deg_j)) on each link, from messages that hold `estimate` and `degree`."""
     return (heard["estimate"] - estimate) / (1 + torch.maximum(degree, heard["degree"]))

@@ -9,7 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """A serial numba kernel, cached on disk. Keep its callees in its own file: the cache watches no other."""
+    """Compiles a serial numba kernel, cached on disk. Keep its callees in its own file: the cache watches no other."""
     options = {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)

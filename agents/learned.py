@@ -11,7 +11,7 @@ from gnn.network import Network
 
 
 class Gnn(Program):
-    """A world's sensing, followed by a network."""
+    """Runs a world's sensing, and then a network on what that gives."""
 
     def __init__(self, sensing: Sensing, network: Network) -> None:
         super().__init__()
@@ -22,7 +22,7 @@ class Gnn(Program):
 
 
 class DelayedGnn(Gnn):
-    """One message a step: the present readings, and the registers of the step before."""
+    """Sends one message a step, with the present readings and each layer's shifted signals of the step before."""
 
     def start(self, readings: Readings) -> Fields:
         return self.network.start(len(readings["node"]))
@@ -35,7 +35,7 @@ class DelayedGnn(Gnn):
 
 
 class RoundsGnn(Gnn):
-    """A round for the shared readings, if there are any, and then a round for each hop of each layer."""
+    """Takes a round for the shared readings, if there are any, and then a round for each hop of each layer."""
 
     def __init__(self, sensing: Sensing, network: Network) -> None:
         super().__init__(sensing, network)

@@ -30,11 +30,11 @@ class Program(nn.Module):
     at_centre: tuple[str, ...] = ()  # its memory fields that have a row for each episode, and that no crash freezes
 
     def start(self, readings: Readings) -> Fields:
-        """The memory before the first step."""
+        """Gives each node's memory before the first step."""
         return {}
 
     def message(self, readings: Readings, memory: Fields) -> Fields:
-        """What each node tells all of its neighbours."""
+        """Gives what each node tells all of its neighbours."""
         raise NotImplementedError("a program needs a method `message`, which gives {} if it has nothing to say")
 
     def sends(self, readings: Readings, memory: Fields) -> Tensor:
@@ -42,9 +42,9 @@ class Program(nn.Module):
         return torch.ones_like(readings["node"][:, 0], dtype=torch.bool)
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor | None]:
-        """The next memory, and in the step's last round the action [rows, actions]."""
+        """Gives the next memory, and in the step's last round also the action [rows, actions]."""
         raise NotImplementedError("a program needs a method `update`")
 
     def layouts(self, readings: Readings) -> list[dict[str, int]]:
-        """The width of each field, for each kind of message that it sends."""
+        """Gives the width of each field, for each kind of message that the program sends."""
         return [{name: values.shape[1] for name, values in self.message(readings, self.start(readings)).items()}]

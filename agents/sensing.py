@@ -8,7 +8,7 @@ from gnn.network import Network
 
 
 class Sensing:
-    """The world's own front end of a GNN controller. It gives `features` numbers a node."""
+    """Turns a world's readings and messages into the input of a GNN, which is `features` numbers for each node."""
 
     features: int
     shared: tuple[str, ...] = ()  # the readings that a node must hear from its neighbours first
@@ -18,7 +18,7 @@ class Sensing:
         return {name: readings[name] for name in self.shared}
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
-        """[rows, features]. Where nothing is `shared` there may be no inbox."""
+        """Gives the network's input, [rows, features]. Where nothing is `shared` there may be no inbox."""
         raise NotImplementedError
 
     def program(self, network: Network) -> Program:
@@ -27,7 +27,7 @@ class Sensing:
 
 
 class OwnSignal(Sensing):
-    """The node's own reading `signal`, as it is."""
+    """Gives a node's own reading `signal` to the network, as it is."""
 
     def __init__(self, features: int) -> None:
         self.features = features

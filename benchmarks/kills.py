@@ -16,7 +16,8 @@ def kill_one(chance: random.Random) -> None:
     actors = []
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            actors += [process] * (process.name().startswith("ray::Actor") and process.status() != psutil.STATUS_ZOMBIE)
+            if process.name().startswith("ray::Actor") and process.status() != psutil.STATUS_ZOMBIE:
+                actors.append(process)
     if actors:
         chance.choice(actors).kill()
 

@@ -19,13 +19,13 @@ FREE_PRODUCTS = 500_000  # multiplications that take no longer than the call its
 
 
 class NotApplicable(ValueError):
-    """A result's hypotheses do not hold. The message says which."""
+    """Says that the hypotheses of a bound do not hold. The message says which."""
 
 
 def change_bound(
     network: Network, signal: ArrayLike, shift: Matrix, perturbed: Shifts, error: float = 0.0, steps: int | None = None
 ) -> float:
-    """e_L ≥ ‖Φ(X̂; Ŝ) − Φ(X; S)‖_F for one pass, with no remainder, where e_0 = `error` ≥ ‖X̂ − X‖_F and
+    """Bounds ‖Φ(X̂; Ŝ) − Φ(X; S)‖_F for one pass by e_L, with no remainder. Here e_0 = `error` ≥ ‖X̂ − X‖_F, and
 
         e_l = B_l e_{l−1} + r_l,    B_l ≥ ‖H_l(Ŝ)‖,    r_l ≥ ‖(H_l(Ŝ) − H_l(S))[X_{l−1}]‖_F.
 
@@ -51,7 +51,7 @@ def change_bound(
 
 
 def paper_bound(network: Network, signal: ArrayLike, shift: Matrix, perturbed: Matrix) -> float:
-    """C L |ε| ‖x‖, the theorem of Gama, Bruna and Ribeiro. It is first order, so the true change may exceed it.
+    """Gives the bound C L |ε| ‖x‖ of Gama, Bruna and Ribeiro. It is first order, so the true change may exceed it.
 
     C is the largest layer's constant on the spectrum of S, and L counts the layers that use the graph.
     """
@@ -81,7 +81,11 @@ def _fixed(changes: Sequence[Perturbation]) -> bool:
 
 
 def _gain(taps: Tensor, changes: Sequence[Perturbation]) -> float:
-    """B: on the spectrum of a symmetric Ŝ, on a disc for any fixed Ŝ, and else Σ_k ρ_1 ⋯ ρ_k ‖H_k‖."""
+    """Gives B ≥ ‖H(Ŝ)‖, the most by which a layer can enlarge an error in its input.
+
+    It is the largest gain on the spectrum of a symmetric Ŝ, or on a disc for any other Ŝ that serves every hop.
+    Where the hops have different shifts, it is Σ_k ρ_1 ⋯ ρ_k ‖H_k‖.
+    """
     if _fixed(changes) and changes[0].symmetric:
         return float(largest_gain(taps, changes[0].interval))
     reach = np.cumprod([1.0, *(change.norm for change in changes)])
@@ -90,7 +94,9 @@ def _gain(taps: Tensor, changes: Sequence[Perturbation]) -> float:
 
 
 def _injected(taps: Tensor, sequence: Sequence[np.ndarray], changes: Sequence[Perturbation]) -> float:
-    """r, the least limit that applies. With D_j = Δ_{j+1} S^j X, the change is Σ_{j<k} Ŝ_k ⋯ Ŝ_{j+2} D_j H_k.
+    """Gives r, a bound on the error that a layer adds by running on Ŝ. It is the least of the limits that apply.
+
+    With D_j = Δ_{j+1} S^j X, that error is Σ_{j<k} Ŝ_k ⋯ Ŝ_{j+2} D_j H_k.
 
     Each limit is a sum of norms ‖[D_0, ..., D_{K−2}] M‖_F for small matrices M, which one Gram matrix gives.
     """
@@ -121,14 +127,17 @@ def _injected(taps: Tensor, sequence: Sequence[np.ndarray], changes: Sequence[Pe
 
 
 def _norms(gram: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    """‖D M‖_F for each M of [count, width, outputs], from DᵀD. The last term covers what cancellation may lose."""
+    """Gives ‖D M‖_F for each M of [count, width, outputs], from DᵀD. A small term covers what rounding may lose."""
     squares = ((gram @ matrices) * matrices).sum((1, 2))
     uncancelled = np.square(np.sqrt(gram.diagonal()) @ abs(matrices)).sum(1)
     return np.sqrt(squares.clip(min=0) + 1e-13 * uncancelled)
 
 
 def _in_chebyshev(count: int, interval: Interval) -> np.ndarray:
-    """A [count, count] with λ^m = Σ_p A_mp T_p((2λ − a − b)/(b − a))."""
+    """Writes each power of λ in the Chebyshev polynomials of the interval [a, b].
+
+    The result is the A [count, count] with λ^m = Σ_p A_mp T_p((2λ − a − b)/(b − a)).
+    """
     frequency, power = Chebyshev([sum(interval) / 2, (interval[1] - interval[0]) / 2]), Chebyshev([1.0])
     table = np.zeros((count, count))
     for row in table:

@@ -11,7 +11,7 @@ from gnn.shifts import ShiftKind, reciprocal, shift_matrix
 
 @dataclass(frozen=True)
 class Cuts:
-    """The shift of an adjacency matrix, whole or without a link. Its scale and degrees stay those of the whole."""
+    """Makes the shift of an adjacency matrix, whole or without a link. The scale and degrees stay the whole graph's."""
 
     adjacency: sparse.csr_array
     kind: ShiftKind
@@ -24,7 +24,7 @@ class Cuts:
 
     @cached_property
     def links(self) -> tuple[np.ndarray, np.ndarray]:
-        """The pairs [links, 2], and for each entry the number of its pair; a self-loop's is −1."""
+        """The linked pairs [links, 2], and the number of the pair that each entry belongs to, or −1 for a self-loop."""
         low, high = np.sort(np.array(self.entries.coords, np.int64), axis=0)
         number = np.full(len(low), -1)
         between = low != high
@@ -41,7 +41,7 @@ class Cuts:
         return (abs(self.adjacency) + abs(self.adjacency.T)).tocsr()
 
     def around(self, link: int, hops: int) -> tuple[np.ndarray, "Cuts", int]:
-        """The nodes within so many hops of a link, the part of the graph among them, and the link's number there."""
+        """Gives the nodes within so many hops of a link, the graph among them, and the link's number there."""
         ends = self.links[0][link]
         nodes = ends
         for _ in range(hops):
@@ -55,7 +55,10 @@ class Cuts:
         return shift_matrix(left, self.kind, self.degrees) / self.scale
 
     def terms(self, shift: sparse.csr_array) -> dict[str, np.ndarray]:
-        """Losing the entry (i, j) adds theirs · Z_j + own · Z_i + heard · (SZ)_i to (SZ)_i. Each is [entries]."""
+        """Gives the coefficients [entries] that say how the loss of one entry changes a hop.
+
+        Losing the entry (i, j) adds theirs · Z_j + own · Z_i + heard · (SZ)_i to (SZ)_i.
+        """
         receiver, sender = self.entries.coords
         entry = shift[receiver, sender]
         if self.kind != "mean":

@@ -20,7 +20,7 @@ def design_filter(
     gain: float | None = None,
     weights: ArrayLike = 1.0,
 ) -> np.ndarray:
-    """The taps [taps] of the h that minimises Σ_i weights_i |h(frequencies_i) − wanted_i|.
+    """Gives the taps of the filter h that minimises Σ_i weights_i |h(frequencies_i) − wanted_i|.
 
     On the interval, its certified C is at most `limit` and its certified B at most `gain`.
     """

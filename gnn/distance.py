@@ -16,7 +16,7 @@ POWER_STEPS = 20
 
 
 class Distance(NamedTuple):
-    """The distance lies from `lower` to `upper`, which is the norm of `error`. With no E, both are infinite."""
+    """Brackets a relative distance. `upper` is the norm of the matrix `error`. If no E exists, both are infinite."""
 
     upper: float
     lower: float
@@ -24,7 +24,9 @@ class Distance(NamedTuple):
 
 
 def relative_distance(shift: Matrix, perturbed: Matrix, symmetric: bool = False) -> Distance:
-    """For symmetric S and Ŝ. With Δ̃ = Vᵀ(Ŝ − S)V and E = V Ẽ Vᵀ, E is the solution
+    """Brackets the relative distance from S to Ŝ, which must both be symmetric.
+
+    With Δ̃ = Vᵀ(Ŝ − S)V and E = V Ẽ Vᵀ, the upper limit is the norm of the solution
 
     of least Frobenius norm   Ẽ_ij = λ_i Δ̃_ij / (λ_i² + λ_j²)
     or the `symmetric` one    Ẽ_ij = Δ̃_ij / (λ_i + λ_j), whose absence leaves `lower` finite
@@ -53,7 +55,7 @@ def relative_distance(shift: Matrix, perturbed: Matrix, symmetric: bool = False)
 
 
 def _lower(frequencies: np.ndarray, delta: np.ndarray) -> float:
-    """max_t ‖D Δ̃ D‖, with D = diag((tλ² + 1/t)^−½). Every t gives a lower limit, and so does every power step."""
+    """Gives the lower limit max_t ‖D Δ̃ D‖, with D = diag((tλ² + 1/t)^−½). It holds for any t and any power step."""
     sizes = abs(frequencies[frequencies != 0])
     scales = 1 / np.geomspace(sizes.min(), sizes.max(), SCALES)
     weights = (scales * frequencies[:, None] ** 2 + 1 / scales) ** -0.5  # [nodes, scales]

@@ -14,7 +14,7 @@ ROUNDING = 1e-13
 
 @lru_cache(maxsize=1)
 def probe(nodes: int) -> np.ndarray:
-    """A fixed random signal. Matrices that agree on it are equal, but for a coincidence of probability zero."""
+    """Gives a fixed random signal. Two matrices that agree on it are equal, with probability one."""
     return np.random.default_rng(0).uniform(0.5, 1.5, nodes)
 
 
@@ -23,13 +23,13 @@ def agree(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def is_symmetric(shift: sparse.csr_array, probed: np.ndarray | None = None) -> bool:
-    """To rounding. Two products cost far less than a transposition; the first, S · probe, may be given."""
+    """Says whether S is symmetric, to rounding. It compares S · probe, which may be given, with Sᵀ · probe."""
     signal = probe(shift.shape[0])
     return agree(shift @ signal if probed is None else probed, shift.T @ signal)
 
 
 def spectrum_interval(shift: sparse.csr_array, steps: int = POWER_STEPS) -> Interval:
-    """[a, b] that holds the spectrum of a symmetric shift: exactly up to DENSE_NODES nodes, and with room above.
+    """Gives an interval that holds the spectrum of a symmetric shift. It is tight up to DENSE_NODES nodes.
 
     For any v > 0 every eigenvalue is within (|S_off| v)_i / v_i of some S_ii (Gershgorin). The power steps improve v.
     """
@@ -54,7 +54,7 @@ def spectrum_interval(shift: sparse.csr_array, steps: int = POWER_STEPS) -> Inte
 
 
 def norm_limit(shift: sparse.csr_array, steps: int = POWER_STEPS) -> float:
-    """ρ ≥ ‖S‖ for any shift: exact up to DENSE_NODES nodes, and above that the same limit applied to |S|ᵀ|S|."""
+    """Gives ρ ≥ ‖S‖ for any shift. It is exact up to DENSE_NODES nodes, and else Gershgorin's limit on |S|ᵀ|S|."""
     if shift.shape[0] <= DENSE_NODES:
         return float(np.linalg.norm(shift.toarray(), 2))
     sizes = _sizes(shift)
@@ -68,12 +68,12 @@ def norm_limit(shift: sparse.csr_array, steps: int = POWER_STEPS) -> float:
 
 
 def _sizes(shift: sparse.csr_array) -> sparse.csr_array:
-    """|S|. Most shifts have no negative entry, and need no copy."""
+    """Gives the absolute values of the entries. Most shifts have no negative entry, and need no copy."""
     if shift.data.min(initial=0) >= 0:
         return shift
     return sparse.csr_array((abs(shift.data), shift.indices, shift.indptr), shape=shift.shape)
 
 
 def _next(vector: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """A power step. Keeping some of the old vector keeps it positive, and damps a bipartite graph's swing."""
+    """Takes a power step. Keeping some of the old vector keeps it positive, and damps a bipartite graph's swing."""
     return image / (image.max() or 1.0) + vector / (8 * vector.max())

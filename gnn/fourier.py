@@ -11,7 +11,7 @@ EIGEN_NODES = 2_000
 
 
 class Fourier:
-    """S = V Λ Vᵀ. `frequencies` is Λ's diagonal in ascending order, and `basis` is V [nodes, nodes].
+    """Decomposes S = V Λ Vᵀ. `frequencies` is Λ's diagonal in ascending order, and `basis` is V [nodes, nodes].
 
     A filter acts on row i of a transform by its response H(λ_i).
     """
@@ -25,7 +25,7 @@ class Fourier:
         self.frequencies, self.basis = np.linalg.eigh(matrix.toarray())
 
     def transform(self, signal: ArrayLike) -> np.ndarray:
-        """VᵀX, from [nodes] or [nodes, features]."""
+        """Gives the transform VᵀX of a signal [nodes] or [nodes, features]."""
         return self.basis.T @ np.asarray(signal)
 
     def inverse(self, spectrum: ArrayLike) -> np.ndarray:

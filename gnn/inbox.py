@@ -10,22 +10,22 @@ Fields = dict[str, Tensor]
 
 
 class Heard(Protocol):
-    """The delivered messages as a link function sees them, a row per link."""
+    """Shows the delivered messages to a link function, with a row for each link."""
 
     def __getitem__(self, field: str) -> Tensor:
-        """[links, width], a field of the sender's message."""
+        """Gives a field of each sender's message, [links, width]."""
 
     @property
     def age(self) -> Tensor:
-        """[links, 1], the steps since the message was sent."""
+        """The steps since each message was sent, [links, 1]."""
 
     @property
     def weight(self) -> Tensor:
-        """[links, 1], the weight with which the receiver hears the sender."""
+        """The weight with which each receiver hears its sender, [links, 1]."""
 
     @property
     def sender(self) -> Tensor:
-        """[links], the sender's node number."""
+        """The node number of each sender, [links]."""
 
 
 LinkFunction = Callable[..., Tensor]
@@ -33,22 +33,22 @@ LinkFunction = Callable[..., Tensor]
 
 
 class Inbox(Protocol):
-    """Reductions over what was delivered to each row. A row that heard nobody gets zeros."""
+    """Lets each row combine the messages that were delivered to it. A row that heard nobody gets zeros."""
 
     def shift(self, field: str) -> Tensor:
-        """S x, where x is this field of every node's message and S is the program's shift."""
+        """Gives S x, where x is this field of every node's message and S is the program's shift."""
 
     def sum(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
-        """The sum of a link function, or of a field, over the messages heard."""
+        """Sums a link function, or a field, over the messages that each row heard."""
 
     def max(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
-        """The largest value of a link function, or of a field, in each column."""
+        """Gives the largest value of a link function, or of a field, among the messages heard, column by column."""
 
     def count(self) -> Tensor:
-        """[rows, 1], the number of messages heard."""
+        """Gives the number of messages that each row heard, [rows, 1]."""
 
     def all_sum(self, values: Tensor) -> Tensor:
-        """The sum of `values` over every node. Only for a program that declares global information."""
+        """Sums `values` over every node. It is only for a program that declares global information."""
 
     def gather(self, values: Tensor) -> Tensor:
-        """[rows, nodes, width], every node's `values`. Only for a program that declares global information."""
+        """Gives every node's `values`, [rows, nodes, width], to a program that declares global information."""

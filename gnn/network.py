@@ -47,7 +47,7 @@ class Network(nn.Module):
         return len(self.plan)
 
     def begin(self, x: Tensor, first: int = 0) -> Fields:
-        """Run from layer `first` until a layer needs its neighbours. The result is in `output` once none does."""
+        """Runs the layers from `first` on, until one needs its neighbours. If none does, the result is in `output`."""
         for _, layer in self.stack[first:]:
             if layer.hops:
                 return {"collected": x, "latest": x}
@@ -55,11 +55,11 @@ class Network(nn.Module):
         return {"output": x}
 
     def offer(self, work: Fields, hop: int) -> Fields:
-        """The message of a pass's round number `hop`."""
+        """Gives the message that each node sends in round number `hop` of a pass."""
         return {self.stack[self.plan[hop][0]][0]: work["latest"]}
 
     def hop(self, work: Fields, inbox: Inbox, node: Tensor, hop: int) -> Fields:
-        """Take in the messages of round number `hop`."""
+        """Takes in the messages of round number `hop`, and runs on as far as it can."""
         number, done = self.plan[hop]
         field, layer = self.stack[number]
         latest = layer.spread(inbox, field, work["latest"], node, done)
@@ -69,7 +69,7 @@ class Network(nn.Module):
         return self.begin(layer.combine(collected), number + 1)
 
     def start(self, rows: int) -> Fields:
-        """The memory before the first step: zeros."""
+        """Gives the memory before the first step, which is all zeros."""
         like = next(self.parameters())
         return {field: like.new_zeros(rows, layer.memory_width) for field, layer in self.talkers}
 
@@ -77,7 +77,7 @@ class Network(nn.Module):
         return {field: layer.send(memory[field]) for field, layer in self.talkers}
 
     def step(self, x: Tensor, memory: Fields, inbox: Inbox, node: Tensor) -> tuple[Fields, Tensor]:
-        """The next memory, and the output [rows, outputs]."""
+        """Takes one step of the `delayed` schedule. Gives the next memory, and the output [rows, outputs]."""
         heard = {field: layer.spread(inbox, field, memory[field], node, 0) for field, layer in self.talkers}
         if x.shape[0] <= BLOCK_ROWS:
             return self._step_rows(x, memory, heard)

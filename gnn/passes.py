@@ -19,7 +19,7 @@ Shifts: TypeAlias = Matrix | Sequence[Matrix]
 
 
 def filters(network: Network) -> list[Filter]:
-    """The layers, in float64. Raises ValueError unless each is a graph filter."""
+    """Gives the network's layers in float64. Raises ValueError unless each is a graph filter."""
     layers = [layer for _, layer in network.stack]
     for number, layer in enumerate(layers):
         if not isinstance(layer, Filter):
@@ -28,7 +28,7 @@ def filters(network: Network) -> list[Filter]:
 
 
 def as_shift(matrix: Matrix) -> sparse.csr_array:
-    """The matrix itself if it is already in float64 and by rows."""
+    """Gives the matrix as a sparse float64 array by rows. One that is so already is not copied."""
     ready = isinstance(matrix, sparse.csr_array) and matrix.dtype == np.float64
     shift = matrix if ready else sparse.csr_array(matrix, dtype=np.float64)
     if shift.ndim != 2 or shift.shape[0] != shift.shape[1]:
@@ -37,7 +37,7 @@ def as_shift(matrix: Matrix) -> sparse.csr_array:
 
 
 def as_signal(signal: ArrayLike, network: Network, nodes: int) -> np.ndarray:
-    """[nodes, inputs], from that or from [nodes]."""
+    """Gives the signal as [nodes, inputs]. A network of one input also takes [nodes]."""
     values = np.ascontiguousarray(signal, dtype=np.float64)
     values = values[:, None] if values.ndim == 1 else values
     if values.shape != (nodes, network.inputs):
@@ -46,7 +46,7 @@ def as_signal(signal: ArrayLike, network: Network, nodes: int) -> np.ndarray:
 
 
 def by_layer(shifts: Shifts, layers: Sequence[Filter]) -> Iterator[list[sparse.csr_array]]:
-    """The shift of each hop of each layer. Hops that were given the same object still share one."""
+    """Gives the shift of each hop of each layer. Hops that were given the same object still share one."""
     hops = sum(layer.hops for layer in layers)
     given = list(shifts) if isinstance(shifts, Sequence) else [shifts] * hops
     converted = {key: as_shift(shift) for key, shift in {id(shift): shift for shift in given}.items()}
@@ -58,7 +58,7 @@ def by_layer(shifts: Shifts, layers: Sequence[Filter]) -> Iterator[list[sparse.c
 
 
 def diffused(x: np.ndarray, shifts: Sequence[sparse.csr_array]) -> list[np.ndarray]:
-    """Z_0 = X and Z_k = S_k Z_{k−1}."""
+    """Gives the shifted signals Z_0 = X and Z_k = S_k Z_{k−1}."""
     sequence = [x]
     for shift in shifts:
         sequence.append(shift @ sequence[-1])
@@ -71,7 +71,7 @@ def combined(layer: Filter, sequence: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def forward(network: Network, signal: ArrayLike, shifts: Shifts) -> np.ndarray:
-    """Φ(X; S), [nodes, outputs]: one pass on the `rounds` schedule."""
+    """Gives the output Φ(X; S), [nodes, outputs], of one pass on the `rounds` schedule."""
     layers = filters(network)
     x = as_signal(signal, network, len(np.asarray(signal)))
     for layer, hops in zip(layers, by_layer(shifts, layers), strict=True):

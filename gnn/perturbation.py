@@ -10,7 +10,10 @@ from gnn.response import Interval
 
 
 class Perturbation:
-    """`steps` is how many power steps may go into the limits on a large graph's spectrum. Any number is safe."""
+    """Describes a change from the shift S to Ŝ.
+
+    `steps` is how many power steps may go into the limits on a large graph's spectrum. Any number is safe.
+    """
 
     def __init__(self, nominal: Matrix, perturbed: Matrix, steps: int = POWER_STEPS) -> None:
         self.nominal = as_shift(nominal)
@@ -21,24 +24,24 @@ class Perturbation:
 
     @cached_property
     def symmetric(self) -> bool:
-        """Whether Ŝ is."""
+        """Whether the perturbed shift is symmetric."""
         return is_symmetric(self.perturbed, self._probed)
 
     @cached_property
     def interval(self) -> Interval:
-        """Holds the spectrum of a symmetric Ŝ, and is never a single point."""
+        """An interval that holds the spectrum of a symmetric Ŝ. It is never a single point."""
         low, high = spectrum_interval(self.perturbed, self.steps)
         room = 1e-12 * (max(-low, high) or 1.0)  # for the eigensolver's own rounding
         return low - room, high + room
 
     @cached_property
     def norm(self) -> float:
-        """ρ ≥ ‖Ŝ‖."""
+        """An upper limit ρ on the norm of the perturbed shift."""
         return max(map(abs, self.interval)) if self.symmetric else norm_limit(self.perturbed, self.steps)
 
     @cached_property
     def dilation(self) -> float | None:
-        """ε, if Ŝ = (1 + ε) S."""
+        """The ε for which Ŝ = (1 + ε) S, or None if the change is no dilation."""
         before = self.nominal @ probe(self.nominal.shape[0])
         after = self._probed
         factor = float(before @ after / (before @ before)) if before.any() else 1.0

@@ -17,14 +17,15 @@ from gnn.spectrum import spectral_radius
 
 PROBES = 16
 BLOCK_LINKS = 2048
-SUSPECTS, MOST_CUTS = 10, 50  # as multiples of the links asked for
+SUSPECTS = 10  # this and the next are multiples of the number of links asked for
+MOST_CUTS = 50
 SHORTFALL = 1.6  # by the probes' chance alone, about one estimate in a hundred is short by more
 FEW_LINKS = 250
 LOCAL_NODES = 10_000
 
 
 class Ranking(NamedTuple):
-    """Every link, worst first. `harm` is exact for the first `exact` of them, and an estimate for the rest."""
+    """Lists every link, worst first. `harm` is exact for the first `exact` of them, and an estimate for the rest."""
 
     ends: np.ndarray  # [links, 2], the smaller node number first
     harm: np.ndarray
@@ -32,7 +33,7 @@ class Ranking(NamedTuple):
 
 
 def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int = 10) -> Ranking:
-    """A link's harm is ‖Φ(X; S without it, either way) − Φ(X; S)‖_F, with S the network's own kind of shift.
+    """Ranks the links by their harm, ‖Φ(X; S without the link, either way) − Φ(X; S)‖_F, on the network's shift.
 
     A few backward passes estimate every link's harm to first order. Links are then really cut: those whose loss
     changes what a node hears most, where the first order is least to be trusted; and then others by their estimates,
@@ -66,7 +67,11 @@ def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int 
 
 
 def _harm(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[int], float]:
-    """Exact. A cut shows only within the network's hops, and those outputs depend on nothing beyond twice that."""
+    """Gives a function that finds a link's exact harm by cutting it.
+
+    A cut shows only within the network's hops, and those outputs depend on nothing beyond twice that. So on a large
+    graph only that part is run.
+    """
     nominal = forward(network, x, cuts.shift())
     local = len(x) > LOCAL_NODES
 
@@ -83,7 +88,7 @@ def _harm(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[int], float]
 
 
 def _estimates(network: Network, x: np.ndarray, cuts: Cuts) -> tuple[np.ndarray, np.ndarray]:
-    """[links] each: the harm to first order, and the share of the squared signals by which a cut changes the hops.
+    """Gives each link's harm to first order, and the share of the squared signals by which its cut changes the hops.
 
     For random signs g, the mean of ⟨g, change⟩² is ‖change‖², and one backward pass gives ⟨g, change⟩ for every link.
     """
@@ -117,7 +122,10 @@ Backward = Callable[[np.ndarray], Iterator[tuple[np.ndarray, np.ndarray, np.ndar
 @torch.inference_mode(False)
 @torch.enable_grad()
 def _linearised(network: Network, x: np.ndarray, shift: sparse.csr_array) -> Backward:
-    """From g to (the gradient of ⟨g, Φ⟩ in Z_k, Z_{k−1}, Z_k) for each hop, last first."""
+    """Gives the backward pass of the network, as a function of a signal g on its outputs.
+
+    For each hop k, last first, the function yields the gradient of ⟨g, Φ⟩ in Z_k, and then Z_{k−1} and Z_k.
+    """
     tape = []
     for layer in filters(network):
         sequence = diffused(x, [shift] * layer.hops)

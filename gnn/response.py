@@ -10,18 +10,18 @@ Interval = tuple[float, float]
 
 
 def frequency_response(taps: Tensor, frequencies: Tensor) -> Tensor:
-    """H(λ), [frequencies, inputs, outputs], from taps [K, inputs, outputs]."""
+    """Evaluates H(λ), [frequencies, inputs, outputs], from taps [K, inputs, outputs]."""
     return torch.tensordot(torch.vander(frequencies, len(taps), increasing=True), taps, 1)
 
 
 def gains(taps: Tensor, frequencies: Tensor) -> Tensor:
-    """‖H(λ)‖, [frequencies]."""
+    """Gives the gain ‖H(λ)‖ at each of the frequencies."""
     # The two norms agree on a single row or column, and Frobenius's needs no decomposition.
     return torch.linalg.matrix_norm(frequency_response(taps, frequencies), "fro" if 1 in taps.shape[1:] else 2)
 
 
 def certifying_points(degree: int, interval: Interval) -> tuple[Tensor, float]:
-    """M Chebyshev points, and cos(nπ/2M): the share of its maximum that a polynomial of degree n reaches on them."""
+    """Gives M Chebyshev points, and the share cos(nπ/2M) of its maximum that a polynomial of degree n reaches there."""
     count = max(32, 8 * degree) if degree else 1
     low, high = interval
     points = torch.cos((torch.arange(count, dtype=torch.float64) + 0.5) * math.pi / count)
@@ -29,13 +29,13 @@ def certifying_points(degree: int, interval: Interval) -> tuple[Tensor, float]:
 
 
 def largest_gain(taps: Tensor, interval: Interval) -> Tensor:
-    """B ≥ max ‖H(λ)‖ on the interval, and at most 2% above it."""
+    """Gives a B ≥ max ‖H(λ)‖ on the interval, which is at most 2% above that maximum."""
     points, share = certifying_points(len(taps) - 1, interval)
     return gains(taps, points.to(taps.dtype)).max() / share
 
 
 def largest_gain_on_disc(taps: Tensor, radius: float) -> Tensor:
-    """B ≥ max ‖H(z)‖ over complex |z| ≤ radius, and at most 2% above it.
+    """Gives a B ≥ max ‖H(z)‖ over the complex |z| ≤ radius, which is at most 2% above that maximum.
 
     By von Neumann's inequality this bounds the filter on any shift of norm at most `radius`, symmetric or not.
     """
@@ -47,17 +47,17 @@ def largest_gain_on_disc(taps: Tensor, radius: float) -> Tensor:
 
 
 def integral_lipschitz(taps: Tensor, interval: Interval) -> Tensor:
-    """C ≥ max ‖λ H′(λ)‖ = max ‖Σ k λ^k H_k‖ on the interval, and at most 2% above it."""
+    """Gives a C ≥ max ‖λ H′(λ)‖ = max ‖Σ k λ^k H_k‖ on the interval, which is at most 2% above that maximum."""
     return largest_gain(slope_taps(taps), interval)
 
 
 def slope_taps(taps: Tensor) -> Tensor:
-    """k H_k, the taps of λ H′(λ)."""
+    """Gives k H_k, which are the taps of λ H′(λ)."""
     return taps * torch.arange(len(taps), dtype=taps.dtype)[:, None, None]
 
 
 def network_lipschitz(layers: Sequence[Tensor], interval: Interval) -> Tensor:
-    """Σ_l C_l Π_{m≠l} B_m, from each layer's taps. Unlike C alone, no rescaling between layers can lower it."""
+    """Gives Σ_l C_l Π_{m≠l} B_m from each layer's taps. Unlike C alone, no rescaling between layers can lower it."""
     gain, total = torch.tensor(1.0), torch.tensor(0.0)
     for taps in layers:
         largest = largest_gain(taps, interval)

@@ -11,7 +11,7 @@ ShiftKind = Literal["adjacency", "mean", "laplacian", "normalized"]
 
 @dataclass(frozen=True)
 class Shift:
-    """Which shift a network uses. S is divided by `scale`; `spectral` is its largest absolute eigenvalue."""
+    """Says which shift a network uses. S is divided by `scale`; `spectral` is its largest absolute eigenvalue."""
 
     kind: ShiftKind = "adjacency"
     scale: float | Literal["spectral"] = 1.0
@@ -24,14 +24,14 @@ class Shift:
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:
-    """1 / values, and 0 where a value is 0: a node that hears nobody gets zeros."""
+    """Gives 1 / values, and 0 where a value is 0, so that a node that hears nobody gets zeros."""
     return np.divide(1.0, values, out=np.zeros(len(values)), where=values != 0)
 
 
 def shift_matrix(
     adjacency: sparse.sparray, kind: ShiftKind = "adjacency", degree: np.ndarray | None = None
 ) -> sparse.csr_array:
-    """The shift of the weighted adjacency matrix A, with D its row sums:
+    """Gives the shift of the weighted adjacency matrix A, with D its row sums:
 
         adjacency  A        mean  D⁻¹A        laplacian  D − A        normalized  D^-½ A D^-½
 

@@ -11,7 +11,7 @@ POWER_STEPS = 500
 
 
 def spectral_radius(shift: sparse.sparray) -> float:
-    """max |λ| over the eigenvalues of `shift` [nodes, nodes]."""
+    """Gives the largest |λ| among the eigenvalues of `shift` [nodes, nodes]."""
     shift = sparse.csr_array(shift)
     symmetric = not (shift != shift.T).nnz
     if not symmetric:
@@ -29,7 +29,7 @@ def spectral_radius(shift: sparse.sparray) -> float:
 
 
 def spectral_radii(shift: sparse.sparray, blocks: int) -> np.ndarray:
-    """The spectral radius of each of the equal diagonal blocks of `shift`, [blocks]."""
+    """Gives the spectral radius of each of the equal diagonal blocks of `shift`, [blocks]."""
     shift = sparse.csr_array(shift)
     nodes = shift.shape[0] // blocks
     if nodes <= DENSE_NODES:
@@ -43,7 +43,7 @@ def spectral_radii(shift: sparse.sparray, blocks: int) -> np.ndarray:
 
 
 def _on_cycles(shift: sparse.csr_array) -> sparse.csr_array:
-    """Without the links that lie on no cycle. They change no eigenvalue, and make the solvers report false ones."""
+    """Drops the links that lie on no cycle. They change no eigenvalue, and make the solvers report false ones."""
     _, component = csgraph.connected_components(shift, connection="strong")
     entries = shift.tocoo()
     keep = component[entries.row] == component[entries.col]

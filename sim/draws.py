@@ -100,6 +100,6 @@ class Rows:
 
 @lru_cache(maxsize=2**16)
 def _limit(seed: int, episode: int, key: int, count: int, nodes: int) -> float:
-    """The value that exactly `count` of an episode's draws fall below."""
+    """Gives the value that exactly `count` of an episode's draws fall below."""
     draws = Rows.grid(seed, range(episode, episode + 1), np.arange(nodes)).uniform(key)[:, 0]
     return float(np.partition(draws, count)[count]) if count < nodes else 1.0

@@ -22,7 +22,7 @@ class RunError(SimError):
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
-    """The tail of an error message: the valid name nearest to `name`, or else the first few valid names."""
+    """Gives the end of an error message: the valid name nearest to `name`, or else the first few valid names."""
     names = list(valid)
     spelled = {candidate.lower(): candidate for candidate in names[:10_000]}
     if nearest := difflib.get_close_matches(name.lower(), spelled, n=1, cutoff=0.6):
@@ -31,7 +31,7 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
 
 
 def is_own(value: object) -> bool:
-    """Whether the value is of one of the user's own classes."""
+    """Says whether the value is of one of the user's own classes."""
     return type(value).__module__.partition(".")[0] not in OUR_PACKAGES
 
 

@@ -147,7 +147,7 @@ class LinkSet:
         return degree if self.loops is None else degree + self.loops
 
     def _tensor(self, place: int) -> Tensor:
-        """A kernel's array is wrapped only when it is asked for, since most go straight into the next kernel."""
+        """Wraps a kernel's array as a tensor only when it is asked for, since most go into the next kernel."""
         return self._tensors[place] if self.arrays is None else from_numpy(self.arrays[place])
 
     def _gathered(self, values: Tensor | np.ndarray, place: int) -> Tensor:

@@ -12,7 +12,7 @@ MARGIN = 1e-4  # a rival must lead by more than rounding
 
 
 class FixedTime(Program):
-    """A cycle of fixed length, whose green is split as Webster does: by each phase's largest flow over saturation.
+    """Runs a cycle of fixed length. Green is split as Webster does, by each phase's largest flow over saturation.
 
     The cycle starts `progression` × the intersection's `distance` late, which at 1 makes green waves. It sends nothing.
     """

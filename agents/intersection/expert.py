@@ -42,7 +42,7 @@ class TrafficExpert(Program):
         return memory, saved.tanh().masked_fill(order < 0, -1).to(order.dtype)
 
     def _costs(self, city: np.ndarray) -> np.ndarray:
-        """[nodes, PHASES], from the gathered readings of one episode. Infinite where a phase cannot be taken."""
+        """Gives each phase's cost [nodes, PHASES] from one episode's readings. It is infinite for a forbidden phase."""
         layout, (nodes, width) = self.layout, self.layout["flow"].shape
         queue, near, sent, phase, age = np.split(city, np.cumsum([width, width, width * FORECAST, 1]), axis=1)
         on_its_way = (layout["travel"][:, :, None] - np.arange(planner.HORIZON)).clip(0, 1)

@@ -38,7 +38,7 @@ class Timing:
 
 
 def from_neighbours(readings: Readings, inbox: Inbox, field: str) -> tuple[Tensor, Tensor, Tensor]:
-    """What each leg's neighbour said about that leg, in a field that is [legs · width].
+    """Gives what each leg's neighbour said about that leg, in a field that is [legs · width].
 
     Returns the values [rows, legs, width], whether they were heard [rows, legs, 1], and their age [rows, legs, 1].
     """
@@ -55,25 +55,28 @@ def from_neighbours(readings: Readings, inbox: Inbox, field: str) -> tuple[Tenso
 
 
 def brought_forward(due: Tensor, steps: Tensor) -> Tensor:
-    """A forecast [rows, legs, ahead] as it stands `steps` [rows, legs, 1] later. Zeros come in at its end."""
+    """Gives a forecast [rows, legs, ahead] as it stands `steps` [rows, legs, 1] later. Zeros come in at its end."""
     ahead = torch.arange(due.shape[2]) + steps.long()
     return due.gather(2, ahead.clamp(max=due.shape[2] - 1)) * (ahead < due.shape[2])
 
 
 def turns(readings: Readings) -> Tensor:
-    """[rows, approach, exit]."""
+    """Gives the share of each approach's vehicles that takes each exit, [rows, approach, exit]."""
     legs = readings["queue"].shape[1]
     return readings["turns"].view(-1, legs, legs)
 
 
 def served(readings: Readings) -> Tensor:
-    """[rows, PHASES, legs], whether the phase at each place of the `order` gives the approach green."""
+    """Says whether the phase at each place of the `order` gives each approach green, [rows, PHASES, legs]."""
     order = readings["order"][:, :, None]
     return (order == readings["serves"][:, None]) & (order >= 0)
 
 
 def mean_saturation(readings: Readings) -> Tensor:
-    """[rows, 1], over the approaches that have a signal. Counts over this compare between small and large roads."""
+    """Gives the mean saturation flow [rows, 1] of the approaches that have a signal.
+
+    Counts that are divided by it compare between small and large roads.
+    """
     signalled = readings["serves"] >= 0
     total = (readings["saturation"] * signalled).sum(1, keepdim=True)
     return torch.where(total > 0, total / signalled.sum(1, keepdim=True).clamp(min=1), 1)

@@ -19,7 +19,7 @@ ON_GREEN, ON_RED = 1.0, 3.0  # the steps that the head of a queue is taken to wa
 
 @kernel
 def _still_owed(queue: Array, green: int, serves: Array, saturation: Array) -> float:
-    """The delay that these queues will yet suffer, if the phase `green` comes next."""
+    """Estimates the delay that these queues will yet suffer, if the phase `green` comes next."""
     delay = 0.0
     for a in range(len(queue)):
         if serves[a] >= 0:
@@ -31,7 +31,7 @@ def _still_owed(queue: Array, green: int, serves: Array, saturation: Array) -> f
 def _best_plan(
     first: int, age: float, queue: Array, outlook: Array, signal: tuple[Array, Array, float, int], departures: Array
 ) -> float:
-    """The least cost of one intersection whose phase `first` has this `age`. Writes that plan's `departures`.
+    """Gives the least cost of one intersection whose phase `first` has this `age`. Writes that plan's `departures`.
 
     A dynamic programme, which keeps one partial plan for each phase and step at which it was switched on.
     `outlook` holds the arrivals, and the limits and prices of departures; each is [legs, HORIZON], as `departures` is.
@@ -147,7 +147,7 @@ def plan(
     locked: int,
     costs: Array,
 ) -> None:
-    """Writes `costs` [nodes, phases], that of the best plan which starts with each phase that may be taken now.
+    """Writes `costs` [nodes, phases]: for each phase that may be taken now, that of the best plan to start with it.
 
     queue is [nodes, legs], due [nodes, legs, HORIZON], phase and age [nodes]. `layout` has the arrays of MAP.
     """

@@ -15,7 +15,7 @@ EACH = AHEAD + 12
 
 
 class LegSensing(Sensing):
-    """Five groups of approaches: the green phase's longest queue, its others, the same for the next phase in the
+    """Describes five groups of approaches: the green phase's longest queue, its others, the same for the next in the
     `order`, and all the rest. Vehicles are counted in steps of their road's saturation flow.
 
     So the input means the same at every intersection, however its legs are numbered and however many it has.

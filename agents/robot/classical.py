@@ -10,7 +10,7 @@ from gnn.inbox import Fields, Inbox
 
 
 class Classical(Program):
-    """u = −gain · (a velocity error) + repulsion · (the `Repulsion` of those heard)."""
+    """Accelerates by u = −gain · (a velocity error) + repulsion · (the `Repulsion` of those heard)."""
 
     def __init__(self, dt: float, gain: float = 1.0, repulsion: float = 1.0) -> None:
         super().__init__()
@@ -26,7 +26,7 @@ class Classical(Program):
 
 
 class FlockExpert(Classical):
-    """The error is Σ (v_i − v_j) over the whole flock."""
+    """Steers against the velocity error Σ (v_i − v_j), summed over the whole flock."""
 
     global_information = ("the velocities of all robots", "messages that no link fault reaches")
     centralized = True
@@ -39,7 +39,7 @@ class FlockExpert(Classical):
 
 
 class Local(Classical):
-    """The error is Σ (v_i − v_j) over those heard."""
+    """Steers against the velocity error Σ (v_i − v_j), summed over the robots that it heard."""
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         state = readings["state"]
@@ -47,7 +47,7 @@ class Local(Classical):
 
 
 class Consensus(Classical):
-    """The error is v_i − m_i, where m_i estimates the flock's mean velocity:
+    """Steers against the velocity error v_i − m_i, where m_i estimates the flock's mean velocity:
 
     m_i ← m_i + mixing · Σ_{heard j} (m_j − m_i) / (1 + max(deg_i, deg_j))
     """

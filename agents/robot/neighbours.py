@@ -32,7 +32,7 @@ class RelativeFunction:
 
 
 class Features(RelativeFunction):
-    """w, r/‖r‖⁴ and r/‖r‖²: six numbers."""
+    """Gives the paper's six numbers for each neighbour: w, r/‖r‖⁴ and r/‖r‖²."""
 
     loop = kernels.features
 
@@ -42,7 +42,7 @@ class Features(RelativeFunction):
 
 
 class Repulsion(RelativeFunction):
-    """2 r (‖r‖⁻⁴ + ‖r‖⁻²) where ‖r‖ < 1."""
+    """Pushes away from each neighbour with ‖r‖ < 1, by 2 r (‖r‖⁻⁴ + ‖r‖⁻²)."""
 
     loop = kernels.repulsion
 
@@ -52,7 +52,7 @@ class Repulsion(RelativeFunction):
 
 
 class Threat(RelativeFunction):
-    """Which way to dodge a neighbour that is on course to pass close by, at three ranges: six numbers.
+    """Says which way to dodge a neighbour that is on course to pass close by, at three ranges: six numbers.
 
     With both holding their velocities the closest approach comes after t = max(0, −r·w/‖w‖²), at the offset
     d = r + w t. For each range (reach, horizon), this gives d/‖d‖ times (1 − ‖d‖/reach)₊ (1 − t/horizon)₊.

@@ -10,7 +10,7 @@ from gnn.inbox import Inbox
 
 
 class PaperSensing(Sensing):
-    """The paper's six features: the sums of v_i − v_j, r/‖r‖⁴ and r/‖r‖² over those heard."""
+    """Gives the paper's six features: the sums of v_i − v_j, r/‖r‖⁴ and r/‖r‖² over those heard."""
 
     features = 6
     shared = ("state",)
@@ -24,7 +24,7 @@ class PaperSensing(Sensing):
 
 
 class ApproachSensing(Sensing):
-    """Three numbers on how many were heard and how long ago; the mean of v_i − v_j; and the summed `Threat`.
+    """Gives three numbers on how many were heard and how long ago, the mean of v_i − v_j, and the summed `Threat`.
 
     All but the first three are zero in a flock that is aligned and well spaced.
     """

@@ -13,7 +13,7 @@ from gnn.layers.layer import Layer
 
 
 class EdgeVariant(Layer):
-    """σ(Σ_{k<K} Φ_k ⋯ Φ_1 X H_k + b), where each learned Φ_k is zero except on the links and the diagonal.
+    """Computes σ(Σ_{k<K} Φ_k ⋯ Φ_1 X H_k + b), where each learned Φ_k is zero except on the links and the diagonal.
 
     Row i of each Φ_k belongs to node i. So the layer serves one graph only, and is not permutation equivariant.
     """

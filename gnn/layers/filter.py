@@ -9,7 +9,7 @@ from gnn.layers.layer import Layer
 
 
 class Filter(Layer):
-    """σ(Σ_{k<K} S^k X H_k + b), with K taps H_k of [inputs, outputs]. A readout is a filter of one tap."""
+    """Computes σ(Σ_{k<K} S^k X H_k + b), with K taps H_k of [inputs, outputs]. A readout is a filter of one tap."""
 
     kind = "filter"
 
@@ -23,7 +23,7 @@ class Filter(Layer):
 
     @classmethod
     def from_taps(cls, taps: ArrayLike, bias: ArrayLike | None = None, activation: str = "none") -> "Filter":
-        """A float64 filter from taps [K, inputs, outputs], or [K] for one feature, and a bias [outputs]."""
+        """Makes a float64 filter from taps [K, inputs, outputs], or [K] for one feature, and a bias [outputs]."""
         matrices = torch.as_tensor(taps, dtype=torch.float64)
         if matrices.ndim == 1:
             matrices = matrices[:, None, None]
@@ -37,7 +37,7 @@ class Filter(Layer):
 
     @property
     def taps(self) -> Tensor:
-        """[K, inputs, outputs], a view of the parameters."""
+        """The taps H_k, [K, inputs, outputs], as a view of the parameters."""
         return self.weight.view(self.outputs, -1, self.inputs).permute(1, 2, 0)
 
     def combine(self, z: Tensor) -> Tensor:

@@ -28,14 +28,14 @@ class Layer(nn.Module):
 
     @classmethod
     def fresh(cls, inputs: int, outputs: int, graph: sparse.csr_array | None, **options: Any) -> Self:
-        """An untrained layer, for a fixed `graph` or for one that moves."""
+        """Makes an untrained layer for a fixed `graph`, which is None where the nodes move."""
         return cls(inputs, outputs, **options)
 
     def require(self, graph: sparse.csr_array | None) -> None:
-        """Raise ValueError if the layer cannot run on this graph."""
+        """Raises ValueError if the layer cannot run on this graph."""
 
     def spread(self, inbox: Inbox, field: str, own: Tensor, node: Tensor, first_hop: int) -> Tensor:
-        """Take one or more registers a hop further.
+        """Turns the Z_k that the neighbours sent into this node's Z_{k+1}, for one or more k.
 
         own   [rows, width], what this node itself sent in `field`: Z_first_hop and any later ones, side by side
         node  [rows, 1], each row's node number
@@ -43,14 +43,14 @@ class Layer(nn.Module):
         return inbox.shift(field)
 
     def combine(self, z: Tensor) -> Tensor:
-        """[rows, (hops + 1) · inputs] to [rows, outputs]."""
+        """Turns [Z_0, ..., Z_hops], which is [rows, (hops + 1) · inputs], into the output [rows, outputs]."""
         raise NotImplementedError
 
     def send(self, memory: Tensor) -> Tensor:
-        """Under the `delayed` schedule, the part of the memory that goes into the message."""
+        """Gives the part of the memory that goes into the message, under the `delayed` schedule."""
         return memory
 
     def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
-        """One step of the `delayed` schedule, where `heard` is the spread memory: the next memory and the output."""
+        """Gives the next memory and the output under the `delayed` schedule. `heard` is what `spread` gave."""
         z = torch.cat([x, heard], 1)
         return z.narrow_copy(1, 0, self.memory_width), self.combine(z)

@@ -8,7 +8,9 @@ from gnn.layers.layer import Layer
 
 
 class Messages(Layer):
-    """σ([x_i, Σ_{heard j} φ(x_j, x_i)] W + b), where φ(x_j, x_i) = relu(x_j A + x_i B + c) has `channels` numbers.
+    """Computes σ([x_i, Σ_{heard j} φ(x_j, x_i)] W + b).
+
+    The function φ(x_j, x_i) = relu(x_j A + x_i B + c) gives `channels` numbers for each message.
 
     `reduce` may be `max` in place of the sum. The layer does not use the shift, and ignores the links' weights.
     """

@@ -8,7 +8,7 @@ from gnn.layers.layer import Layer
 
 
 class Recurrent(Layer):
-    """h(t) = cell(x(t), S(t) m(t−1), h(t−1)), where m is the first `message` columns of h. The output is h(t).
+    """Computes h(t) = cell(x(t), S(t) m(t−1), h(t−1)), where m is the first `message` columns of the output h.
 
     The cell is gated. With z = [x, S m, h]:    h ← h + sigmoid(z G + g) ⊙ (tanh(z C + c) − h)
 

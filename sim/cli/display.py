@@ -19,7 +19,7 @@ SWEEP_ROWS = 30
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """One line on standard error. Where that is no terminal, a line every ten seconds."""
+    """Shows the progress on one line of standard error. Where that is no terminal, it prints every ten seconds."""
     console = Console(stderr=True, markup=False, highlight=False)
     columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn())
     timing = (progress.TaskProgressColumn(), progress.TimeElapsedColumn())

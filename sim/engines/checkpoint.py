@@ -84,7 +84,7 @@ class Checkpoint:
 
 
 def _table(rows: Rows, fields: Fields, names: Iterable[str]) -> Table:
-    """A dot before each field's name keeps it apart from the columns that say whose it is."""
+    """Makes a table of the fields. A dot before each name keeps it apart from the columns that say whose it is."""
     columns = {f".{name}": fields[name].numpy() for name in names}
     return {"episode": rows.episode, "node": rows.node} | columns if columns else {}
 

@@ -103,14 +103,14 @@ class Job(System):
         return ((episodes, steps[first : first + size]) for episodes in self.batches() for first in steps[::size])
 
     def saves_after(self, steps: range) -> bool:
-        """Whether a chunk ends with a checkpoint. That depends on no clock, so a repeated run is the same run."""
+        """Says whether a chunk ends with a checkpoint. That depends on no clock, so a repeated run is the same run."""
         rows = self.batch_size * self.world.nodes
         every = self.engine.checkpoint or min(CHECKPOINT_STEPS, max(1, CHECKPOINT_ROW_STEPS // rows))
         is_due = steps.stop // every > steps.start // every
         return is_due and steps.stop < self.world.steps and self.engine.kind != "central"
 
     def _chunk_steps(self) -> int:
-        """Each chunk costs a round trip to the driver, and a long one leaves the processor's cache."""
+        """Chooses a chunk's length. Each costs a round trip to the driver, and a long one leaves the cache."""
         rows = self.batch_size * self.world.nodes
         lists_all_messages = self.fates.nodes is None and len(self.fates.steps) == self.world.steps
         if lists_all_messages and (self.fates.episodes is None or self.batch_size == 1):

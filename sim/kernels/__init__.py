@@ -15,5 +15,5 @@ ENABLED = True  # with False, every step runs on the torch forms
 
 
 def can_take(tensor: Tensor) -> bool:
-    """Whether an operation on this tensor may use its kernel."""
+    """Says whether an operation on this tensor may use its kernel."""
     return ENABLED and tensor.is_cpu

@@ -83,7 +83,7 @@ def chances(ends: Ends, key: int, round: int, p: float, out: np.ndarray) -> None
 
 @kernel
 def lasting_uniforms(ends: Ends, key: int, round: int, span: int, gaps: np.ndarray) -> np.ndarray:
-    """Each pass takes one hash for each link that is still open, and moves those to the front."""
+    """Makes draws that last. Each pass hashes each link that is still open, and moves those to the front."""
     count = len(ends[2])
     tag = _link_tags(ends, _join(GOLDEN, key), 0, count)
     out = np.empty(count)

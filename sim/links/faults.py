@@ -142,7 +142,7 @@ class Faults:
         return matrix
 
     def _lose_at_down_receivers(self, post: Post, delay: Tensor | int) -> None:
-        """A message is lost if its receiver is down in the step when it arrives."""
+        """Loses each message whose receiver is down in the step when it arrives."""
         distinct_delays = [delay] if isinstance(delay, int) else delay.unique().tolist()
         for steps in distinct_delays:
             for key, down in self.down(post.links.receivers, post.step + steps).by_model:

@@ -49,7 +49,10 @@ class DetectorSpec(ControllerSpec):
 
 
 class Detectors:
-    """The shift is the Laplacian over its largest eigenvalue. `vectors` [2, nodes] are the wanted and the unwanted."""
+    """Designs the detectors, on the Laplacian divided by its largest eigenvalue.
+
+    `vectors` [2, nodes] are the wanted and the unwanted eigenvector.
+    """
 
     def __init__(self, spec: DetectorSpec, world: World) -> None:
         if world.kind != "signal" or world.graph is None or world.actions not in (None, 1):
@@ -89,7 +92,7 @@ class Detectors:
         return gnn.Network([gnn.Filter.from_taps(first, None, "abs"), gnn.Filter.from_taps(second)], self.shift)
 
     def energies(self, signals: np.ndarray) -> np.ndarray:
-        """[signals, frequencies], from [signals, nodes]."""
+        """Gives the energy of each of the signals [signals, nodes] at each frequency, [signals, frequencies]."""
         return np.square(self.fourier.transform(signals.T)).T
 
     def _low_pass(self, surplus: np.ndarray, others: np.ndarray) -> np.ndarray:

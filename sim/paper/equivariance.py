@@ -17,7 +17,10 @@ from sim.scenario.schema import Scenario
 
 
 def examine(spec: Equivariance, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
-    """As a control, each permutation is also applied to the signal alone, which should change the output."""
+    """Checks that relabelling the nodes only relabels the output.
+
+    As a control, each permutation is also applied to the signal alone, which should change the output.
+    """
     graph = job.world.graph
     random = np.random.default_rng(job.seed)
     assert graph is not None and isinstance(job.program, Gnn)

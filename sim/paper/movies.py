@@ -31,7 +31,7 @@ def examine(spec: Movies, scenario: Scenario, job: Job, folder: Path, progress: 
 
 
 def experiment(spec: Movies, scenario: Scenario, progress: Progress) -> tuple[pd.DataFrame, list[float]]:
-    """A row for each split, model and share; and how far the engine's predictions are from those in the rows.
+    """Gives a row for each split, model and share, and how far the engine's predictions are from those in the rows.
 
     Two controls stand beside the models. `mean` predicts the mean training rating, and so never moves. `halved` is
     midway between it and the plain GNN, and so moves half as much with no penalty at all.
@@ -65,7 +65,7 @@ def experiment(spec: Movies, scenario: Scenario, progress: Progress) -> tuple[pd
 
 
 def findings(results: pd.DataFrame) -> Findings:
-    """Means over the splits. What is said of the estimates is a mean over the shares too."""
+    """Sums the experiment up as means over the splits. Those on estimated graphs are also means over the shares."""
     parts = results[results["share"] == 1], results[results["share"] < 1]
     whole, estimated = (part.groupby(["model", "split"], sort=False).mean() for part in parts)
     table = whole[["rmse"]].assign(rmse_on_estimates=estimated["rmse"], moved=estimated["moved"], C=whole["C"])
@@ -80,7 +80,7 @@ def findings(results: pd.DataFrame) -> Findings:
 
 
 def _on_engine(scenario: Scenario, world: Ratings, network: Network, graphs: list, progress: Progress) -> np.ndarray:
-    """[graphs, users], from a pass over every movie."""
+    """Gives the predictions [graphs, users] that the scenario's engine makes, with a node for every movie."""
     swaps = [{"kind": "swap", "graph": Graph(world.labels, graph), "new_links": True} for graph in graphs[1:]]
     trials = Trials(world.graph, world.signals(world.test)[None, :, :, None], len(graphs))
     return run_trials(scenario, trials, network, [None, *swaps], progress, np.array([world.target]))[:, :, 0, 0]

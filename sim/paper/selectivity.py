@@ -19,7 +19,10 @@ DILATIONS = 11
 
 
 def examine(spec: Tradeoff, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
-    """A detector says "wanted" if its output is longer than a threshold, which is set on other trials, undilated."""
+    """Measures how often each detector is right as the shift is dilated.
+
+    A detector says "wanted" if its output is longer than a threshold, which is set on other trials, undilated.
+    """
     assert isinstance(scenario.controller, DetectorSpec) and job.world.graph is not None
     detectors = Detectors(scenario.controller, job.world)
     random = np.random.default_rng(job.seed)
@@ -65,7 +68,7 @@ def examine(spec: Tradeoff, scenario: Scenario, job: Job, folder: Path, progress
 
 
 def _truth(spec: Tradeoff) -> np.ndarray:
-    """[2 · trials], whether each trial holds the wanted eigenvector."""
+    """Says whether each trial holds the wanted eigenvector, [2 · trials]."""
     return np.repeat([True, False], spec.trials)
 
 
@@ -77,7 +80,7 @@ def _trials(spec: Tradeoff, vectors: np.ndarray, random: np.random.Generator) ->
 
 
 def _threshold(lengths: np.ndarray, truth: np.ndarray) -> float:
-    """The one that gets most of these trials right, midway between two of them."""
+    """Gives the threshold that gets most of these trials right. It lies midway between two of them."""
     order = np.argsort(lengths)
     best = np.cumsum(np.where(truth[order], -1, 1))[:-1].argmax()
     return float(lengths[order][best : best + 2].mean())

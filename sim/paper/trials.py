@@ -28,7 +28,7 @@ from sim.worlds.world import Trajectory, World
 
 
 class Trials(World):
-    """`signals` is [steps, episodes, nodes, features], where one step may stand for all."""
+    """A world that plays given `signals` [steps, episodes, nodes, features], where one step may stand for all."""
 
     kind = "trials"
     sensors = ("signal",)
@@ -69,7 +69,7 @@ def run_trials(
     progress: Progress,
     nodes: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The outputs [conditions, episodes, nodes, outputs]. A condition is a link model, or None for perfect links."""
+    """Gives the outputs [conditions, episodes, nodes, outputs]. A condition is a link model, or None for no fault."""
     links = [model | {"from": step, "until": step + 1} for step, model in enumerate(conditions) if model]
     episodes = world.signals.shape[1]
     scenario = load(scenario, {"links": links, "episodes": episodes, "output.record": False})

@@ -42,7 +42,7 @@ OUTAGES = {1: ("asleep", "o", canvas.GREY), 2: ("crashed", "X", canvas.VERMILION
 
 @dataclass(frozen=True)
 class AnimationFrame:
-    """One round. Nodes are numbered as in the animation's `labels`, and a message's `state` is an index into STATES."""
+    """Holds one round. Nodes are numbered as in the animation's `labels`, and a message's `state` indexes STATES."""
 
     step: int
     round: int
@@ -58,7 +58,7 @@ class AnimationFrame:
 
 @dataclass(frozen=True)
 class Animation:
-    """`shown` says what the frames' values are, and `limits` is their usual range."""
+    """Holds the frames of an episode. `shown` says what their values are, and `limits` is their usual range."""
 
     labels: list[str]
     frames: list[AnimationFrame]
@@ -71,7 +71,7 @@ class Animation:
     def of(
         cls, result: RunFolder, most_frames: int, most_messages: int, episode: int | None = None
     ) -> "Animation | None":
-        """Frames are dropped evenly to fit. None if nothing was recorded."""
+        """Reads a recorded episode, and drops frames evenly to fit the limits. Gives None if nothing was recorded."""
         number, states, fates = canvas.first_recorded(result, episode)
         if not states:
             return None
@@ -117,7 +117,7 @@ def _positions(result: RunFolder, states: Table, fates: Table, nodes: np.ndarray
 
 
 def half_width(animation: Animation) -> float:
-    """Of a square that holds every frame, when it is centred on that frame."""
+    """Gives half the side of a square that holds each frame when it is centred on that frame."""
     return 0.55 * max(float(np.ptp(_corners(frame), axis=0).max()) for frame in animation.frames) or 1.0
 
 
@@ -132,7 +132,7 @@ def _corners(frame: AnimationFrame) -> np.ndarray:
 
 
 def replay_data(result: RunFolder) -> dict[str, Any] | None:
-    """The data of the report's replay. Positions are whole numbers up to GRID, in a view that follows the nodes."""
+    """Gives the data of the report's replay. Positions are whole numbers up to GRID, in a view that follows them."""
     animation = Animation.of(result, REPLAY_FRAMES, REPLAY_MESSAGES)
     if animation is None:
         return None

@@ -48,7 +48,7 @@ def canvas(columns: int = 1, size: tuple[float, float] = (7.5, 3.4), **options: 
 
 
 def first_recorded(result: RunFolder, episode: int | None = None) -> tuple[int, Table, Table]:
-    """This or the first recorded episode, with its states and fates. The states are empty if nothing was recorded."""
+    """Gives this or the first recorded episode, with its states and fates, which are empty if none was recorded."""
     states = result.record("states", episode)
     states = states if states and len(states["step"]) else {}
     episode = int(states["episode"].min()) if states else 0
@@ -57,7 +57,7 @@ def first_recorded(result: RunFolder, episode: int | None = None) -> tuple[int, 
 
 
 def among(fates: Table, nodes: np.ndarray) -> Table:
-    """The messages between the recorded `nodes`, whose ends are now places among those."""
+    """Keeps the messages between the recorded `nodes`, and numbers their ends by their places among those."""
     fates = taken(fates, np.isin(fates["sender"], nodes))
     return fates | {end: np.searchsorted(nodes, fates[end]) for end in ("sender", "receiver")}
 
@@ -67,12 +67,12 @@ def first_round(fates: Table, step: int) -> Table:
 
 
 def positions_of(result: RunFolder, nodes: np.ndarray, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
-    """[nodes, 2]: the graph's own, or else a layout of these links, whose ends are places among the `nodes`."""
+    """Gives the graph's own positions [nodes, 2], or else a layout of these links among the `nodes`."""
     return layout(len(nodes), sender, receiver) if result.positions is None else result.positions[nodes]
 
 
 def sampling(steps: np.ndarray) -> str:
-    """For the caption of a figure over the recorded `steps`, if they leave some out."""
+    """Gives a sentence for a figure's caption if the recorded `steps` leave some out, and else no text."""
     gap = int(np.diff(steps).max(initial=1))
     return f" The record has one step in {gap}; output.record.every sets that." if gap > 1 else ""
 
@@ -83,19 +83,19 @@ def draw_nodes(axes: Axes, positions: np.ndarray, colour: Any, size: float = 1.0
 
 
 def polylines(lines: np.ndarray) -> list[np.ndarray]:
-    """Many lines as a few with gaps, which matplotlib draws far faster."""
+    """Joins many lines into a few with gaps, which matplotlib draws far faster."""
     gapped = np.concatenate([lines, np.full((len(lines), 1, 2), np.nan)], 1)
     return [gapped[first : first + 500].reshape(-1, 2) for first in range(0, len(lines), 500)]
 
 
 def draw_lines(axes: Axes, lines: np.ndarray, nodes: int, **style: Any) -> Line2D:
-    """Draw [lines, points, 2], thinner the more nodes there are. Returns an entry for the legend."""
+    """Draws lines [lines, points, 2], thinner the more nodes there are. Returns an entry for the legend."""
     axes.add_collection(LineCollection(polylines(lines), linewidths=np.clip(8 / nodes**0.5, 0.12, 0.9), **style))
     return Line2D([], [], **style)
 
 
 def draw_messages(axes: Axes, positions: np.ndarray, fates: Table, nodes: int) -> dict[str, Line2D]:
-    """Each message as the half of its link that ends at the receiver. Returns the legend's entries.
+    """Draws each message as the half of its link that ends at the receiver. Returns the legend's entries.
 
     In a crowd those that were delivered would hide all else, and are left out.
     """

@@ -24,7 +24,7 @@ DILATION = "dilation ε"
 
 
 def figures(result: RunFolder) -> Plots:
-    """The figure of the claim that the run examined, if it examined one."""
+    """Draws the figure of the claim that the run examined, if it examined one."""
     if claim := result.summary.get("stability", {}).get("claim"):
         drawings = {"equivariance": equivariance, "tradeoff": tradeoff, "mixing": mixing, "movies": movies}
         yield from drawings[claim["kind"]](result)

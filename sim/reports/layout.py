@@ -10,7 +10,7 @@ PIVOTS = 24
 
 
 def layout(nodes: int, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
-    """[nodes, 2]. Each connected component gets a square by its size, and the squares are set in rows."""
+    """Gives positions [nodes, 2]. Each connected component gets a square by its size, and the squares stand in rows."""
     links = sparse.csr_array((np.ones(len(sender)), (receiver, sender)), shape=(nodes, nodes))
     count, component = csgraph.connected_components(links, directed=False)
     order = np.argsort(component, kind="stable")
@@ -36,7 +36,7 @@ def layout(nodes: int, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
 
 
 def _spread(links: sparse.csr_array) -> np.ndarray:
-    """A connected graph within [−1, 1]²: by its distances from a few nodes, and then by springs if it is small."""
+    """Places a connected graph in [−1, 1]² by its distances from a few nodes, and then by springs if it is small."""
     nodes = links.shape[0]
     random = np.random.default_rng(0)
     pivots = random.choice(nodes, min(nodes, PIVOTS), replace=False)

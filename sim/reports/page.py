@@ -47,7 +47,7 @@ def plots(result: RunFolder) -> Plots:
 
 
 def report_files(command: str, scenario: Scenario, folder: Path) -> list[str]:
-    """The files that the report of this command may write, so that a user's file in their way is found beforehand.
+    """Names the files that this command's report may write, so that a user's file in their way is found beforehand.
 
     A sweep's figures are named for its metrics, which are not known yet, so the folder's present figures stand in.
     """
@@ -73,7 +73,10 @@ def write_page(result: RunFolder, folder: Path) -> None:
 
 
 def render(folder: Path, summary: dict[str, Any], drawn: Plots, **parts: Any) -> None:
-    """With a table, of `cells` and a `note`, the figures are also saved as PDF, and the table as Markdown and LaTeX."""
+    """Writes report.html and its figures.
+
+    With a table, of `cells` and a `note`, it also saves the figures as PDF, and the table as Markdown and LaTeX.
+    """
     (folder / "figures").mkdir(exist_ok=True)
     figures = []
     for plot in drawn:

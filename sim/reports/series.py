@@ -68,7 +68,7 @@ def figures(result: RunFolder) -> Plots:
 
 
 def time_unit(seconds: float) -> tuple[float, str]:
-    """For an axis that spans so many seconds: its unit in seconds, and its label."""
+    """Chooses the unit of an axis that spans so many seconds. Gives the unit in seconds, and its label."""
     size, name = next(((size, name) for name, size in TIME_UNITS.items() if seconds >= 10 * size), (1, "s"))
     return size, f"time ({name})"
 

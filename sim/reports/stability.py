@@ -34,7 +34,7 @@ def table(result: RunFolder, name: str) -> pd.DataFrame:
 
 
 def draw_spectra(axes: Axes, nominal: Sequence[float], perturbed: Sequence[float]) -> None:
-    """Two rows of ticks along the foot of the axes."""
+    """Draws the two spectra as rows of ticks along the foot of the axes."""
     for values, height, colour, name in ((nominal, 0.075, "black", "S"), (perturbed, 0.025, ORANGE, "Ŝ")):
         where: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "label": f"eigenvalues of {name}"}
         axes.plot(values, np.full(len(values), height), "|", color=colour, markersize=8, **where)

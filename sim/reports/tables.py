@@ -14,7 +14,7 @@ LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": 
 
 
 def estimate(mean: float, margin: float, sign: str = "") -> str:
-    """With as many digits as the margin warrants."""
+    """Writes a mean and its margin, with as many digits as the margin warrants."""
     if math.isnan(mean):
         return ""
     if not margin > 1e-9 * abs(mean):
@@ -24,7 +24,7 @@ def estimate(mean: float, margin: float, sign: str = "") -> str:
 
 
 def sweep_cells(result: RunFolder) -> tuple[Cells, str]:
-    """The table, and a sentence that says how to read it."""
+    """Gives the cells of a sweep's table, and a sentence that says how to read it."""
     design = SweepDesign.of(result.summary["axes"])
     table = paired_table(result)
     headline, *others = metrics_of(result)

@@ -58,7 +58,7 @@ def holds_unfinished_work(folder: Path) -> bool:
 
 
 def unused(stem: Path, ending: str = "") -> Path:
-    """The first of stem-1, stem-2, ... that does not exist."""
+    """Gives the first of stem-1, stem-2, ... that does not exist."""
     return next(path for number in count(1) if not os.path.lexists(path := Path(f"{stem}-{number}{ending}")))
 
 
@@ -140,7 +140,7 @@ def _require_free(destination: Destination, writes: Iterable[str], reads: Iterab
 
 
 def _expanded(folder: Path, patterns: Iterable[str]) -> list[str]:
-    """Each name or pattern, followed by the names in the folder that it matches."""
+    """Gives each name or pattern, followed by the names in the folder that it matches."""
     names = []
     for pattern in patterns:
         names.append(pattern)
@@ -166,7 +166,7 @@ def _require_replaceable(folder: Path, names: Iterable[str], manifest: Manifest)
 
 
 def _publish(stage: Path, folder: Path, request: str | None) -> None:
-    """The summary goes first and comes last, so that an interruption leaves no folder that passes for a whole run."""
+    """Moves the new files into place. The summary is removed first and added last, so half a run never looks whole."""
     for checkpoint in stage.glob("checkpoint.*"):  # also one that was half written when its run was killed
         checkpoint.unlink()
     old = read_manifest(folder)

@@ -44,7 +44,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """The folder's manifest. A run folder that has none gets the files that its command writes, without stamps."""
+    """Reads the folder's manifest. A run folder without one gets the files that its command writes, without stamps."""
     try:
         return dict(json.loads((folder / MANIFEST).read_bytes())["files"])
     except (OSError, ValueError, LookupError, TypeError):
@@ -52,7 +52,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def replaceable(folder: Path, manifest: Manifest) -> set[str]:
-    """The files of the manifest that are still there, and are not known to have changed.
+    """Lists the files of the manifest that are still there, and are not known to have changed.
 
     A name that leads through a symbolic link, or out of the folder, is never one of them.
     """
@@ -72,7 +72,7 @@ def _stamp(path: Path) -> dict[str, Any]:
 
 
 def _old_files(folder: Path) -> list[str]:
-    """The files of a run that has no manifest, or nothing if the folder's summary is not one of ours."""
+    """Lists the files of a run that has no manifest, or nothing if the folder's summary is not one of ours."""
     try:
         summary = json.loads((folder / SUMMARY).read_bytes())
         patterns = _OLD_FILES[summary["command"]]

@@ -254,7 +254,7 @@ def require_memory(job: Job) -> None:
 
 
 def require_training_memory(job: Job, batch: int, steps: int) -> None:
-    """A gradient keeps every step of every episode of a batch."""
+    """Refuses a training that cannot fit, since a gradient keeps every step of every episode of a batch."""
     width = sum(
         parameter.shape[0] for parameter in job.program.parameters() if parameter.ndim == 2 and len(parameter) <= 4096
     )

@@ -17,7 +17,7 @@ TAKE_OWN_CODE = ("WorldSpec", "ControllerSpec", "LinkModel")
 
 
 def json_schema() -> dict[str, Any]:
-    """Pydantic's own, where each section that a `kind` chooses becomes a choice among its registry's."""
+    """Gives pydantic's schema, in which each section that a `kind` chooses becomes a choice among its registry's."""
     controllers = [CONTROLLERS, *(Registry("controller", WORLDS[kind].controllers) for kind in WORLDS.kinds)]
     families: dict[str, list[Registry]] = {
         "WorldSpec": [WORLDS],

@@ -147,6 +147,6 @@ class CheckedController(Controller):
 
 
 def controller_for(system: System, rows: Rows) -> Controller:
-    """A bundled GNN in a world of the user's own runs that world's sensing, so it is checked too."""
+    """Gives a controller that checks the calls if they run the user's code, such as a world's own sensing."""
     has_own_code = is_own(system.program) or (is_own(system.world) and system.program.acts)
     return (CheckedController if has_own_code else Controller)(system, rows)

@@ -84,7 +84,7 @@ def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reason
 
 
 def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[Sample, dict[str, Any]]:
-    """The sample of episode 0 whose actions moved most, and the open-loop bound on the frozen graph of each sample."""
+    """Gives the sample of episode 0 whose actions moved most, and the open-loop bound on each sample's frozen graph."""
     worst = None
     rows = {}
     for sample in samples(first_episode(job), math.ceil(job.world.steps / OPEN_LOOP_SAMPLES)):

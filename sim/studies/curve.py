@@ -29,7 +29,7 @@ Row = dict[str, float | None]
 
 
 def assess(episodes: Iterable[Sample], reasons: limits.Reasons) -> Row:
-    """Means over the episodes of a run of one pass."""
+    """Gives the measured change and its bounds, as means over the episodes of a run of one pass."""
     bounds = {"bound": limits.bound, "paper_bound": limits.paper_bound}
     rows = [
         {"measured": sample.change}
@@ -40,7 +40,9 @@ def assess(episodes: Iterable[Sample], reasons: limits.Reasons) -> Row:
 
 
 class Curve:
-    """A size multiplies every amount that the link models state, such as `p` or `epsilon`.
+    """Measures the change at several sizes of the perturbation.
+
+    A size multiplies every amount that the link models state, such as `p` or `epsilon`.
 
     A cut or a swapped graph states none. There, for one pass, size t stands for the shift S + t (Ŝ − S).
     """

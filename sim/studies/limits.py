@@ -18,7 +18,7 @@ Reasons = dict[str, str]
 
 
 def attempt(name: str, reasons: Reasons, work: Callable[[], float]) -> float | None:
-    """The value, or None with the reason entered under `name`."""
+    """Gives what `work` computes. If it does not apply, gives None and enters the reason under `name`."""
     try:
         value = work()
     except NotApplicable as refusal:
@@ -30,13 +30,13 @@ def attempt(name: str, reasons: Reasons, work: Callable[[], float]) -> float | N
 
 
 def mean(values: Iterable[float | None]) -> float | None:
-    """None if any is."""
+    """Gives the mean of the values, or None if any of them is None."""
     listed = list(values)
     return None if None in listed else float(np.mean(np.array(listed)))
 
 
 def not_filters(job: Job) -> str | None:
-    """Why the controller is not a feed-forward network of graph filters, if it is not."""
+    """Says why the controller is not a feed-forward network of graph filters, or gives None if it is one."""
     if not isinstance(job.program, Gnn):
         return "the controller is not a GNN"
     if any(layer.stateful for _, layer in job.program.network.stack):
@@ -49,7 +49,7 @@ def not_filters(job: Job) -> str | None:
 
 
 def not_one_pass(job: Job) -> str | None:
-    """Why a run's outputs are not those of one pass of graph filters, if they are not."""
+    """Says why a run's outputs are not those of one pass of graph filters, or gives None if they are."""
     if reason := not_filters(job):
         return reason
     if job.program.schedule == "delayed":
@@ -64,7 +64,7 @@ def hops(sample: Sample) -> sparse.csr_array | list[sparse.csr_array]:
 
 
 def pass_bound(sample: Sample) -> float:
-    """For one pass on the sample's graphs. What the sensing makes of the faults is the error in the input."""
+    """Bounds the change of one pass on the sample's graphs. A change in the sensing counts as an error in the input."""
     _require_shift_only(sample)
     x = sample.nominal.features
     error = float(np.linalg.norm(sample.perturbed.features - sample.nominal.features))
@@ -72,13 +72,13 @@ def pass_bound(sample: Sample) -> float:
 
 
 def pass_change(sample: Sample) -> float:
-    """What `pass_bound` bounds."""
+    """Measures the change of one pass on the sample's graphs, which is what `pass_bound` bounds."""
     nominal = gnn.forward(sample.network, sample.nominal.features, sample.shift)
     return float(np.linalg.norm(gnn.forward(sample.network, sample.perturbed.features, hops(sample)) - nominal))
 
 
 def bound(sample: Sample) -> float:
-    """For a run of one pass, in which a node that is down gives zeros."""
+    """Bounds the change in the outputs of a run of one pass, in which a node that is down gives zeros."""
     return math.hypot(pass_bound(sample), np.linalg.norm(sample.nominal.action[sample.down]))
 
 

@@ -22,7 +22,7 @@ RESPONSE_POINTS = 241
 
 
 def spectral(sample: Sample, folder: Path, reasons: Reasons) -> dict[str, Any]:
-    """Writes response.csv, and spectra.csv and error_matrix.npy where they can be had."""
+    """Analyses a sample by frequency. Writes response.csv, and if it can, spectra.csv and error_matrix.npy."""
     shifts = {"nominal": sample.shift, "perturbed": sample.perturbed.shifts[0]}
     spectra = {name: _eigenvalues(shift) for name, shift in shifts.items()}
     intervals = {name: _interval(shift, spectra[name]) for name, shift in shifts.items()}
@@ -48,7 +48,7 @@ def spectral(sample: Sample, folder: Path, reasons: Reasons) -> dict[str, Any]:
 
 
 def _eigenvalues(shift: sparse.csr_array) -> np.ndarray | None:
-    """Their real parts, in ascending order."""
+    """Gives the real parts of the eigenvalues in ascending order, or None if the shift is too large."""
     if is_symmetric(shift):
         return np.linalg.eigvalsh(shift.toarray()) if shift.shape[0] <= EIGEN_NODES else None
     return np.sort(np.linalg.eigvals(shift.toarray()).real) if shift.shape[0] <= DIRECTED_NODES else None

@@ -23,7 +23,7 @@ WEIGHTS = "weights.safetensors"
 
 
 def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
-    """Everything that can be found wrong before the training starts is found here."""
+    """Builds the job, the program to train and its trainer. It finds all that can be found wrong before training."""
     spec = scenario.train
     if spec is None:
         raise InputError(f"{scenario.source}: train: missing; `gnn-sim init flocking` writes a scenario that has one")

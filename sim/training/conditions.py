@@ -21,7 +21,7 @@ from sim.scenario.train import Ranged
 
 
 class Conditions:
-    """The episodes take turns at the stacks of `train.links`, and each draws its own values from their ranges."""
+    """Gives each episode its link faults. Episodes take turns at the stacks of `train.links`, and draw their ranges."""
 
     def __init__(self, scenario: Scenario, job: Job, stacks: list[list[Ranged]] | None) -> None:
         self.scenario = scenario

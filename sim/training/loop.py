@@ -42,7 +42,7 @@ class Trainer:
         self.best: Fields = {}
 
     def run(self, checkpoint: CheckpointFile, progress: Progress) -> None:
-        """Train to the end, and leave the best weights in the network."""
+        """Trains to the end, and leaves the best weights in the network."""
         if saved := checkpoint.load():
             self._resume(*saved)
         else:

@@ -30,7 +30,7 @@ class Optimizer:
             )
 
     def step(self, loss: Tensor, iteration: int) -> None:
-        """A gradient that is not finite is dropped."""
+        """Moves the weights along their gradient. A gradient that is not finite is dropped."""
         self.learner.zero_grad()
         loss.backward()
         if torch.nn.utils.clip_grad_norm_(self.learner.parameters(), self.spec.clip).isfinite():
@@ -40,7 +40,7 @@ class Optimizer:
                 optimizer.step()
 
     def state_dict(self) -> dict[str, Fields]:
-        """Each parameter's moments, under its optimizer's name and its number there."""
+        """Gives each parameter's moments, under its optimizer's name and its number there."""
         states = {name: optimizer.state_dict()["state"] for name, optimizer in self.optimizers.items()}
         return {f"{name}{number}": fields for name, state in states.items() for number, fields in state.items()}
 

@@ -21,7 +21,7 @@ class WorldSpec(Kinded):
     bundled_weights: ClassVar[str | None] = None  # what a `gnn` controller runs if it is given nothing
 
     def at_hand(self) -> bool:
-        """False while the world's data has yet to be downloaded. Until then `check` looks at the keys alone."""
+        """Says whether the world's data has been downloaded. Until it has, `check` looks at the keys alone."""
         return True
 
     def build(self, seed: int, episodes: int, inputs: int | None) -> World:
@@ -34,7 +34,7 @@ class WorldSpec(Kinded):
 
 
 class ControllerSpec(Kinded):
-    """`hold` and `wait` are the receiver's options, on the `delayed` and on the `rounds` schedule."""
+    """A controller's keys. `hold` and `wait` are the receiver's options, under `delayed` and under `rounds`."""
 
     hold: Steps = 0
     wait: Steps = 0
@@ -42,21 +42,21 @@ class ControllerSpec(Kinded):
     trainable: ClassVar[bool] = False
 
     def within(self, world: WorldSpec) -> Self:
-        """This section with the defaults that depend on the world."""
+        """Gives this section with the defaults that depend on the world."""
         return self
 
     def trained(self, program: Program, world: World, path: Path, recipe: dict[str, Any]) -> Self:
-        """Save the program's weights, and give the section that runs them from that folder."""
+        """Saves the program's weights, and gives the section that runs them from that folder."""
         raise NotImplementedError
 
     def inputs(self) -> int | None:
-        """The number of features that the controller insists on, if it does."""
+        """Gives the number of features that the controller insists on, or None if any will do."""
         return None
 
     def build(self, world: World) -> Program:
-        """Raises InputError."""
+        """Makes the controller for this world. Raises InputError."""
         raise NotImplementedError
 
     def filled(self, program: Program, world: World) -> Self:
-        """This section with the defaults that were only known once it was built."""
+        """Gives this section with the defaults that were only known once it was built."""
         return self

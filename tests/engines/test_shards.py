@@ -11,7 +11,7 @@ from tests.support import assert_same_run, flock_scenario, job_of, on_engine
 
 LATE = [{"kind": "loss", "p": 0.3}, {"kind": "delay", "jitter": 3}]
 SCENARIOS = {
-    "mail": flock_scenario({"kind": "gnn", "hold": 2}, LATE),
+    "delayed": flock_scenario({"kind": "gnn", "hold": 2}, LATE),
     "centre": {"world": {"kind": "sensor", "nodes": 9, "steps": 30}, "controller": "expert", "dtype": "float64"},
     "coupled": {"world": {"kind": "grid", "case": "case9", "steps": 30}, "links": LATE, "dtype": "float64"},
 }

@@ -15,7 +15,7 @@ LARGEST = 1e8
 
 
 def ring_starts(rows: Rows, speed: float) -> np.ndarray:
-    """[rows, 4]. Ring m = 1, 2, ... has radius 1.05 m and ⌊2πm⌋ places, filled from the inside."""
+    """Draws starts [rows, 4]. Ring m = 1, 2, ... has radius 1.05 m and ⌊2πm⌋ places, filled from the inside."""
     places = np.floor(2 * np.pi * np.arange(1, int(rows.node.max() ** 0.5) + 3))
     filled = places.cumsum()
     ring = np.searchsorted(filled, rows.node, side="right")
@@ -28,7 +28,7 @@ def ring_starts(rows: Rows, speed: float) -> np.ndarray:
 
 
 def read_starts(path: Path, episodes: int, nodes: int | None) -> np.ndarray:
-    """[episodes, nodes, 4] from an .npz file of `positions` and `velocities`, each [episodes, nodes, 2]."""
+    """Reads starts [episodes, nodes, 4] from an .npz of `positions` and `velocities`, each [episodes, nodes, 2]."""
     positions, velocities = _arrays(path)
     if positions.shape != velocities.shape or positions.ndim not in (2, 3) or positions.shape[-1] != 2:
         shapes = f"{list(positions.shape)} and {list(velocities.shape)}"
@@ -39,10 +39,14 @@ def read_starts(path: Path, episodes: int, nodes: int | None) -> np.ndarray:
     if not starts.shape[1] or nodes not in (None, starts.shape[1]):
         raise InputError(f"{path}: holds {starts.shape[1]} robots, and world.nodes is {nodes or 'at least 1'}")
     starts = starts[:episodes]
-    for episode, node, _ in np.argwhere(~(abs(starts) <= LARGEST))[:1]:
+    is_unusable = ~(abs(starts) <= LARGEST)
+    if is_unusable.any():
+        episode, node, _ = np.argwhere(is_unusable)[0]
         raise InputError(f"{path}: episode {episode}, node {node}: NaN, or a value beyond ±{LARGEST:.0e}")
     places = np.sort(starts[..., 0] + 1j * starts[..., 1], axis=1)
-    for episode, rank in np.argwhere(places[:, 1:] == places[:, :-1])[:1]:
+    is_repeated = places[:, 1:] == places[:, :-1]
+    if is_repeated.any():
+        episode, rank = np.argwhere(is_repeated)[0]
         place = places[episode, rank]
         raise InputError(f"{path}: episode {episode}: two robots start at ({place.real}, {place.imag})")
     return starts

@@ -78,7 +78,7 @@ class Flocking(World):
 
 @cache
 def _dynamics(dt: float, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-    """p ← p + v dt + u dt²/2 and v ← v + u dt, as [p, v] ← [p, v] · coast + u · push."""
+    """Gives the matrices in [p, v] ← [p, v] · coast + u · push, which is p ← p + v dt + u dt²/2 and v ← v + u dt."""
     with torch.inference_mode(False):  # training shares these
         coast, push = torch.tensor([[1, 0], [dt, 1]], dtype=dtype), torch.tensor([[dt**2 / 2, dt]], dtype=dtype)
         axes = torch.eye(2, dtype=dtype)
@@ -90,13 +90,13 @@ def build(spec: FlockingSpec, seed: int, episodes: int, inputs: int | None) -> F
 
 
 def proximity(trajectory: Trajectory) -> Tensor:
-    """Σ (1 − d/TOO_NEAR)² over the steps and the pairs at a distance d below TOO_NEAR, per robot."""
+    """Sums (1 − d/TOO_NEAR)² over the steps and the pairs at a distance d below TOO_NEAR, per robot."""
     positions = trajectory.states["state"][..., :2].flatten(0, 1)
     first, second = positions.flatten(0, 1)[torch.stack(pairs_in(positions, TOO_NEAR))]
     return (1 - (first - second).norm(dim=1) / TOO_NEAR).square().sum() / (2 * positions.shape[1])
 
 
 def unrest(trajectory: Trajectory) -> Tensor:
-    """The mean of ‖u‖² over an episode's last tenth. A flock that accelerates in step for ever has no cost."""
+    """Averages ‖u‖² over an episode's last tenth, since the cost does not see a flock that accelerates in step."""
     actions = trajectory.actions
     return actions[len(actions) * 9 // 10 :].square().sum(3).mean((0, 2)).sum()

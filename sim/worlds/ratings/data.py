@@ -26,14 +26,14 @@ MOST_MOVIES, MOST_CELLS = 5_000, 50_000_000  # the similarities are a dense matr
 
 @dataclass(frozen=True)
 class RatingTable:
-    """`stars` is [users, movies], with 0 where there is no rating. Both are in the order of their ids."""
+    """Holds `stars` [users, movies], with 0 where there is no rating. Both axes are in the order of their ids."""
 
     stars: np.ndarray
     movies: list[str]
 
 
 def read_ratings(spec: RatingsSpec) -> RatingTable:
-    """A row for each rating: user id, movie id, stars. Further columns are ignored."""
+    """Reads a file with a row for each rating: user id, movie id, stars. Further columns are ignored."""
     if not spec.at_hand():
         raise InputError(f"MovieLens-100k is not here yet; `gnn-sim stability movies` downloads it, or {_advice(spec)}")
     table = Table(spec.file, read_utf8(spec.file))
@@ -43,9 +43,13 @@ def read_ratings(spec: RatingsSpec) -> RatingTable:
         table.take_header()
     *ids, stars = table.read((), (0, 1, 2)).numbers.T
     for column, values in enumerate(ids):
-        for row in np.flatnonzero(values % 1)[:1]:
+        is_fraction = values % 1 != 0
+        if is_fraction.any():
+            row = int(is_fraction.argmax())
             raise table.error(row, column, f"an id is a whole number, not {values[row]:g}")
-    for row in np.flatnonzero((stars <= 0) | (stars > 100))[:1]:
+    is_out_of_range = (stars <= 0) | (stars > 100)
+    if is_out_of_range.any():
+        row = int(is_out_of_range.argmax())
         raise table.error(row, 2, f"a rating is above 0, which stands for none, and at most 100, not {stars[row]:g}")
     (users, user), (movies, movie) = (np.unique(values, return_inverse=True) for values in ids)
     if len(movies) > MOST_MOVIES or len(users) * len(movies) > MOST_CELLS:
@@ -53,14 +57,16 @@ def read_ratings(spec: RatingsSpec) -> RatingTable:
         raise error(spec.file, None, f"{len(users):,} users and {len(movies):,} movies; {limits}")
     dense = np.zeros((len(users), len(movies)))
     dense[user, movie] = stars
-    for row in np.flatnonzero(dense[user, movie] != stars)[:1]:
+    is_replaced = dense[user, movie] != stars
+    if is_replaced.any():
+        row = int(is_replaced.argmax())
         raise table.error(row, 2, "a later row gives this user another rating of this movie")
     note(spec.file, [f"{len(stars):,} ratings by {len(users):,} users of {len(movies):,} movies"])
     return RatingTable(dense, [f"{movie:.0f}" for movie in movies])
 
 
 def fetch(spec: RatingsSpec) -> None:
-    """Download the ratings, unless they are at hand. Nothing is kept that fails the checksum."""
+    """Downloads the ratings, unless they are at hand. Nothing is kept that fails the checksum."""
     if spec.at_hand():
         return
     try:

@@ -18,7 +18,7 @@ SPECTRUM = (-1.0, 1.0)  # every graph is divided by its largest eigenvalue
 def fit(
     recipe: Recipe, tasks: Sequence[tuple[Model, Ratings]], progress: Callable[[float], None] = lambda done: None
 ) -> list[Network]:
-    """A network for each model and split: the one with the least validation loss at the end of an epoch.
+    """Fits a network for each model and split, and keeps the one with the least validation loss after an epoch.
 
     Adam treats every weight alone, so a network does not depend on which others are fitted beside it.
     """
@@ -64,7 +64,7 @@ def fit(
 
 
 def predict(network: Network, heard: np.ndarray) -> np.ndarray:
-    """[users], from what the target `heard` [users, taps]."""
+    """Predicts each user's rating, [users], from what the target movie `heard`, [users, taps]."""
     values = torch.from_numpy(heard)
     with torch.no_grad():
         for _, layer in network.stack:
@@ -73,7 +73,7 @@ def predict(network: Network, heard: np.ndarray) -> np.ndarray:
 
 
 def _samples(groups: Sequence[tuple[Ratings, np.ndarray]], taps: int) -> tuple[Tensor, Tensor]:
-    """Inputs [tasks, users, taps] and ratings [tasks, users, 1]."""
+    """Gives the inputs [tasks, users, taps] and the ratings [tasks, users, 1] of these users."""
     inputs = np.array([world.heard(stars, world.graph.matrix, taps) for world, stars in groups])
     return torch.from_numpy(inputs), torch.from_numpy(np.array([stars[:, [world.target]] for world, stars in groups]))
 

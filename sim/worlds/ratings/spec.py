@@ -40,7 +40,7 @@ class RatingsSpec(WorldSpec):
 
     @property
     def file(self) -> Path:
-        """The ratings: in the user's folder, or where the download is kept."""
+        """The file of the ratings, which is in the user's folder or where the download is kept."""
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         return (self.folder or cache / "gnn-sim" / "ml-100k") / RATINGS
 

@@ -52,17 +52,17 @@ class Ratings(World):
         self.sensings = {"signal": OwnSignal(1)}
 
     def estimate(self, share: float) -> sparse.csr_array:
-        """The graph from this share of the training ratings. A smaller share takes a subset of a larger one's."""
+        """Estimates the graph from this share of the training ratings. A smaller share is a subset of a larger one."""
         kept = np.random.default_rng([self.seed, 1]).random(self.training.shape) < share
         overlap = max(3, round(self.spec.overlap * share**2))  # a user counts only if both ratings are kept
         return similarity_graph(self.training * kept, self.spec.neighbours, overlap)
 
     def signals(self, stars: np.ndarray) -> np.ndarray:
-        """[users, movies], what the nodes read of these users."""
+        """Gives what the nodes read of these users, [users, movies]."""
         return stars * (np.arange(self.nodes) != self.target)
 
     def heard(self, stars: np.ndarray, shift: sparse.csr_array, taps: int) -> np.ndarray:
-        """[users, taps], the target's entries of x, Sx, S²x, ...: all that one layer's prediction depends on."""
+        """Gives the target's entries of x, Sx, S²x, ..., [users, taps]. One layer's prediction depends on no more."""
         rows = [np.eye(1, self.nodes, self.target)[0]]
         for _ in range(taps - 1):
             rows.append(rows[-1] @ shift)
@@ -86,7 +86,7 @@ def build(spec: RatingsSpec, seed: int, episodes: int, inputs: int | None) -> Ra
 
 
 def similarity_graph(stars: np.ndarray, neighbours: int, overlap: int) -> sparse.csr_array:
-    """[movies, movies] from stars [users, movies], divided by its largest eigenvalue.
+    """Turns stars [users, movies] into the similarities [movies, movies], divided by their largest eigenvalue.
 
     A weight is the Pearson correlation over the users who rated both movies, if there are `overlap` of them. Each
     movie keeps its `neighbours` largest positive ones, and the result is averaged with its transpose.

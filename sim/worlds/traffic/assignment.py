@@ -61,7 +61,7 @@ def _saturation_flows(spec: TntpSpec, roads: Roads, trips: float) -> np.ndarray:
 
 
 class RouteFlows(NamedTuple):
-    """The trips that start on each road [roads], and that turn from one into another [roads, roads]."""
+    """Holds the trips that start on each road [roads], and those that turn from one into another [roads, roads]."""
 
     starting: np.ndarray
     turning: sparse.csr_array
@@ -83,7 +83,7 @@ class Navigator:
         self.size = roads.nodes + roads.first_through
 
         def leaving(node: np.ndarray) -> np.ndarray:
-            """A zone that no route may pass is split in two, and its roads leave from the copy."""
+            """Gives the node that roads leave from. A zone that no route may pass is split, and they leave a copy."""
             return np.where(node < roads.first_through, node + roads.nodes, node)
 
         self.ends = leaving(roads.tail), roads.head
@@ -96,7 +96,9 @@ class Navigator:
     def __call__(self, times: np.ndarray) -> RouteFlows:
         graph = sparse.csr_array((times + 1e-9, self.ends), shape=(self.size,) * 2)
         _, before = csgraph.dijkstra(graph, indices=self.origins, return_predecessors=True)
-        for k in np.flatnonzero(before[self.origin, self.trips.col] < 0)[:1]:
+        has_no_route = before[self.origin, self.trips.col] < 0
+        if has_no_route.any():
+            k = has_no_route.argmax()
             ends = f"from node {self.trips.row[k] + 1} to node {self.trips.col[k] + 1}"
             raise error(self.path, None, f"there are trips {ends}, and no route")
         # An entry for each node of each origin's tree. Trips flow from the leaves toward the root.
@@ -116,7 +118,7 @@ class Navigator:
 
 
 def equilibrium(roads: Roads, route: Navigator) -> RouteFlows:
-    """The conjugate Frank–Wolfe method, until the trips could save only the share GAP of their time."""
+    """Routes the trips by conjugate Frank–Wolfe steps, until they could save only the share GAP of their time."""
 
     def times(flow: np.ndarray) -> np.ndarray:
         return roads.time * (1 + roads.b * (flow.clip(min=0) / roads.capacity) ** roads.power)

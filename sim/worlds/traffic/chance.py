@@ -11,7 +11,7 @@ WAVE_SECONDS = 900.0
 
 
 def demand(rows: Rows, legs: int, seconds: float, variation: float) -> np.ndarray:
-    """[rows, legs], the demand on each approach over its mean: 1 + variation · (city + road + sin(2πt/WAVE + φ)).
+    """Gives each approach's demand over its mean, [rows, legs]: 1 + variation · (city + road + sin(2πt/WAVE + φ)).
 
     `city` is drawn from ±1 for each episode, and `road` and φ for each approach in it.
     """
@@ -23,12 +23,12 @@ def demand(rows: Rows, legs: int, seconds: float, variation: float) -> np.ndarra
 
 
 def poisson(rows: Rows, step: int, means: np.ndarray) -> np.ndarray:
-    """Whole numbers with these `means` [rows, legs]."""
+    """Draws whole numbers from Poisson distributions with these `means` [rows, legs]."""
     return _quantiles(means.ravel(), rows.uniform(WORLD - 3, means.shape[1], step).ravel()).reshape(means.shape)
 
 
 def scattered(rows: Rows, step: int, turns: np.ndarray, saturation: np.ndarray) -> np.ndarray:
-    """This step's turning shares, about their means `turns` [rows, approach, exit].
+    """Draws this step's turning shares, about their means `turns` [rows, approach, exit].
 
     A part 1/√n of an approach's vehicles takes one exit, drawn by the shares, where n is its `saturation`
     [rows, approach]. That gives n vehicles the mean and the variance that they would have if each chose alone.

@@ -16,9 +16,10 @@ MAX_CELLS = 50_000_000
 
 
 def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
-    """The fixed readings of `agents.intersection.legs`, [nodes, legs, ...], in vehicles and steps. Also, by approach:
+    """Gives the fixed readings of `agents.intersection.legs`, [nodes, legs, ...], in vehicles and steps, and also:
 
-    starting  the trips that begin on it          through  the share of its vehicles that go on past its stop line
+    starting  the trips that begin on each approach
+    through   the share of its vehicles that go on past its stop line
 
     With a `load`, all traffic is scaled until the busiest intersection needs that share of the time as green.
     """
@@ -83,7 +84,7 @@ def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def _phases(moves: np.ndarray, alone: np.ndarray) -> list[int]:
-    """The phase of each approach, or −1 if nothing crosses from it, given the flows [approach, exit].
+    """Gives the phase of each approach from the flows [approach, exit], or −1 if nothing crosses from it.
 
     The two legs between which most traffic passes are one street, and share a phase; then the next two, and so on.
     """
@@ -97,7 +98,7 @@ def _phases(moves: np.ndarray, alone: np.ndarray) -> list[int]:
 
 
 def _distances(neighbour: np.ndarray, travel: np.ndarray) -> np.ndarray:
-    """[nodes, 1], the steps from the first intersection to each, or 0 where there is no way."""
+    """Gives the steps from the first intersection to each, [nodes, 1], or 0 where there is no way."""
     node, leg = np.nonzero((neighbour >= 0) & (travel > 0))
     roads = sparse.csr_array((travel[node, leg], (neighbour[node, leg], node)), shape=(len(neighbour),) * 2)
     return np.nan_to_num(csgraph.dijkstra(roads, indices=0), posinf=0)[:, None]

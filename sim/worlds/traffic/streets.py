@@ -14,7 +14,7 @@ HEADINGS = np.array([[0, 1], [0, -1], [1, 0], [-1, 0]])  # in rows and columns: 
 
 
 def grid_city(spec: StreetsSpec, seed: int) -> City:
-    """Each street draws its lanes, its traffic each way, and the metres to the street before it.
+    """Generates a city. Each street draws its lanes, its traffic each way, and the metres to the street before it.
 
     Where two streets cross, the share `turning` of the quieter one's vehicles turn, half each way, and as many
     turn into it. So a street's mean flow is the same all along. Traffic is in proportion only: `load` sets its size.

@@ -96,7 +96,7 @@ class Traffic(World):
         queue, waiting = state["queue"] + arriving, state["waiting"] + began
 
         def across(by_leg: Tensor) -> Tensor:
-            """From each approach to the exit that is the same road, or back."""
+            """Moves values from each approach to the neighbour's exit that is the same road, and the other way."""
             return by_leg.flatten().index_select(0, fixed["across"]).view_as(by_leg) * fixed["inside"]
 
         # Those that want a road share its room in proportion, and an approach stops with its most blocked exit.
@@ -160,7 +160,7 @@ class Traffic(World):
         return {"far_stretches": stretches, "far": self.far.vehicles(stretches, by_approach)}
 
     def _drawn(self, rows: Rows, step: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-        """The trips that begin in this step [rows, legs], and its turning shares [rows, approach, exit]."""
+        """Draws the trips that begin in this step [rows, legs], and its turning shares [rows, approach, exit]."""
         exact = self._fixed(rows, torch.float64)
         began = exact["starting"].numpy() * chance.demand(rows, self.legs, step * self.dt, self.variation)
         turns = exact["turns"].numpy().reshape(-1, self.legs, self.legs)
@@ -170,7 +170,7 @@ class Traffic(World):
         return torch.from_numpy(began).to(dtype), torch.from_numpy(turns).to(dtype)
 
     def _fixed(self, rows: Rows, dtype: torch.dtype) -> Fields:
-        """The layout, a row for each of `rows`, which are whole cities."""
+        """Gives the layout with a row for each of `rows`, which are whole cities."""
         if ("layout", dtype) not in rows.memo:
             fixed = {name: values[rows.node].reshape(len(rows), -1) for name, values in self.layout.items()}
             inside = fixed["neighbour"] >= 0
@@ -198,7 +198,7 @@ def build(spec: TrafficSpec, seed: int, episodes: int, inputs: int | None) -> Tr
 
 
 def switched(order: Tensor, age: Tensor, action: Tensor, timing: Timing) -> tuple[Tensor, Tensor]:
-    """The phase of this step and its age, each [rows, 1].
+    """Gives the phase that is green in this step, and its age, each [rows, 1].
 
     A signal that gets no action, all zeros, gives each phase FALLBACK_SECONDS of green in turn.
     """
@@ -212,7 +212,10 @@ def switched(order: Tensor, age: Tensor, action: Tensor, timing: Timing) -> tupl
 
 
 def ordered(phase: Tensor, queue: Tensor, member: Tensor) -> Tensor:
-    """[rows, PHASES]: `phase`, the others by their longest queue, and then −1. `member` is [rows, PHASES, legs]."""
+    """Orders each row's phases: `phase` first, the others by their longest queue, and then −1.
+
+    `member` [rows, PHASES, legs] says which approaches each phase serves.
+    """
     longest = queue[:, None].masked_fill(~member, -1).amax(2).scatter(1, phase.long(), torch.inf)
     longest, order = longest.sort(dim=1, descending=True, stable=True)
     return order.masked_fill(longest < 0, -1).to(queue.dtype)
