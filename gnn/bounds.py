@@ -138,7 +138,8 @@ def _in_chebyshev(count: int, interval: Interval) -> np.ndarray:
 
     The result is the A [count, count] with λ^m = Σ_p A_mp T_p((2λ − a − b)/(b − a)).
     """
-    frequency, power = Chebyshev([sum(interval) / 2, (interval[1] - interval[0]) / 2]), Chebyshev([1.0])
+    frequency = Chebyshev([sum(interval) / 2, (interval[1] - interval[0]) / 2])
+    power = Chebyshev([1.0])
     table = np.zeros((count, count))
     for row in table:
         row[: len(power.coef)] = power.coef

@@ -58,7 +58,8 @@ class MaxPressure(Program):
         self, timing: Timing, min_green: float, hysteresis: float, loyalty: float, lookahead: float, downstream: float
     ) -> None:
         super().__init__()
-        self.least, self.hysteresis = timing.lost + min_green / timing.dt, hysteresis / timing.dt
+        self.least = timing.lost + min_green / timing.dt
+        self.hysteresis = hysteresis / timing.dt
         self.loyalty = loyalty
         self.downstream = downstream
         self.lookahead = lookahead / timing.dt

@@ -43,7 +43,8 @@ class TrafficExpert(Program):
 
     def _costs(self, city: np.ndarray) -> np.ndarray:
         """Gives each phase's cost [nodes, PHASES] from one episode's readings. It is infinite for a forbidden phase."""
-        layout, (nodes, width) = self.layout, self.layout["flow"].shape
+        layout = self.layout
+        nodes, width = self.layout["flow"].shape
         queue, near, sent, phase, age = np.split(city, np.cumsum([width, width, width * FORECAST, 1]), axis=1)
         on_its_way = (layout["travel"][:, :, None] - np.arange(planner.HORIZON)).clip(0, 1)
         due = layout["flow"][:, :, None] * on_its_way

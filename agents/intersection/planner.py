@@ -158,7 +158,8 @@ def plan(
     room = np.full((nodes, legs, HORIZON), np.inf)
     for t in range(HORIZON):
         departures[:, :, t] = flow
-    outlook, tried = np.empty((3, legs, HORIZON)), np.empty((legs, HORIZON))
+    outlook = np.empty((3, legs, HORIZON))
+    tried = np.empty((legs, HORIZON))
     arrivals = outlook[0]
     limits = outlook[1]
     prices = outlook[2]

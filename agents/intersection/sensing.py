@@ -41,7 +41,8 @@ class LegSensing(Sensing):
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         assert inbox is not None
         told, heard, age = legs.from_neighbours(readings, inbox, "legs")
-        unit, flow = legs.mean_saturation(readings)[:, :, None], readings["flow"][:, :, None]
+        unit = legs.mean_saturation(readings)[:, :, None]
+        flow = readings["flow"][:, :, None]
         counted = (readings["travel"][:, :, None] - torch.arange(AHEAD)).clamp(0, 1)  # the rest have yet to set out
         surprise = legs.brought_forward(told[..., :AHEAD] - counted * flow * heard, age)[..., 1:]
         queue = readings["queue"] + readings["waiting"]

@@ -21,7 +21,8 @@ class Messages(Layer):
         super().__init__(inputs, outputs, 1, channels=channels, reduce=reduce, activation=activation)
         self.reduce = reduce
         self.activation = ACTIVATIONS[activation]
-        self.theirs, self.own = nn.Linear(inputs, channels, bias=False), nn.Linear(inputs, channels)
+        self.theirs = nn.Linear(inputs, channels, bias=False)
+        self.own = nn.Linear(inputs, channels)
         self.dense = nn.Linear(inputs + channels, outputs)
 
     def spread(self, inbox: Inbox, field: str, own: Tensor, node: Tensor, first_hop: int) -> Tensor:

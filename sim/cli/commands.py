@@ -148,7 +148,8 @@ def list_() -> None:
     tables = {
         "Scenarios": {name: yaml_text.parse(path.read_text("utf-8"), name)["description"] for name, path in examples}
     }
-    tables["Worlds"], tables["Controllers"] = _purposes(WORLDS), _purposes(CONTROLLERS)
+    tables["Worlds"] = _purposes(WORLDS)
+    tables["Controllers"] = _purposes(CONTROLLERS)
     for world in WORLDS.kinds:
         own = _purposes(Registry("controller", WORLDS[world].controllers))
         tables["Controllers"] |= {f"{kind} ({world})": purpose for kind, purpose in own.items()}
@@ -169,7 +170,8 @@ def init(
     out: Annotated[Path | None, Option(metavar="FILE", help="By default NAME.yaml.")] = None,
 ) -> None:
     """Write a commented scenario to edit, and a JSON Schema beside it that gives editors completion."""
-    examples, path = bundled.examples(), out or Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
+    examples = bundled.examples()
+    path = out or Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
     example = examples.get(Path(name).stem, examples["flocking"])
     inputs = {
         file: path.with_name(file.name)

@@ -70,7 +70,8 @@ class Detectors:
         self.spec = spec
         self.shift = gnn.Shift("laplacian", scale)
         self.spectrum = self.fourier.frequencies / scale
-        self.pair, self.vectors = self.spectrum[chosen], self.fourier.basis.T[chosen]
+        self.pair = self.spectrum[chosen]
+        self.vectors = self.fourier.basis.T[chosen]
         self.interval = (0.0, 1 + spec.reach)
         if np.ptp(self.pair) < 1e-9:
             raise InputError("wanted, unwanted: these two frequencies are equal, so no filter can tell them apart")

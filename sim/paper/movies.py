@@ -56,7 +56,8 @@ def experiment(spec: Movies, scenario: Scenario, progress: Progress) -> tuple[pd
             constants[model] = float(network_lipschitz([layer.taps.detach() for layer in filters(network)], SPECTRUM))
             if split < spec.distributed:
                 errors.append(float(abs(_on_engine(scenario, world, network, graphs, progress) - guesses[model]).max()))
-        guesses["halved"], constants["halved"] = (guesses["gnn"] + guesses["mean"]) / 2, constants["gnn"] / 2
+        guesses["halved"] = (guesses["gnn"] + guesses["mean"]) / 2
+        constants["halved"] = constants["gnn"] / 2
         for name, predicted in guesses.items():
             rmse, moved = (np.sqrt(np.square(predicted - other).mean(1)) for other in (ratings, predicted[0]))
             columns = {"split": split, "model": name, "share": shares, "rmse": rmse, "moved": moved}

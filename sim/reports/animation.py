@@ -236,7 +236,8 @@ def _drawn(figure: Figure, animation: Animation, progress: Progress) -> Iterator
         x, y = centre(frame)
         places = frame.positions
         for code, collection in lines.items():
-            sender, receiver = places[frame.sender[frame.state == code]], places[frame.receiver[frame.state == code]]
+            sender = places[frame.sender[frame.state == code]]
+            receiver = places[frame.receiver[frame.state == code]]
             collection.set_segments(canvas.polylines(np.stack([(sender + receiver) / 2, receiver], 1)))
         for code, mark in marks.items():
             mark.set_data(*places[frame.outage == code].T)

@@ -104,7 +104,8 @@ def movies(result: RunFolder) -> Plots:
 
 
 def _draw_response(axes: Axes, result: RunFolder, designs: pd.DataFrame, design: str, label: str) -> None:
-    constant, (_, colour, style) = result.summary["stability"]["claim"]["found"][design]["C"], DESIGNS[design]
+    constant = result.summary["stability"]["claim"]["found"][design]["C"]
+    _, colour, style = DESIGNS[design]
     axes.plot(designs[design], style[1:], color=colour, label=f"{label}, C = {constant:.2g}")
 
 

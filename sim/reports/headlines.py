@@ -11,19 +11,39 @@ MEANINGS = {
     "relative_distance": "‖E‖, for Ŝ = S + EᵀS + SE",
 }
 NAMED_LINKS = 3
+NAMED_FAILURES = 20
+
+Headlines = Iterator[tuple[str, str]]
 
 
-def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def headlines(summary: dict[str, Any]) -> Headlines:
+    """Gives each line as a label and a text."""
     if summary["command"] == "sweep":
-        axes = " × ".join(f"{len(labels):,} {key}" for key, labels in summary["axes"].items())
-        yield "sweep", f"{_counted(summary['combinations'], 'combination')}: {axes}"
-        yield from (("failed", "{combination}: {error}".format(**failure)) for failure in summary["failed"][:20])
+        yield from _sweep(summary)
         return
-    if "agrees" in summary.get("comparison", {}):  # a folder of the first release has no verdict
-        yield "verdict", _verdict(summary["comparison"])
-    graph = summary["graph"]
-    messages = summary["messages"]
+    comparison = summary.get("comparison", {})
+    if "agrees" in comparison:  # a folder of the first release has no verdict
+        yield "verdict", _verdict(comparison)
+    yield from _what_ran(summary)
+    yield from _metrics(summary)
+    if comparison:
+        yield from _comparison(comparison)
+    if stability := summary.get("stability"):
+        yield from _stability(stability)
+    yield from _messages(summary)
     timing = summary["timing"]
+    yield "global information", "; ".join(summary["global_information"]) or "none"
+    yield "time", f"{timing['simulate_s']:.2f} s simulating, {timing['startup_s']:.2f} s starting"
+
+
+def _sweep(summary: dict[str, Any]) -> Headlines:
+    axes = " × ".join(f"{len(labels):,} {key}" for key, labels in summary["axes"].items())
+    yield "sweep", f"{_counted(summary['combinations'], 'combination')}: {axes}"
+    for failure in summary["failed"][:NAMED_FAILURES]:
+        yield "failed", f"{failure['combination']}: {failure['error']}"
+
+
+def _what_ran(summary: dict[str, Any]) -> Headlines:
     actors = f" with {_counted(summary['actors'], 'actor')}" if summary["actors"] else ""
     yield "run", f"{summary['controller']} in the {summary['world']} world, on {summary['engine']}{actors}"
     for line in summary.get("files_read", ()):  # a folder of the first release has none
@@ -31,24 +51,31 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if training := summary.get("training"):
         kept = f"kept iteration {training['best_iteration']:,}, of validation {training['validation']:.4g}"
         yield "training", f"{training['method']} for {training['seconds']:,.0f} s; {kept}"
-    size = [_counted(graph["nodes"], "node"), _counted(graph["links"], "link")]
+    size = [_counted(summary["graph"]["nodes"], "node"), _counted(summary["graph"]["links"], "link")]
     length = [_counted(summary["episodes"], "episode"), _counted(summary["rounds"], "round")]
     yield "size", f"{', '.join(size)}; {' of '.join(length)}"
+
+
+def _metrics(summary: dict[str, Any]) -> Headlines:
     for name, value in summary["metrics"].items():
         expert = summary.get("expert", {}).get(name)
         yield name, f"{value:<10.4g}" + ("" if expert is None else f"expert {expert:.4g}")
     if "no_expert" in summary:
         yield "expert", f"not run: {summary['no_expert']}"
-    if comparison := summary.get("comparison"):
-        for name, label in COSTS.items():
-            if name in comparison.get("cost", {}):
-                yield label, f"{comparison['cost'][name]:.4g}"
-        yield "max_abs_error", f"{comparison['max_abs_error']:<10.2g}against central on the same links"
-        if comparison.get("closed_form_error") is not None:
-            yield "closed_form_error", f"{comparison['closed_form_error']:<10.2g}against Σ SᵏXHₖ on whole matrices"
-        yield "deviation", f"{comparison['deviation']:<10.4g}against central on perfect links"
-    if stability := summary.get("stability"):
-        yield from _stability(stability)
+
+
+def _comparison(comparison: dict[str, Any]) -> Headlines:
+    for name, label in COSTS.items():
+        if name in comparison.get("cost", {}):
+            yield label, f"{comparison['cost'][name]:.4g}"
+    yield "max_abs_error", f"{comparison['max_abs_error']:<10.2g}against central on the same links"
+    if comparison.get("closed_form_error") is not None:
+        yield "closed_form_error", f"{comparison['closed_form_error']:<10.2g}against Σ SᵏXHₖ on whole matrices"
+    yield "deviation", f"{comparison['deviation']:<10.4g}against central on perfect links"
+
+
+def _messages(summary: dict[str, Any]) -> Headlines:
+    messages = summary["messages"]
     sent = max(1, messages["sent"])
     missed = [fate for fate in ("lost", "late", "in_flight") if messages[fate]]
     fates = [f"{messages[fate] / sent:.1%} {fate.replace('_', ' ')}" for fate in missed]
@@ -58,8 +85,6 @@ def headlines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if summary["actors"] > 1:
         restarts = f"; {_counted(summary['restarts'], 'restart')} after an actor died" if summary["restarts"] else ""
         yield "actors", f"{summary['crossing_share']:.1%} of the messages crossed between them{restarts}"
-    yield "global information", "; ".join(summary["global_information"]) or "none"
-    yield "time", f"{timing['simulate_s']:.2f} s simulating, {timing['startup_s']:.2f} s starting"
 
 
 def _verdict(comparison: dict[str, Any]) -> str:
@@ -76,7 +101,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _stability(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _stability(found: dict[str, Any]) -> Headlines:
     for name, meaning in MEANINGS.items():
         yield name, f"none: {found['reasons'][name]}" if found[name] is None else f"{found[name]:<10.4g}{meaning}"
     if loop := found.get("open_loop"):

@@ -1,6 +1,7 @@
 """The figures that every world has: cost, error and message fates over time."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from sim.reports.canvas import BLUE, FATE_COLOURS, GREEN, ORANGE, PURPLE, Plot, Plots, canvas
@@ -16,55 +17,76 @@ TIME_UNITS = {"days": 86_400, "h": 3_600, "min": 60}
 
 
 def figures(result: RunFolder) -> Plots:
+    """Draws each figure for which the run has data."""
     if result.has("training"):
-        history = result.table("training")
-        if history["validation"].iloc[0] > 3 * history["validation"].iloc[1:].max():
-            history = history.iloc[1:]  # the untrained network would flatten the rest
-        figure, (axes,) = canvas()
-        axes.plot(history["loss"], "--", color=ORANGE, label="training loss")
-        axes.plot(history["validation"], color=BLUE, label="validation")
-        axes.plot(history["validation_cost"], ":", color=GREEN, label="validation, cost alone")
-        axes.plot(history["validation"].nsmallest(1), "o", color="black", label="kept")
-        finish(axes, "objective", "iteration", logarithmic=True)
-        yield Plot("training", "Training. The other figures show the kept network on the test episodes.", figure)
-    beside = result.table("comparison") if result.has("comparison") else result.steps[[]]
+        yield _training(result.table("training"))
     steps = result.steps
-    dt = result.summary["dt"]
-    seconds, across = time_unit(len(steps) * dt)
-    time = steps.index * dt / seconds
     if len(steps) == 1:
         return
+    if result.has("comparison"):
+        steps = steps.join(result.table("comparison"))
+    dt = result.summary["dt"]
+    seconds, across = time_unit(len(steps) * dt)
+    steps = steps.set_axis(steps.index * dt / seconds).rename_axis(across)
     if "cost" in steps:
-        figure, (axes,) = canvas()
-        axes.plot(time, steps["cost"], color=BLUE, linewidth=2, label=legend_label(result.summary["controller"]))
-        for column, (label, colour, style) in CURVES.items():
-            if column in beside:
-                axes.plot(time, beside[column], color=colour, linestyle=style, label=label)
-        unit = result.summary["units"].get("cost")
-        finish(axes, f"cost of a step ({unit})" if unit else "cost of a step", across, logarithmic=True)
-        yield Plot("cost", "The cost of each step, as a mean over the episodes.", figure)
-    if "max_abs_error" in beside:
-        figure, (axes,) = canvas()
-        axes.plot(time, beside["max_abs_deviation"], "--", color=GREEN, label="against central on perfect links")
-        exact = "" if beside["max_abs_error"].any() else " (exactly 0)"
-        axes.plot(time, beside["max_abs_error"], color=BLUE, label=f"against central on the same links{exact}")
-        finish(axes, "largest difference in an action", across, logarithmic=True)
-        caption = "The distributed actions against the centralized computation on the same readings."
-        yield Plot("error", f"{caption} On the same links only rounding may show.", figure)
+        yield _cost(steps, result.summary["controller"], result.summary["units"].get("cost"))
+    if "max_abs_error" in steps:
+        yield _error(steps)
     if steps["sent"].any():
-        figure, (axes,) = canvas(size=(7.5, 2.6))
-        fates = [fate for fate in FATE_COLOURS if steps[fate].any()]
-        counts = steps[fates].T / result.summary["episodes"]
-        colours = [FATE_COLOURS[fate] for fate in fates]
-        axes.stackplot(time, counts, colors=colours, labels=[fate.replace("_", " ") for fate in fates], step="post")
-        finish(axes, "messages a step", across)
-        yield Plot("messages", "What became of the messages sent in each step of an episode.", figure)
+        yield _messages(steps, result.summary["episodes"])
     if "components" in steps:
-        figure, (axes,) = canvas(size=(7.5, 2.6))
-        axes.step(time, steps["components"], where="post", color=PURPLE, label="mean of the episodes")
-        axes.set_ylim(bottom=0)
-        finish(axes, "connected components", across)
-        yield Plot("components", "The groups that each step's delivered messages join the nodes into.", figure)
+        yield _components(steps)
+
+
+def _training(history: pd.DataFrame) -> Plot:
+    if history["validation"].iloc[0] > 3 * history["validation"].iloc[1:].max():
+        history = history.iloc[1:]  # the untrained network would flatten the rest
+    figure, (axes,) = canvas()
+    axes.plot(history["loss"], "--", color=ORANGE, label="training loss")
+    axes.plot(history["validation"], color=BLUE, label="validation")
+    axes.plot(history["validation_cost"], ":", color=GREEN, label="validation, cost alone")
+    axes.plot(history["validation"].nsmallest(1), "o", color="black", label="kept")
+    finish(axes, "objective", "iteration", logarithmic=True)
+    return Plot("training", "Training. The other figures show the kept network on the test episodes.", figure)
+
+
+def _cost(steps: pd.DataFrame, controller: str, unit: str | None) -> Plot:
+    """Draws the cost of each step. Here and below, `steps` is indexed by time, under the label of that axis."""
+    figure, (axes,) = canvas()
+    axes.plot(steps["cost"], color=BLUE, linewidth=2, label=legend_label(controller))
+    for column, (label, colour, style) in CURVES.items():
+        if column in steps:
+            axes.plot(steps[column], color=colour, linestyle=style, label=label)
+    finish(axes, f"cost of a step ({unit})" if unit else "cost of a step", steps.index.name, logarithmic=True)
+    return Plot("cost", "The cost of each step, as a mean over the episodes.", figure)
+
+
+def _error(steps: pd.DataFrame) -> Plot:
+    figure, (axes,) = canvas()
+    axes.plot(steps["max_abs_deviation"], "--", color=GREEN, label="against central on perfect links")
+    exact = "" if steps["max_abs_error"].any() else " (exactly 0)"
+    axes.plot(steps["max_abs_error"], color=BLUE, label=f"against central on the same links{exact}")
+    finish(axes, "largest difference in an action", steps.index.name, logarithmic=True)
+    caption = "The distributed actions against the centralized computation on the same readings."
+    return Plot("error", f"{caption} On the same links only rounding may show.", figure)
+
+
+def _messages(steps: pd.DataFrame, episodes: int) -> Plot:
+    figure, (axes,) = canvas(size=(7.5, 2.6))
+    fates = [fate for fate in FATE_COLOURS if steps[fate].any()]
+    colours = [FATE_COLOURS[fate] for fate in fates]
+    labels = [fate.replace("_", " ") for fate in fates]
+    axes.stackplot(steps.index, steps[fates].T / episodes, colors=colours, labels=labels, step="post")
+    finish(axes, "messages a step", steps.index.name)
+    return Plot("messages", "What became of the messages sent in each step of an episode.", figure)
+
+
+def _components(steps: pd.DataFrame) -> Plot:
+    figure, (axes,) = canvas(size=(7.5, 2.6))
+    axes.step(steps.index, steps["components"], where="post", color=PURPLE, label="mean of the episodes")
+    axes.set_ylim(bottom=0)
+    finish(axes, "connected components", steps.index.name)
+    return Plot("components", "The groups that each step's delivered messages join the nodes into.", figure)
 
 
 def time_unit(seconds: float) -> tuple[float, str]:

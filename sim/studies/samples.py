@@ -80,7 +80,8 @@ def first_episode(job: Job) -> Job:
 
 def _samples_of_step(job: Job, nominal: StepLog, perturbed: StepLog) -> Iterator[Sample]:
     assert isinstance(job.program, Gnn)
-    step, links = nominal.state.step, nominal.in_range.links
+    step = nominal.state.step
+    links = nominal.in_range.links
     rows = len(links.receivers)
     starts, _, sender = links.on_host()
     adjacency = sparse.csr_array((links.weights().numpy(), sender, starts), shape=(rows, rows))

@@ -58,7 +58,8 @@ class FaultsByEpisode(Faults):
 
     def decide(self, links: LinkSet, step: int, round: int, rounds_are_steps: bool) -> Post:
         post = Post(links, step, round)
-        lost, delay = np.zeros(len(links), bool), np.zeros(len(links), np.int32)
+        lost = np.zeros(len(links), bool)
+        delay = np.zeros(len(links), np.int32)
         for faults, span, part in self._parts(links):
             own = faults.decide(part, step, round, rounds_are_steps)
             if own.lost is not None:

@@ -30,7 +30,8 @@ def make_learner(scenario: Scenario, spec: TrainSpec, world: World) -> Program:
         return controller.build(world)
     layers: list[Layer] = []
     sensing = world.sensing(controller.sensing)
-    inputs, graph = sensing.features, world.graph and world.graph.matrix
+    inputs = sensing.features
+    graph = world.graph and world.graph.matrix
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(scenario.seed)
         for number, layer in enumerate(spec.layers):

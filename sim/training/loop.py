@@ -77,7 +77,8 @@ class Trainer:
 
     def _resume(self, tables: dict[str, Table], facts: dict[str, Any]) -> None:
         groups = {group: {name: torch.from_numpy(a) for name, a in table.items()} for group, table in tables.items()}
-        self.history, self.best = facts["history"], groups["best"]
+        self.history = facts["history"]
+        self.best = groups["best"]
         self.learner.load_state_dict(groups["network"])
         self.method.load_state_dict(groups.get("method", {}))
         self.optimizer.load_state_dict(groups)

@@ -121,7 +121,8 @@ class Imitate(Simulate):
         """Runs a batch, some episodes under the expert and the rest under the network, and labels each state."""
         job = self.batch(number)
         dagger = self.spec.dagger
-        learner, expert = BlockSimulator(job), BlockSimulator(replace(self.expert, episodes=job.episodes))
+        learner = BlockSimulator(job)
+        expert = BlockSimulator(replace(self.expert, episodes=job.episodes))
         expert_acts = random.random(len(job.episodes)) < max(dagger.least, dagger.decay**number)
         by_expert = torch.from_numpy(expert_acts.repeat(self.world.nodes))[:, None]
         state, expert_state = learner.reset(), expert.reset()

@@ -80,7 +80,8 @@ class Flocking(World):
 def _dynamics(dt: float, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
     """Gives the matrices in [p, v] ← [p, v] · coast + u · push, which is p ← p + v dt + u dt²/2 and v ← v + u dt."""
     with torch.inference_mode(False):  # training shares these
-        coast, push = torch.tensor([[1, 0], [dt, 1]], dtype=dtype), torch.tensor([[dt**2 / 2, dt]], dtype=dtype)
+        coast = torch.tensor([[1, 0], [dt, 1]], dtype=dtype)
+        push = torch.tensor([[dt**2 / 2, dt]], dtype=dtype)
         axes = torch.eye(2, dtype=dtype)
         return torch.kron(coast, axes), torch.kron(push, axes)
 

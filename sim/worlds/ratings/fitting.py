@@ -29,7 +29,8 @@ def fit(
     def drawn(fan_in: int, *shape: int) -> Tensor:
         return torch.from_numpy(np.array([random.uniform(-1, 1, shape) for random in randoms]) * fan_in**-0.5)
 
-    taps, bias = drawn(recipe.taps, recipe.taps, recipe.features), drawn(recipe.taps, 1, recipe.features)
+    taps = drawn(recipe.taps, recipe.taps, recipe.features)
+    bias = drawn(recipe.taps, 1, recipe.features)
     readout = drawn(recipe.features, recipe.features, 1) / 10
     weights = [part.requires_grad_() for part in (taps, bias, readout, wanted.mean(1, keepdim=True))]
     floor = torch.tensor([-torch.inf if model == "linear" else 0.0 for model, _ in tasks]).double()[:, None, None]

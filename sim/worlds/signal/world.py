@@ -51,7 +51,9 @@ class Signal(World):
                 raise InputError(
                     f"{spec.target}: node '{extended.labels[self.nodes]}' is not in the graph or the signal"
                 )
-        self.noise, self.target, self.sensings = spec.noise, spec.target, {"signal": OwnSignal(self.features)}
+        self.noise = spec.noise
+        self.target = spec.target
+        self.sensings = {"signal": OwnSignal(self.features)}
         self.actions = None if spec.target is None else self.features if self.wanted is None else self.wanted.shape[1]
 
     def start(self, rows: Rows) -> Fields:

@@ -105,7 +105,8 @@ class Navigator:
         tree, node = np.nonzero(before >= 0)
         entry = np.full(before.shape, -1)
         entry[tree, node] = np.arange(len(tree))
-        road, parent = self.numbers[before[tree, node], node], entry[tree, before[tree, node]]
+        road = self.numbers[before[tree, node], node]
+        parent = entry[tree, before[tree, node]]
         flow = np.bincount(entry[self.origin, self.trips.col], self.trips.data, len(tree))
         above = parent.copy()
         while (live := above >= 0).any():  # each pass doubles the depth of the subtree that an entry has summed

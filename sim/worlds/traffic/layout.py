@@ -50,7 +50,8 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
     facing = np.zeros((nodes, legs), int)
     inside = (ends >= 0).all(0)
     here = ends[0, inside], leg[pair][inside]
-    neighbour[here], facing[here] = ends[1, inside], np.concatenate([exit_, approach])[inside]
+    neighbour[here] = ends[1, inside]
+    facing[here] = np.concatenate([exit_, approach])[inside]
 
     turning = city.turning
     moves = np.zeros((nodes, legs, legs))
@@ -88,7 +89,8 @@ def _phases(moves: np.ndarray, alone: np.ndarray) -> list[int]:
 
     The two legs between which most traffic passes are one street, and share a phase; then the next two, and so on.
     """
-    between, used = (moves + moves.T).tolist(), np.flatnonzero(moves.any(1)).tolist()
+    between = (moves + moves.T).tolist()
+    used = np.flatnonzero(moves.any(1)).tolist()
     street = {a: a for a in used if alone[a]}
     for a, b in sorted(combinations(used, 2), key=lambda pair: -between[pair[0]][pair[1]]):
         if between[a][b] > 0 and a not in street and b not in street:

@@ -26,7 +26,8 @@ def grid_city(spec: StreetsSpec, seed: int) -> City:
     nodes = spec.rows * spec.columns
     draws = Rows.grid(seed, range(1), np.arange(nodes + 1)).uniform(WORLD - 8, 11).T
     lanes, gap, one_way, forth, back = draws[:10].reshape(5, 2, -1)  # [along a row or a column, street]
-    lanes, gap = 1 + np.digitize(lanes, LANES), spec.block[0] + (spec.block[1] - spec.block[0]) * gap
+    lanes = 1 + np.digitize(lanes, LANES)
+    gap = spec.block[0] + (spec.block[1] - spec.block[0]) * gap
     busy = np.stack([forth, back])
     traffic = lanes * (QUIETEST + (1 - QUIETEST) * busy) * ((one_way >= spec.one_way) | (busy == busy.max(0)))
 
@@ -40,7 +41,8 @@ def grid_city(spec: StreetsSpec, seed: int) -> City:
         inside = ((places >= 0) & (places < [rows, columns])).all(1)
         return np.where(inside, places @ [columns, 1], -1 - side)
 
-    tail, ahead = at(place - HEADINGS[heading], heading ^ 1), at(place + HEADINGS[heading], heading)
+    tail = at(place - HEADINGS[heading], heading ^ 1)
+    ahead = at(place + HEADINGS[heading], heading)
     leaving = ahead < 0
     onward = np.where(leaving, 4 * nodes + leaving.cumsum() - 1, 4 * ahead + heading)
     flow = traffic[heading % 2, axis, street]

@@ -93,7 +93,8 @@ class Traffic(World):
         began, turns = self._drawn(rows, step, action.dtype)
         transit = state["transit"].view(len(rows), self.legs, -1)
         arriving = transit[..., 0] * fixed["through"]
-        queue, waiting = state["queue"] + arriving, state["waiting"] + began
+        queue = state["queue"] + arriving
+        waiting = state["waiting"] + began  # the trips that have yet to enter their first road
 
         def across(by_leg: Tensor) -> Tensor:
             """Moves values from each approach to the neighbour's exit that is the same road, and the other way."""
@@ -101,7 +102,8 @@ class Traffic(World):
 
         # Those that want a road share its room in proportion, and an approach stops with its most blocked exit.
         green = (fixed["serves"] == phase) * (age + 1 - self.timing.lost).clamp(0, 1)
-        ready, eager = torch.minimum(queue, green * fixed["saturation"]), torch.minimum(waiting, fixed["saturation"])
+        ready = torch.minimum(queue, green * fixed["saturation"])
+        eager = torch.minimum(waiting, fixed["saturation"])
         room = (fixed["storage"] - state["queue"] - transit.sum(2) - state.get("far", 0)).clamp(min=0)
         wanted = across((ready[:, :, None] * turns).sum(1)) + eager
         refused = (wanted - room).clamp(min=0) / wanted.clamp(min=1e-30)
@@ -109,6 +111,7 @@ class Traffic(World):
         admitted = eager * (1 - refused)
         exits = (crossing[:, :, None] * turns).sum(1)
 
+        # Every vehicle on a road moves a step nearer to its stop line, and those that enter join at the back.
         entering = across(exits) + admitted
         far = {}
         if self.far:
@@ -117,7 +120,8 @@ class Traffic(World):
         moved = torch.nn.functional.pad(transit[..., 1:], (0, 1))
         moved.scatter_add_(2, fixed["slot"], entering[:, :, None] * fixed["part"])
         ended = transit[..., 0] - arriving + exits * (1 - fixed["inside"])
-        queue, waiting = queue - crossing, waiting - admitted
+        queue = queue - crossing
+        waiting = waiting - admitted
         counts = {"standing": queue + waiting, "began": began, "ended": ended, "held": ready - crossing}
         return far | {
             "transit": moved.flatten(1),
