@@ -1,5 +1,7 @@
 """The figures that every world has: cost, error and message fates over time."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -95,7 +97,7 @@ def time_unit(seconds: float) -> tuple[float, str]:
     return size, f"time ({name})"
 
 
-def finish(axes: Axes, label: str, across: str, logarithmic: bool = False) -> None:
+def finish(axes: Axes, label: str, across: Hashable, logarithmic: bool = False) -> None:
     if logarithmic and any((np.asarray(line.get_ydata()) > 0).any() for line in axes.lines):
         axes.set_yscale("log", nonpositive="mask")
     axes.set(xlabel=across, ylabel=label)
