@@ -233,7 +233,7 @@ def test_a_city_too_large_for_the_expert_runs_with_its_report(tmp_path):
     [
         ({"world.grid": {"rows": 1000, "columns": 1000}}, "limit is 250,000"),
         ({"world.grid.block": [300, 100]}, "shortest, longest"),
-        ({"world.grid.block": [1e5, 1e5]}, "raise dt"),
+        ({"world.grid": {"rows": 20, "columns": 20, "block": [1e5, 1e5]}, "world.dt": 0.1}, "raise dt"),
         ({"world.load": None}, "a generated city needs one"),
         ({"train.method": "simulate"}, "train.method: imitate"),
     ],
