@@ -19,6 +19,7 @@ from sim.scenario.build import build, build_world
 from sim.scenario.loading import load
 from sim.scenario.schema import blamed
 from sim.simulator.step import BlockSimulator, State
+from sim.torch_state import default_torch_modes
 from sim.worlds.world import World
 
 HUGE = 1e12  # an action that no actuator can apply
@@ -43,6 +44,7 @@ class Environment(ParallelEnv):
     metadata = {"name": "gnn_sim_v0", "render_modes": ["rgb_array"], "render_fps": 20}
     last_action: Tensor | None
 
+    @default_torch_modes()
     def __init__(
         self, scenario: Source, sensing: str | None = None, say: int = 0, render_mode: str | None = None
     ) -> None:
@@ -82,6 +84,7 @@ class Environment(ParallelEnv):
         self.agents = list(self.possible_agents)
         return dict(zip(self.agents, self._begin(self.episode), strict=True)), {agent: {} for agent in self.agents}
 
+    @default_torch_modes()
     @torch.inference_mode()
     def step(self, actions: dict[str, np.ndarray]) -> tuple[Observations, dict, dict, dict, dict]:
         agents = self.agents
@@ -114,6 +117,7 @@ class Environment(ParallelEnv):
         """Gives a picture [height, width, 3] of the nodes and their last messages, if there is a `render_mode`."""
         return snapshot(self.log) if self.render_mode else None
 
+    @default_torch_modes()
     @torch.inference_mode()
     def _begin(self, episode: int) -> np.ndarray:
         self.simulator = BlockSimulator(replace(self.job, episodes=range(episode, episode + 1)))

@@ -6,11 +6,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from sim.reports import canvas
 from sim.reports.layout import layout
 from sim.reports.shapes import draw_shapes
+from sim.reports.style import default_style
 from sim.simulator.message_log import fate_table
 from sim.simulator.step import StepLog
 from sim.worlds.shapes import projected
 
 
+@default_style()
 def snapshot(log: StepLog) -> np.ndarray:
     """Draws the nodes of a simulator with one episode, their messages and the world's shapes: [height, width, 3]."""
     world = log.simulator.system.world

@@ -54,8 +54,7 @@ ray.shutdown()
 
 run()
 run(address=CLUSTER)
-if hasattr(ray.exceptions, "AuthenticationError"):
-    os.environ["RAY_AUTH_TOKEN"] = "d" * 64
-    with pytest.raises(sim.RunError, match=r"(?is)cannot join the Ray cluster.*token"):
-        run(address=CLUSTER)
+os.environ["RAY_AUTH_TOKEN"] = "d" * 64
+with pytest.raises(sim.RunError, match=r"(?is)cannot join the Ray cluster.*token"):
+    run(address=CLUSTER)
 assert not ray.is_initialized()

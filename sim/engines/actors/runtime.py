@@ -103,7 +103,7 @@ def _start(folder: Path) -> None:
         patch.dict(os.environ, LOCAL_ENVIRONMENT, RAY_AUTH_TOKEN=secrets.token_hex(32)),
         # Ray read these two from the environment when it was imported.
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False, create=True),
+        patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         # With the dashboard and usage statistics off, this process still asks cloud metadata addresses who it is.
         # Ray has no switch for it.
         patch.object(node.Node, "start_api_server"),
@@ -133,7 +133,7 @@ def _join(address: str) -> None:
 
     with (
         patch.dict(os.environ, NO_UPLOADS),
-        patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False, create=True),
+        patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", True),  # or Windows and macOS take loopback for their address
     ):
         try:
@@ -153,11 +153,10 @@ def _disconnect() -> None:
 
 def _forget_credentials() -> None:
     """Makes Ray read its token and its settings anew. It would keep the first ones for the life of the process."""
-    from ray import _raylet
+    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
-    if hasattr(_raylet, "AuthenticationTokenLoader"):  # tokens came with Ray 2.52
-        _raylet.Config.initialize(b"")  # type: ignore[attr-defined]
-        _raylet.AuthenticationTokenLoader.instance().reset_cache()
+    Config.initialize(b"")
+    AuthenticationTokenLoader.instance().reset_cache()
 
 
 @contextmanager

@@ -97,8 +97,12 @@ def kill(actors: Sequence[Actor], are_local: bool = True) -> None:
         ray.kill(actor.handle)
     for process in processes:
         with suppress(psutil.Error):
-            process.kill()  # Ray only asks a process to end, and a stopped one does not hear that
-    psutil.wait_procs(processes, timeout=END_SECONDS)
+            if process.status() == psutil.STATUS_STOPPED:  # Ray only asks a process to end, and this one cannot hear
+                process.kill()
+    _, survivors = psutil.wait_procs(processes, timeout=END_SECONDS)
+    for process in survivors:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def import_path() -> list[str]:
