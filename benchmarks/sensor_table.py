@@ -2,9 +2,11 @@
 
     python benchmarks/sensor_table.py                  # the generated field
     python benchmarks/sensor_table.py --molene FOLDER  # stations.csv and temperatures.csv, split by time
+    python benchmarks/sensor_table.py --noises         # the GNN against `own`, at each noise; takes --molene too
 
 The baselines are tuned for each kind of link, and the expert once, on validation episodes of seed 0. On Molene the
 bundled GNN is also trained further on the training period. The table is on other seeds, with 95% intervals over them.
+With --noises, 30% of the messages are lost, and `own` is tuned for each row.
 """
 
 import argparse
@@ -24,6 +26,7 @@ from sim.scenario.build import build, build_world
 from sim.scenario.schema import Scenario
 from sim.sweeps.statistics import mean_and_margin
 from sim.worlds.sensor.fields import WARM_UP, Recorded
+from sim.worlds.sensor.world import Sensor
 from sim.worlds.world import World
 
 LINKS: dict[str, list[dict[str, Any]]] = {"perfect links": [], "30% loss": [{"kind": "loss", "p": 0.3}]}
@@ -40,12 +43,16 @@ FURTHER = {
     "train.steps": 32,
     "train.validation": {"episodes": 6, "every": 100},
 }
+NOISES = [(0, 0.3), (0.03, 0), (0.1, 0), (0.1, 0.3), (1 / 3, 0.3), (1, 0.3), (2, 0), (2, 0.3)]
+"""Each row's noise, in standard deviations of the field, and the share of its readings that are held out."""
+TUNING = range(VALIDATION, VALIDATION + 16)
 FIRST_TEST_SEED = 2000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--molene", type=Path, metavar="FOLDER")
+    parser.add_argument("--noises", action="store_true")
     parser.add_argument("--seeds", type=int, default=20)
     options = parser.parse_args()
     scenario = sim.load("sensor", {"episodes": 6, "output.record": False})
@@ -54,41 +61,71 @@ def main() -> None:
         series = str(options.molene / "temperatures.csv")
         world = {"kind": "sensor", "graph": graph, "series": series, "noise": 2, "missing": 0.3}
         scenario = sim.load(scenario, {"world": world, "episodes": 1})
-    validation = range(VALIDATION, VALIDATION + 16)
+    seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + options.seeds)
+    if options.noises:
+        compare_noises(scenario, seeds)
+    else:
+        compare_controllers(scenario, seeds, train_further=bool(options.molene))
 
-    rows = {kind: [tuned(scenario, kind, links, validation) for links in LINKS.values()] for kind in STARTS}
+
+def compare_controllers(scenario: Scenario, seeds: range, train_further: bool) -> None:
+    """Prints the table of all controllers, at the scenario's noise."""
+    rows = {kind: [tuned(scenario, kind, links, TUNING) for links in LINKS.values()] for kind in STARTS}
     rows["gnn, bundled"] = [{"kind": "gnn"}] * 2
-    if options.molene:
+    if train_further:
         trained = sim.train(sim.load(scenario, FURTHER))
         rows["gnn, trained further"] = [{"kind": "gnn", "weights": str(trained.weights)}] * 2
-    expert = best_expert(scenario, validation[:8])
+    expert = best_expert(scenario, TUNING[:8])
 
     costs: dict[str, list[list[float]]] = {name: [] for name in (*rows, "expert")}
-    for seed in range(FIRST_TEST_SEED, FIRST_TEST_SEED + options.seeds):
+    episodes = range(scenario.episodes)
+    for seed in seeds:
         test = sim.load(scenario, {"seed": seed})
-        built, episodes = build_world(test), range(test.episodes)
+        world = build_world(test)
         for name, pair in rows.items():
-            costs[name].append([cost(test, built, *case, episodes) for case in zip(pair, LINKS.values(), strict=True)])
-        costs["expert"].append([cost(test, built, expert, [], episodes)] * 2)  # no link fault reaches it
+            costs[name].append([cost(test, world, *case, episodes) for case in zip(pair, LINKS.values(), strict=True)])
+        costs["expert"].append([cost(test, world, expert, [], episodes)] * 2)  # no link fault reaches it
     print_table({name: np.array(values) for name, values in costs.items()})
 
 
+def compare_noises(scenario: Scenario, seeds: range) -> None:
+    """Prints the RMSE of `own` and of the bundled GNN at each noise, and the GNN's largest ratio to `own` on a seed."""
+    links = LINKS["30% loss"]
+    episodes = range(scenario.episodes)
+    lines = ["| Noise | Held out | `own` | `own`, tuned | `gnn` | Largest ratio |", "|--:|--:|--:|--:|--:|--:|"]
+    for share, missing in NOISES:
+        noise = share * validation_world(scenario).source.scale
+        noisy = sim.load(scenario, {"world.noise": noise, "world.missing": missing})
+        controllers = [{"kind": "own"}, tuned(noisy, "own", links, TUNING), {"kind": "gnn"}]
+        costs = np.empty((len(seeds), len(controllers)))
+        for row, seed in zip(costs, seeds, strict=True):
+            test = sim.load(noisy, {"seed": seed})
+            world = build_world(test)
+            row[:] = [cost(test, world, controller, links, episodes) for controller in controllers]
+        cells = " | ".join(f"{column.mean():.3f} ± {margin(column):.3f}" for column in costs.T)
+        lines.append(f"| {share:.2g} | {missing:.0%} | {cells} | {max(costs[:, 2] / costs[:, :2].min(1)):.3f} |")
+    print("", *lines, sep="\n")
+
+
 def cost(scenario: Scenario, world: World, controller: dict[str, Any], links: list[Any], episodes: range) -> float:
+    """Gives the controller's mean RMSE over these episodes."""
     job = build(sim.load(scenario, {"controller": controller, "links": links, "episodes": len(episodes)}), world)
     return execute(replace(job, episodes=episodes)).metrics["cost"]
 
 
-def validation_world(scenario: Scenario) -> World:
-    """The world, without the steps after the end of a series' validation period, which would only take time."""
+def validation_world(scenario: Scenario) -> Sensor:
+    """Builds the world without the steps after a series' validation period, which would only take time."""
     world = build_world(scenario)
-    if isinstance(source := getattr(world, "source", None), Recorded):
+    assert isinstance(world, Sensor)
+    if isinstance(source := world.source, Recorded):
         world.steps = int(WARM_UP + source.bounds[2] - source.bounds[1])
     return world
 
 
 def tuned(scenario: Scenario, kind: str, links: list[Any], episodes: range) -> dict[str, Any]:
-    """The best settings that a trust-region search finds, and for `tikhonov` the best `hold` with them."""
-    world, start = validation_world(scenario), STARTS[kind]
+    """Gives the best settings that a trust-region search finds, and for `tikhonov` the best `hold` with them."""
+    world = validation_world(scenario)
+    start = STARTS[kind]
     share = np.isin(list(start), SHARES)
 
     def controller(point: np.ndarray, hold: int) -> dict[str, Any]:
@@ -112,6 +149,7 @@ def tuned(scenario: Scenario, kind: str, links: list[Any], episodes: range) -> d
 
 
 def best_expert(scenario: Scenario, episodes: range) -> dict[str, Any]:
+    """Gives the expert's best settings among `EXPERTS`."""
     world = validation_world(scenario)
     costs = [cost(scenario, world, {"kind": "expert"} | settings, [], episodes) for settings in EXPERTS]
     best = EXPERTS[int(np.argmin(costs))]
@@ -120,7 +158,7 @@ def best_expert(scenario: Scenario, episodes: range) -> dict[str, Any]:
 
 
 def print_table(costs: dict[str, np.ndarray]) -> None:
-    """Each of `costs` is [seeds, kinds of link]. The gap closed is a ratio of means, with the delta method's error."""
+    """Prints `costs`, each [seeds, kinds of link], and the gap closed: a ratio of means, with the delta method."""
     print(f"\n| RMSE, K | {' | '.join(LINKS)} |\n|---|--:|--:|")
     for name, values in costs.items():
         print(f"| {name} | {' | '.join(f'{v.mean():.3f} ± {margin(v):.3f}' for v in values.T)} |")
@@ -135,6 +173,7 @@ def print_table(costs: dict[str, np.ndarray]) -> None:
 
 
 def margin(values: np.ndarray) -> float:
+    """Gives the half-width of the 95% interval of the mean."""
     return mean_and_margin(pd.Series(values))[1]
 
 

@@ -7,6 +7,30 @@ world:
   # series: readings.csv
   noise: 2                   # kelvin
   missing: 0.3               # the share of readings that no station gets
+  variants:                  # only for training on a generated field: each episode draws one, and a new layout
+    - {share: 3}             # the world as it is
+    - share: 3               # a slow drift and a broad field, with weaker ones of the district and of the station
+      noise: {between: [0, 4]}
+      missing: {between: [0, 0.6]}
+      neighbours: {between: [3, 10]}
+      fields: &layered
+        - {deviation: {between: [0.5, 3]}, length: {between: [300, 3000]}, duration: {between: [20, 300]}}
+        - {deviation: {between: [1, 3.5]}, length: {between: [100, 1500]}, duration: {between: [3, 20]}}
+        - {deviation: {between: [0.2, 1.5]}, length: {between: [20, 200]}, duration: {between: [1, 20]}}
+        - {deviation: {between: [0.1, 1.2]}, length: 1, duration: {between: [0.5, 20]}}
+    - {share: 1.5, noise: 0, missing: {between: [0, 0.7]}, neighbours: {between: [2, 10]}, fields: *layered}
+    - {share: 0.5, noise: {between: [0, 3]}, missing: {between: [0, 0.6]}, positions: false, fields: *layered}
+    - share: 2               # one field, from stations that have nothing in common to stations that all agree
+      noise: {between: [0, 7]}
+      missing: {between: [0, 0.9]}
+      neighbours: {between: [1, 12]}
+      fields: &single
+        - {deviation: {between: [2, 5]}, length: {between: [5, 500]}, duration: {between: [1, 60]}}
+    - share: 1               # the same, with nearly exact readings
+      noise: {between: [0, 0.6]}
+      missing: {between: [0, 0.6]}
+      neighbours: {between: [1, 12]}
+      fields: *single
 controller:
   kind: gnn                  # the bundled weights 'sensor'; or try expert, own or tikhonov
 links:
@@ -15,18 +39,24 @@ links:
 # The recipe of the bundled weights. Only `gnn-sim train` reads it.
 train:
   method: simulate           # the cost leaves out a series' gaps, so this recipe serves your own data too
-  sensing: sides
+  sensing: gains
   shift: mean
   layers:
-    - {kind: recurrent, features: 32, message: 16}
+    - {features: 64, activation: relu}
+    - {kind: recurrent, features: 48, message: 8}
     - {}                     # the readout
-  iterations: 3000
+  iterations: 2800
   batch: 8
-  steps: [24, 32, 48]
+  steps: [20, 28, 44, 64]
   optimizer: muon
-  learning_rate: 0.025
-  validation: {episodes: 24, every: 300}
-  links:                     # the episodes take turns at these three
+  learning_rate: 0.012
+  validation: {episodes: 24, every: 700}
+  links:                     # the episodes take turns at these
     - []
-    - [{kind: loss, p: {between: [0.2, 0.4]}}]
-    - [{kind: loss, p: {between: [0.1, 0.6]}}]
+    - []
+    - []
+    - [{kind: loss, p: {between: [0.1, 0.4]}}]
+    - [{kind: loss, p: {between: [0.1, 0.4]}}]
+    - [{kind: loss, p: {between: [0.1, 0.4]}}]
+    - [{kind: loss, p: {between: [0.3, 1]}}]
+    - [{kind: loss, p: {between: [0, 0.4]}}, {kind: delay, rounds: {between: [0, 3]}}]

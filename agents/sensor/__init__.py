@@ -1,5 +1,5 @@
 """A station that estimates a field at its own place.
 
-Its readings are `seen`, 1 or 0; `value`, which is 0 unless seen; and its `place`. Values and estimates are anomalies:
-the distance from the station's usual level, in standard deviations of the field.
+Its readings are `seen`, 1 or 0; `value`, which is 0 unless seen; its `place`; and the deviation of its `noise`.
+Values and estimates are anomalies: the distance from the station's usual level, in standard deviations of the field.
 """

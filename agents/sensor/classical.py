@@ -8,14 +8,16 @@ from gnn.inbox import Fields, Heard, Inbox
 
 
 class Own(Program):
-    """A scalar Kalman filter on the station's own readings, of the model
+    """Runs a scalar Kalman filter on the station's own readings, of the model
 
     x(t) = persistence · x(t−1) + N(0, change²),    reading = x + N(0, noise²)
     """
 
     def __init__(self, noise: float, persistence: float, change: float) -> None:
         super().__init__()
-        self.noise, self.persistence, self.change = noise, persistence, change
+        self.noise = noise
+        self.persistence = persistence
+        self.change = change
 
     def start(self, readings: Readings) -> Fields:
         return {"mean": torch.zeros_like(readings["value"]), "variance": torch.ones_like(readings["value"])}
@@ -28,8 +30,9 @@ class Own(Program):
         return {"mean": mean, "variance": variance}, mean
 
     def filtered(self, readings: Readings, memory: Fields) -> tuple[Tensor, Tensor]:
-        """The mean and the variance, a step on and with this step's reading."""
-        mean, variance = self.persistence * memory["mean"], self.persistence**2 * memory["variance"] + self.change**2
+        """Gives the mean and the variance, a step on and with this step's reading."""
+        mean = self.persistence * memory["mean"]
+        variance = self.persistence**2 * memory["variance"] + self.change**2
         gain = readings["seen"] * variance / (variance + self.noise**2)
         return mean + gain * (readings["value"] - mean), (1 - gain) * variance
 
@@ -44,7 +47,10 @@ class Tikhonov(Own):
 
     def __init__(self, own: Own, smoothing: float, sharpness: float, feedback: float, rounds: int) -> None:
         super().__init__(own.noise, own.persistence, own.change)
-        self.smoothing, self.sharpness, self.feedback, self.hops = smoothing, sharpness, feedback, rounds
+        self.smoothing = smoothing
+        self.sharpness = sharpness
+        self.feedback = feedback
+        self.hops = rounds
         self.schedule = "delayed" if rounds == 1 else "rounds"
 
     def start(self, readings: Readings) -> Fields:

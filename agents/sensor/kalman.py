@@ -10,7 +10,7 @@ LEAST_NOISE = 1e-4  # exact readings of stations that always agree would make th
 
 
 class Kalman(Program):
-    """The Kalman filter of all N stations together, on the state z(t) = [x(t), ..., x(t−p+1)]:
+    """Runs the Kalman filter of all N stations together, on the state z(t) = [x(t), ..., x(t−p+1)]:
 
         x(t) = A z(t−1) + N(0, Q),    reading = x + N(0, noise² I),    z(−1) ~ N(0, prior)
 
@@ -23,7 +23,10 @@ class Kalman(Program):
 
     def __init__(self, transition: Tensor, innovation: Tensor, prior: Tensor, noise: float) -> None:
         super().__init__()
-        self.transition, self.innovation, self.prior, self.noise = transition, innovation, prior, noise
+        self.transition = transition
+        self.innovation = innovation
+        self.prior = prior
+        self.noise = noise
 
     def start(self, readings: Readings) -> Fields:
         episodes = int((readings["node"] == readings["node"][0]).sum())
@@ -34,11 +37,14 @@ class Kalman(Program):
         return {}
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
-        own, episodes, nodes = readings["value"], len(memory["mean"]), len(self.transition)
-        everyone = inbox.gather(torch.cat([own, readings["seen"]], 1))
-        value, seen = everyone[:: len(own) // episodes].double().split(1, 2)
+        own = readings["value"]
+        episodes = len(memory["mean"])
+        nodes = len(self.transition)
+        gathered = inbox.gather(torch.cat([own, readings["seen"]], 1))
+        value, seen = gathered[:: len(own) // episodes].double().split(1, 2)
 
-        mean, covariance = self._advanced(memory["mean"]), self._advanced(self._advanced(memory["covariance"]).mT)
+        mean = self._advanced(memory["mean"])
+        covariance = self._advanced(self._advanced(memory["covariance"]).mT)
         covariance[:, :nodes, :nodes] += self.innovation
 
         # With H the rows of the stations seen and L Lᵀ = H P Hᵀ + R, the gain is (L⁻¹ H P)ᵀ L⁻¹.
@@ -47,11 +53,12 @@ class Kalman(Program):
         root = torch.linalg.cholesky(across[..., :nodes] * seen.mT + noise)
         both = torch.cat([value - seen * mean[:, :nodes], across], 2)
         surprise, across = torch.linalg.solve_triangular(root, both, upper=False).tensor_split([1], 2)
-        mean, covariance = mean + across.mT @ surprise, covariance - across.mT @ across
+        mean = mean + across.mT @ surprise
+        covariance = covariance - across.mT @ across
 
         estimate = mean[..., 0].gather(1, readings["node"].view(episodes, -1)).view(-1, 1)
         return {"mean": mean, "covariance": (covariance + covariance.mT) / 2}, estimate.to(own.dtype)
 
     def _advanced(self, z: Tensor) -> Tensor:
-        """F z, where F puts A z on top and moves the older values down."""
+        """Gives F z, where F puts A z on top and moves the older values down."""
         return torch.cat([self.transition @ z, z[:, : -len(self.transition)]], 1)

@@ -1,4 +1,4 @@
-"""The inputs that a station can give its GNN."""
+"""The inputs that a station can give a GNN whose output is the estimate itself."""
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ SLOPE_GAIN = 3.0  # brings the slope of a typical field to the size of the other
 
 
 class Nearby(Sensing):
-    """Its own reading, and two weighted means of the readings heard, with the weight that stands behind each.
+    """Gives the station's reading, and two weighted means of the readings heard, with the weight behind each.
 
     The means weigh a link by w and by w³, so the second is that of the most alike.
     """
@@ -29,7 +29,7 @@ class Nearby(Sensing):
 
 
 class Slopes(Nearby):
-    """`Nearby`, and six features from the offset d at which each neighbour stands.
+    """Adds to `Nearby` six features from the offset d at which each neighbour stands.
 
     Neighbours seldom stand evenly around a station, and those that it hears even less so, which biases their mean on
     a slope. So the first three numbers that the network's first layer sends are taken for a level x and a slope g,
@@ -46,12 +46,14 @@ class Slopes(Nearby):
         return torch.cat([super().__call__(readings, inbox), *self.of_moments(heard, read)], 1)
 
     def of_moments(self, heard: Tensor, read: Tensor) -> list[Tensor]:
-        (slope, bias), (read_slope, read_bias) = _slope_and_bias(heard), _slope_and_bias(read)
+        """Gives the features that follow from the sums of `_moments` over those heard, and those with a reading."""
+        slope, bias = _slope_and_bias(heard)
+        read_slope, read_bias = _slope_and_bias(read)
         return [SLOPE_GAIN * slope, read_slope, bias, read_bias]
 
 
 class Sides(Slopes):
-    """`Slopes`, and to which side those heard, and those with a reading, stand: the weighted mean of d for each.
+    """Adds to `Slopes` the side on which those heard, and those with a reading, stand: their weighted means of d.
 
     That tells a station how far a mean of its neighbours is from its own place, and so how far to trust it.
     """
@@ -74,19 +76,23 @@ def _weighed(heard: Heard) -> Tensor:
 
 
 def _moments(heard: Heard, place: Tensor) -> Tensor:
-    """w · [1, d, x, d x, d · g], and then the same with the reading for x, from the senders that have one."""
-    offset, value, weight = (heard["place"] - place).clamp(-FARTHEST, FARTHEST), heard["value"], heard.weight
+    """Gives w · [1, d, x, d x, d · g], and then the same with the reading for x, from the senders that have one."""
+    offset = (heard["place"] - place).clamp(-FARTHEST, FARTHEST)
+    value = heard["value"]
+    weight = heard.weight
     try:
         state = heard["layer0"]
     except KeyError:  # a first layer that sends nothing, or not in this round
         state = value[:, :0]
     level, east, north = (state[:, k : k + 1] if k < state.shape[1] else 0 * value for k in range(3))
     along = weight * (offset[:, :1] * east + offset[:, 1:] * north)
-    basis, seen = torch.cat([weight, weight * offset], 1), _seen(heard)
+    basis = torch.cat([weight, weight * offset], 1)
+    seen = _seen(heard)
     return torch.cat([basis, basis * level, along, basis * seen, basis * value, along * seen], 1)
 
 
 def _slope_and_bias(moments: Tensor) -> tuple[Tensor, Tensor]:
+    """Gives the covariance of d with x, and the mean of d · g, from one half of the sums of `_moments`."""
     weight, offset, level, product, along = moments.split([1, 2, 1, 2, 1], 1)
     weight = weight.detach() + LEAST_WEIGHT
     return (product - offset.detach() / weight * level) / (1 + weight), along / weight

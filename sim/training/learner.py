@@ -20,6 +20,9 @@ from sim.worlds.world import World
 
 
 def make_learner(scenario: Scenario, spec: TrainSpec, world: World) -> Program:
+    if world.varies and (spec.method == "imitate" or any(layer.kind == "edge_variant" for layer in spec.layers or ())):
+        reason = "the expert and an edge-variant layer each serve one world, and these training episodes vary"
+        raise InputError(f"{reason}; set world.variants to []")
     if not isinstance(scenario.controller, GnnSpec):
         program = scenario.controller.build(world)
         if not scenario.controller.trainable or not list(program.parameters()):

@@ -69,6 +69,7 @@ class World:
     schedule: Schedule = "delayed"  # a GNN's, unless it says otherwise
     action_scale = 1.0  # the size of a large action, from which training starts
     differentiable = True  # whether the cost has a gradient in the actions; if not, it trains only by imitation
+    varies = False  # whether each training episode draws a world of its own, with its own `adjacency`
 
     reports_outputs = False  # whether the first episode's actions are the result, for outputs.csv
     files_read: Sequence[str] = ()  # a line on how each of its files was read, which is noted as it is built

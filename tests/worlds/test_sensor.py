@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import sim
+from agents.sensor.gains import MOST_NOISE
 from sim.draws import TRAINING, VALIDATION, Rows
 from sim.errors import InputError
 from sim.readers.series import read_series
@@ -43,6 +44,16 @@ def flown(job):
     """Each field of the state, and the action, as [steps, rows]."""
     states, _ = on_engine(job, "local")
     return {name: column.reshape(job.world.steps, -1) for name, column in states.items()}
+
+
+def cost(scenario, controller):
+    return sim.run(sim.load(scenario, {"controller": controller, "output.record": False})).metrics["cost"]
+
+
+def molene(**world):
+    folder = SHARED / "data" / "molene"
+    files = {"graph": {"file": folder / "stations.csv", "neighbours": 6}, "series": folder / "temperatures.csv"}
+    return sim.load({"seed": 77, "world": {"kind": "sensor"} | files | world})
 
 
 def matern(positions, steps):
@@ -138,6 +149,82 @@ def test_the_bundled_gnn_lies_between_the_baselines_and_the_expert(links):
     assert costs == sorted(costs)
 
 
+@pytest.mark.parametrize("missing", [0, 0.3, 0.7])
+@pytest.mark.parametrize("noise", [0, 0.2, 1, 3, 6])
+def test_the_bundled_gnn_is_no_worse_than_own_at_any_noise(noise, missing):
+    world = {"world.nodes": 24, "world.steps": 60, "world.noise": noise, "world.missing": missing}
+    scenario = sim.load("sensor", {"seed": 78, "episodes": 3} | world)
+    assert cost(scenario, "gnn") <= cost(scenario, "own")
+
+
+@pytest.mark.parametrize("noise", [0, 0.5])
+def test_whatever_its_weights_the_gnn_keeps_an_estimate_near_its_reading(noise):
+    job = job_of(generated(noise=noise, steps=40))
+    generator = torch.Generator().manual_seed(0)
+    for parameter in job.program.parameters():
+        parameter.data.normal_(0, 3, generator=generator)
+    run = flown(job)
+    assert np.isfinite(run["action"]).all()
+    assert abs(run["seen"] * (run["action"] - run["reading"])).max() <= MOST_NOISE * noise / 3 * (1 + 1e-9)
+
+
+def test_an_extreme_reading_stands_and_does_not_spread(tmp_path, values):
+    values[69:76, 0] = 400
+    values[70:75, 1:3] = NAN
+    table = sim.run(recorded(tmp_path, values, "gnn", missing=0)).outputs
+    estimates = table["estimate"].to_numpy().reshape(values.shape)
+    known = ~np.isnan(values)
+    np.testing.assert_allclose(estimates[known], values[known], atol=1e-4)
+    assert abs(estimates[70:75, 1:3] - np.nanmean(values[70:75, 3])).max() < 6
+
+
+def test_the_gnn_treats_cold_as_it_treats_heat(tmp_path, values):
+    warm, cold = (sim.run(recorded(tmp_path, sign * values, "gnn")).outputs["estimate"] for sign in (1, -1))
+    np.testing.assert_allclose(warm, -cold, atol=1e-4)
+
+
+def test_the_gnn_gives_the_same_estimates_in_blocks_of_rows(monkeypatch):
+    whole = flown(job_of(generated()))
+    monkeypatch.setattr("gnn.network.BLOCK_ROWS", 4)
+    np.testing.assert_allclose(flown(job_of(generated()))["action"], whole["action"], atol=1e-12)
+
+
+def test_only_training_episodes_draw_variants():
+    variant = {"noise": {"between": [3, 6]}, "missing": 0, "neighbours": 2, "fields": [{"deviation": 6}, {}]}
+    plain = job_of(generated("own", steps=60))
+    varied = job_of(generated("own", steps=60, variants=[variant]))
+    for first in (0, VALIDATION):
+        runs = [flown(replace(job, episodes=range(first, first + 1))) for job in (plain, varied)]
+        np.testing.assert_array_equal(runs[0]["action"], runs[1]["action"])
+
+    run = flown(replace(varied, episodes=range(TRAINING, TRAINING + 40)))
+    assert run["seen"].all()
+    assert 1 <= run["noise"].min() < 1.2 < 1.8 < run["noise"].max() <= 2
+    assert ((run["reading"] - run["target"]) / run["noise"]).std() == pytest.approx(1, rel=0.03)
+    assert run["target"].var() == pytest.approx(2**2 + 1, rel=0.2)
+    first, second = (varied.world.adjacency(TRAINING + number) for number in range(2))
+    assert (first != second).nnz
+    assert 2 * 9 <= first.nnz <= 4 * 9
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"train.method": "imitate"}, "set world.variants to"),
+        ({"train.schedule": "rounds", "train.layers": [{}]}, "needs the schedule 'delayed'"),
+        ({"train.layers": [{"features": 1}]}, "the sensing takes"),
+        ({"world.variants": [{"noise": {"between": [2, 1]}}]}, "from a number up to a larger one"),
+        (
+            {"world.variants": [{"missing": {"between": [0, 2]}}]},
+            "variants.0.missing: should be less than or equal to 1",
+        ),
+    ],
+)
+def test_a_bad_recipe_is_refused_with_its_cause(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        sim.train(sim.load("sensor", keys))
+
+
 def test_a_series_is_scored_on_its_test_period_and_written_out(tmp_path, values):
     result = sim.run(recorded(tmp_path, values, noise=0.5, missing=0.3))
     table = result.outputs
@@ -154,8 +241,9 @@ def test_a_series_is_scored_on_its_test_period_and_written_out(tmp_path, values)
     assert result.metrics["cost"] < 1  # in kelvin, and so with each station's own level put back
 
 
-def test_exact_readings_come_back_unchanged(tmp_path, values):
-    assert sim.run(recorded(tmp_path, values, missing=0)).metrics == {"cost": pytest.approx(0, abs=1e-12)}
+@pytest.mark.parametrize("controller", ["gnn", "own", "tikhonov"])
+def test_exact_readings_come_back_unchanged(tmp_path, values, controller):
+    assert sim.run(recorded(tmp_path, values, controller, missing=0)).metrics == {"cost": pytest.approx(0, abs=1e-12)}
 
 
 @pytest.mark.parametrize(("episode", "end"), [(TRAINING, 48), (VALIDATION, 60)])
@@ -262,15 +350,20 @@ def test_a_run_too_large_for_the_expert_still_has_its_report(tmp_path):
 
 @needs_shared
 def test_molene():
-    folder = SHARED / "data" / "molene"
-    files = {"graph": {"file": folder / "stations.csv", "neighbours": 6}, "series": folder / "temperatures.csv"}
-    scenario = sim.load({"world": {"kind": "sensor", "noise": 2, "missing": 0.3} | files})
+    scenario = molene(noise=2, missing=0.3)
     series = build_world(scenario).source.series
     assert (series.values.shape, series.dt) == ((744, 37), 3600)
     assert series.values.mean() == pytest.approx(281.309, abs=5e-4)
     expert, gnn, own = (sim.run(sim.load(scenario, {"controller": k})).metrics for k in ("expert", "gnn", "own"))
     assert expert["cost"] < gnn["cost"] < own["cost"] < 2
     assert gnn["held_out"] ** 2 == pytest.approx(gnn["cost"] ** 2 + 2**2, rel=0.1)
+
+
+@needs_shared
+@pytest.mark.parametrize(("noise", "missing"), [(0, 0.1), (0.3, 0), (5.5, 0.3)])
+def test_the_bundled_gnn_is_no_worse_than_own_on_molene(noise, missing):
+    scenario = molene(noise=noise, missing=missing)
+    assert cost(scenario, "gnn") <= cost(scenario, "own")
 
 
 @pytest.mark.parametrize("nodes", [65, MAX_STATIONS])

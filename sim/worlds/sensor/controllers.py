@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class SensorExpertSpec(ControllerSpec):
-    """Centralized: a Kalman filter of all stations, whose model of `order` steps is fitted to the training period."""
+    """Runs one Kalman filter of all stations, whose model of `order` steps is fitted to the training period."""
 
     order: Annotated[Count, Field(le=4)] = 3
     shrinkage: Annotated[float, Field(ge=1e-6, le=1)] | None = None

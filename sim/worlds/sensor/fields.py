@@ -12,14 +12,17 @@ from sim.readers.series import read_series
 from sim.worlds.sensor.spec import FieldSpec, SensorSpec
 
 WAVES = 64
-AHEAD, PIECE = 50, 4096  # the steps and the stations that are computed at once
-STRETCHES, STRETCH_STEPS = 1000, 25
-LEAST_TRAINING, WARM_UP = 8, 24
+AHEAD = 50  # the steps that are computed at once
+PIECE = 4096  # the stations that are computed at once
+STRETCHES = 1000  # the episodes in a generated history
+STRETCH_STEPS = 25
+LEAST_TRAINING = 8  # the times with a reading that the training period needs
+WARM_UP = 24  # the steps by which a validation episode starts early
 UNRELATED = 2.0  # the variogram of two independent stations
 
 
 class FieldSource(Protocol):
-    """What the world needs of a field, whether it is generated or recorded.
+    """Says what the world needs of a field, whether it is generated or recorded.
 
     Station i's value is `level[i]` + `scale` · its anomaly. Both are known from the training period.
     """
@@ -31,17 +34,17 @@ class FieldSource(Protocol):
     shrinkage: float  # what the expert's fit needs by default, given how much history there is
 
     def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each [rows]: the anomaly, whether it is known, and whether it counts toward the episode's score."""
+        """Gives each row's anomaly, whether it is known, and whether it counts toward the episode's score."""
 
     def history(self) -> np.ndarray:
-        """The anomalies of the training period, [stretches, steps, nodes], NaN in the gaps."""
+        """Gives the anomalies of the training period, [stretches, steps, nodes], NaN in the gaps."""
 
     def variogram(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """[pairs], the mean squared difference between the anomalies of each pair of stations."""
+        """Gives the mean squared difference between the anomalies of each pair of stations, [pairs]."""
 
 
 class Generated:
-    """A random field that is a closed formula of place and time, so that any station can be computed alone.
+    """Draws a random field that is a closed formula of place and time, so that any station can be computed alone.
 
     Each episode's anomaly is √(2/M) Σ_m cos(k_m · x/length + ω_m t/duration + φ_m), over M random waves.
 
@@ -54,8 +57,12 @@ class Generated:
     shrinkage = 1e-6
 
     def __init__(self, spec: FieldSpec, positions: np.ndarray, steps: int, seed: int) -> None:
-        self.places, self.duration, self.steps, self.seed = positions / spec.length, spec.duration, steps, seed
-        self.level, self.scale = np.zeros(len(positions)), spec.deviation
+        self.places = positions / spec.length
+        self.duration = spec.duration
+        self.steps = steps
+        self.seed = seed
+        self.level = np.zeros(len(positions))
+        self.scale = spec.deviation
 
     def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         first = step - step % AHEAD
@@ -73,8 +80,12 @@ class Generated:
         reach = 3**0.5 * np.linalg.norm(self.places[first] - self.places[second], axis=1)
         return 2 * (1 - (1 + reach) * np.exp(-reach))
 
+    def whole(self, episode: int) -> np.ndarray:
+        """Gives the anomalies of one episode, [steps, nodes]."""
+        return self._values(np.array([episode]), np.arange(len(self.places)), np.arange(self.steps))[0]
+
     def _values(self, episodes: np.ndarray, nodes: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """[episodes, steps, nodes], by cos(a + b) = cos a cos b − sin a sin b, which makes it a matrix product."""
+        """Gives [episodes, steps, nodes] as a matrix product, by cos(a + b) = cos a cos b − sin a sin b."""
         shared = Rows.of(self.seed, episodes, np.full(len(episodes), -1))
         normals = shared.normal(WORLD, 6 * WAVES).reshape(-1, 6, WAVES)
         waves = normals[:, :3] / np.sqrt(np.square(normals[:, 3:]).mean(1, keepdims=True))
@@ -89,7 +100,7 @@ class Generated:
 
 
 class Recorded:
-    """The user's own series, split by time into training, validation and test.
+    """Holds the user's own series, split by time into training, validation and test.
 
     A run goes through the whole series, and is scored on the test period.
 
@@ -103,7 +114,9 @@ class Recorded:
         assert spec.series is not None and spec.split is not None
         self.series = read_series(spec.series, stations, spec.variable, spec.time_format, spec.no_data)
         values = pd.DataFrame(self.series.values)
-        self.steps, self.dt, self.known = len(values), self.series.dt, values.notna().to_numpy()
+        self.steps = len(values)
+        self.dt = self.series.dt
+        self.known = values.notna().to_numpy()
         shares = np.cumsum([0, spec.split.training, spec.split.validation])
         self.bounds = np.append(np.rint(shares * self.steps).astype(int), self.steps)
         periods = np.split(self.known.any(1), self.bounds[1:3])
@@ -141,6 +154,7 @@ class Recorded:
         squares, counts = np.zeros((2, len(first)))
         for stretch in np.array_split(self.history()[0], 1 + self.bounds[1] * len(first) // 10**6):
             differences = stretch[:, first] - stretch[:, second]
-            squares, counts = squares + np.nansum(differences**2, 0), counts + np.isfinite(differences).sum(0)
+            squares += np.nansum(differences**2, 0)
+            counts += np.isfinite(differences).sum(0)
         means = squares / np.maximum(counts, 1)
         return np.where(counts > 0, means, np.median(means[counts > 0]) if counts.any() else UNRELATED)

@@ -9,7 +9,8 @@ from sim.errors import InputError
 from sim.worlds.sensor.world import Sensor
 
 MAX_STATIONS = 256
-MAX_WINDOWS, MAX_GAPPY_WINDOWS = 25_000, 2_000
+MAX_WINDOWS = 25_000
+MAX_GAPPY_WINDOWS = 2_000
 PASSES = 12
 RIDGE = 1e-6
 
@@ -28,21 +29,25 @@ def fitted_kalman(world: Sensor, order: int, shrinkage: float | None) -> Kalman:
 
 
 def covariance(windows: np.ndarray, nodes: int, shrinkage: float) -> np.ndarray:
-    """E[w wᵀ] of windows [count, lags · nodes] with NaN in their gaps, by expectation-maximisation.
+    """Estimates E[w wᵀ] of windows [count, lags · nodes] with NaN in their gaps, by expectation-maximisation.
 
     Entries between different stations are multiplied by 1 − shrinkage, since a short history cannot pin them down.
     """
     station = np.arange(windows.shape[1]) % nodes
-    kept, ridge = np.where(station[:, None] == station, 1, 1 - shrinkage), RIDGE * np.eye(len(station))
+    kept = np.where(station[:, None] == station, 1, 1 - shrinkage)
+    ridge = RIDGE * np.eye(len(station))
     gaps = np.isnan(windows)
     whole, gappy = windows[~gaps.any(1)], windows[gaps.any(1) & ~gaps.all(1)]
     thinning = 1 + len(gappy) // MAX_GAPPY_WINDOWS
     whole, gappy = whole[::thinning], gappy[::thinning]
-    certain, count = whole.T @ whole, len(whole) + len(gappy)
+    certain = whole.T @ whole
+    count = len(whole) + len(gappy)
     # The first guess, that the stations move together, is what a station with no history at all is left with.
     joint = (1 + np.eye(len(station))) / 2
     for _ in range(PASSES if len(gappy) else 1):
-        precision, filled, doubt = np.linalg.inv(joint), np.nan_to_num(gappy), np.zeros_like(joint)
+        precision = np.linalg.inv(joint)
+        filled = np.nan_to_num(gappy)
+        doubt = np.zeros_like(joint)
         for window, gap, pull in zip(filled, np.isnan(gappy), filled @ precision, strict=True):
             block = np.ix_(gap, gap)
             spread = np.linalg.inv(precision[block])

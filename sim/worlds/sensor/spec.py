@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from sim.readers.graph_spec import GraphSpec
 from sim.section import Count, InputFile, NonNegative, Probability, Section, either, refuse
@@ -10,19 +10,67 @@ from sim.worlds.spec import WorldSpec
 
 Markers = Annotated[float | list[float], either("a number", "a list of numbers")]
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
+Noise = Annotated[NonNegative, Field(le=1e30)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class FieldSpec(Section):
-    """A random field, in K. Its correlation falls to a half over about `length` km, or `duration` steps."""
+    """Describes a random field, in K. Its correlation falls to a half over about `length` km, or `duration` steps."""
 
     deviation: Moderate = 3.0
     length: Moderate = 100.0
     duration: Moderate = 8.0
 
 
+class Between(Section):
+    """Holds a range, from which each training episode draws a number of its own."""
+
+    between: tuple[float, float]
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.between[0] > self.between[1]:
+            refuse("between", "a range runs from a number up to a larger one")
+        return self
+
+
+def _each_end(number: Any) -> BeforeValidator:
+    """Checks a number, or both ends of a range, against the type `number`."""
+
+    def validate(value: Any) -> Any:
+        if not isinstance(value, dict | Between):
+            return TypeAdapter(number | None).validate_python(value)
+        ends = Between.model_validate(value)
+        for end in ends.between:
+            TypeAdapter(number).validate_python(end)
+        return ends
+
+    return BeforeValidator(validate)
+
+
+class FieldRanges(Section):
+    """Describes a random field whose keys may be ranges, which are drawn evenly in the logarithm."""
+
+    deviation: Annotated[float | Between | None, _each_end(Moderate)] = None
+    length: Annotated[float | Between | None, _each_end(Moderate)] = None
+    duration: Annotated[float | Between | None, _each_end(Moderate)] = None
+
+
+class VariantSpec(Section):
+    """Describes a kind of training episode. A key that is left out keeps the world's value."""
+
+    share: Moderate = Field(1.0, description="How often it is chosen, against the shares of the others.")
+    noise: Annotated[float | Between | None, _each_end(Noise)] = None
+    missing: Annotated[float | Between | None, _each_end(Probability)] = None
+    neighbours: Annotated[float | Between | None, _each_end(Count)] = None
+    positions: bool = Field(True, description="Whether the stations know where they stand.")
+    fields: Annotated[list[FieldRanges], Field(min_length=1)] = Field(
+        default_factory=lambda: [FieldRanges()], description="Independent fields, which are added up."
+    )
+
+
 class SplitSpec(Section):
-    """The shares of a series that serve for training and, after that, for validation. The rest is the test."""
+    """Gives the shares of a series that serve for training and then for validation. The rest is the test."""
 
     training: Share = 0.6
     validation: Share = 0.15
@@ -41,8 +89,9 @@ class SensorSpec(WorldSpec):
     no_data: Markers | None = Field(None, description="The numbers that mark a gap in the series, such as -999.")
     split: SplitSpec | None = None
     unit: str | None = Field(None, max_length=40, description="The readings' unit, for the plots.")
-    noise: Annotated[NonNegative, Field(le=1e30)] = Field(0.0, description="The deviation of the noise to add.")
+    noise: Noise = Field(0.0, description="The deviation of the noise to add.")
     missing: Probability = Field(0.1, description="The share of readings that are held out.")
+    variants: list[VariantSpec] = Field([], description="What the training episodes of a generated field draw.")
 
     builder: ClassVar = "sim.worlds.sensor.world:build"
     controllers: ClassVar = {

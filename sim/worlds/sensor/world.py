@@ -1,34 +1,44 @@
-"""Where the stations stand, what they read, and how their estimates are scored."""
+"""What the stations read, and how their estimates are scored."""
 
 import math
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.spatial import KDTree
 from torch import Tensor
 
+from agents.sensor.gains import Gains
 from agents.sensor.sensing import Nearby, Sides, Slopes
 from gnn.inbox import Fields
-from sim.draws import WORLD, Rows
+from sim.draws import TRAINING, WORLD, Rows
 from sim.errors import InputError
-from sim.graph import Graph
 from sim.readers.graphs import read_graph
 from sim.worlds.partials import Moments
 from sim.worlds.sensor.fields import FieldSource, Generated, Recorded
+from sim.worlds.sensor.layout import places, scattered, weighed
 from sim.worlds.sensor.spec import SensorSpec
+from sim.worlds.sensor.variants import Variant, draw_variant
 from sim.worlds.world import Trajectory, World
 
 OUTPUT_ROWS = 1_000_000  # beyond this, nobody wants a generated field as text
 DIGITS = 6
-SPACING_KM, NEIGHBOURS = 20.0, 6
-HALF_WEIGHT = 0.2  # the variogram at which a link weighs a half
+KEPT_VARIANTS = 64
+
+
+class Stations(NamedTuple):
+    """Holds each row's `place`, `noise` and `missing` share, and its `field` [steps, rows] if it drew a variant."""
+
+    place: np.ndarray
+    noise: np.ndarray
+    missing: np.ndarray
+    field: np.ndarray | None
 
 
 class Sensor(World):
-    """An action is the station's estimate of its own anomaly, and changes nothing. The state has, for each station:
+    """Stations read a field. An action is a station's estimate of its own anomaly, and changes nothing.
+
+    The state has, for each station:
 
     target    the true anomaly
     reading   that, with noise
@@ -37,6 +47,7 @@ class Sensor(World):
     scored    1 if it is known and in the period that is scored
     climate   the level and the scale, which turn an anomaly into the field's own unit
     place     where it stands
+    noise     the deviation of its noise
     """
 
     kind = "sensor"
@@ -55,30 +66,43 @@ class Sensor(World):
             raise InputError("graph: a generated field needs the stations' positions; give coordinates, or a series")
         else:
             self.source = Generated(spec.field, graph.positions_km(), spec.steps or 0, seed)
-        self.graph, self.nodes = weighed(graph, self.source), graph.nodes
-        self.places, self.dt = places(self.graph), self.source.dt
-        self.steps, self.missing = self.source.steps, spec.missing
+        self.spec = spec
+        self.seed = seed
+        self.graph = weighed(graph, self.source.variogram)
+        self.nodes = graph.nodes
+        self.places = places(self.graph)
+        self.dt = self.source.dt
+        self.steps = self.source.steps
+        self.missing = spec.missing
+        self.varies = bool(spec.variants) and spec.series is None
         self.noise = spec.noise / self.source.scale
         if self.noise > 1e6:
             raise InputError(f"noise: {spec.noise:g} is over a million times the field's own {self.source.scale:g}")
         self.reports_outputs = spec.series is not None or self.nodes * self.steps <= OUTPUT_ROWS
         self.units = dict.fromkeys(("cost", "held_out"), spec.unit) if spec.unit else {}
-        self.sensings = {"nearby": Nearby(), "slopes": Slopes(), "sides": Sides()}
+        self.sensings = {"nearby": Nearby(), "slopes": Slopes(), "sides": Sides(), "gains": Gains()}
+        self._drawn: dict[int, Variant] = {}
+
+    def adjacency(self, episode: int) -> sparse.csr_array:
+        return self._variant(episode).graph.matrix if self._varies(episode) else super().adjacency(episode)
 
     def start(self, rows: Rows) -> Fields:
         climate = np.column_stack([self.source.level[rows.node], np.full(len(rows), self.source.scale)])
-        fixed = {"climate": torch.from_numpy(climate), "place": torch.from_numpy(self.places[rows.node])}
-        return self._state(rows, 0, torch.float64) | fixed
+        stations = self._stations(rows)
+        fixed = {"climate": climate, "place": stations.place, "noise": stations.noise[:, None]}
+        return self._state(rows, 0, torch.float64) | {name: torch.tensor(values) for name, values in fixed.items()}
 
     def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
-        return {"value": state["reading"] * state["seen"], "seen": state["seen"], "place": state["place"]}
+        return {"value": state["reading"] * state["seen"]} | {name: state[name] for name in ("seen", "place", "noise")}
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
         return state | self._state(rows, step + 1, action.dtype)
 
     def measure(self, trajectory: Trajectory) -> dict[str, Any]:
-        states, estimates = trajectory.states, trajectory.actions
-        known, held_out = states["known"], states["known"] - states["seen"]
+        states = trajectory.states
+        estimates = trajectory.actions
+        known = states["known"]
+        held_out = known - states["seen"]
         squares = [known * (estimates - states["target"]) ** 2, held_out * (estimates - states["reading"]) ** 2]
         masks = [known, held_out, states["scored"], states["scored"] * held_out]
         return {"errors": Moments.of(torch.cat([*squares, *masks], 3))}
@@ -96,7 +120,8 @@ class Sensor(World):
         return {name: _root((series[name] ** 2 * count).sum(0), count.sum(0)) for name, count in counts.items()}
 
     def outputs(self, states: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        source, step, node = self.source, states["step"], states["node"]
+        source = self.source
+        step, node = states["step"], states["node"]
         known, seen, scored = (states[name][:, 0] > 0 for name in ("known", "seen", "scored"))
 
         def in_units(name: str) -> np.ndarray:
@@ -114,43 +139,57 @@ class Sensor(World):
         }
 
     def _state(self, rows: Rows, step: int, dtype: torch.dtype) -> Fields:
-        target, known, scored = self.source.at(rows, step)
-        reading = target + self.noise * rows.normal(WORLD - 2, round=step)[:, 0]
-        seen = known & (rows.uniform(WORLD - 3, round=step)[:, 0] >= self.missing)
+        """Gives the fields of the state that change with the step."""
+        stations = self._stations(rows)
+        if stations.field is None:
+            target, known, scored = self.source.at(rows, step)
+        else:
+            target = stations.field[min(step, len(stations.field) - 1)]  # the state after the last step is not read
+            known = scored = np.ones(len(rows), bool)
+        reading = target + stations.noise * rows.normal(WORLD - 2, round=step)[:, 0]
+        seen = known & (rows.uniform(WORLD - 3, round=step)[:, 0] >= stations.missing)
         state = {"target": target, "reading": reading, "known": known, "seen": seen, "scored": scored}
         return {name: torch.from_numpy(values[:, None]).to(dtype) for name, values in state.items()}
 
+    def _varies(self, episode: int) -> bool:
+        """Says whether the episode draws one of the `variants`, as those of a training on a generated field do."""
+        return self.varies and episode >= TRAINING
+
+    def _variant(self, episode: int) -> Variant:
+        """Gives what an episode drew. The latest are kept, since the links and the start each ask for them."""
+        assert self.graph is not None
+        if episode not in self._drawn:
+            if len(self._drawn) >= KEPT_VARIANTS:
+                self._drawn.clear()
+            self._drawn[episode] = draw_variant(self.spec, self.graph, self.seed, episode)
+        return self._drawn[episode]
+
+    def _stations(self, rows: Rows) -> Stations:
+        """Gives what is fixed for each row throughout its episode, and keeps that with the rows."""
+        if Stations not in rows.memo:
+            rows.memo[Stations] = self._varied(rows) if self._varies(rows.episode[0]) else self._unvaried(rows)
+        return rows.memo[Stations]
+
+    def _unvaried(self, rows: Rows) -> Stations:
+        return Stations(self.places[rows.node], np.full(len(rows), self.noise), np.full(len(rows), self.missing), None)
+
+    def _varied(self, rows: Rows) -> Stations:
+        episodes, which = np.unique(rows.episode, return_inverse=True)
+        variants = [self._variant(int(episode)) for episode in episodes]
+        return Stations(
+            place=np.stack([variant.places for variant in variants])[which, rows.node],
+            noise=np.array([variant.noise for variant in variants])[which],
+            missing=np.array([variant.missing for variant in variants])[which],
+            field=np.stack([variant.field for variant in variants], 1)[:, which, rows.node],
+        )
+
 
 def _root(squares: Tensor, counts: Tensor) -> Tensor:
-    """√(squares/counts), and 0 where nothing was counted, with a finite gradient there."""
+    """Gives √(squares/counts), and 0 where nothing was counted, with a finite gradient there."""
     some = squares > 0
     return torch.where(some, squares / counts.detach().clamp(min=1), 1).sqrt() * some
 
 
 def build(spec: SensorSpec, seed: int, episodes: int, inputs: int | None) -> Sensor:
+    """Builds the world, which does not depend on the episodes or on the controller's inputs."""
     return Sensor(spec, seed)
-
-
-def scattered(nodes: int, seed: int) -> Graph:
-    """Stations at random in a square that grows with their number, each linked both ways to its nearest."""
-    positions = Rows.grid(seed, range(1), np.arange(nodes)).uniform(WORLD - 4, 2) * SPACING_KM * nodes**0.5
-    nearest = KDTree(positions).query(positions, k=range(1, min(nodes, NEIGHBOURS + 1) + 1))[1]
-    ends = np.repeat(np.arange(nodes), nearest.shape[1]), nearest.ravel()
-    chosen = sparse.csr_array((np.ones(nearest.size), ends), shape=(nodes, nodes))
-    return Graph([str(node) for node in range(nodes)], chosen + chosen.T, positions)
-
-
-def weighed(graph: Graph, source: FieldSource) -> Graph:
-    """The same links, without self-loops, each of weight 1/(1 + γ/HALF_WEIGHT), where γ is its ends' variogram."""
-    receiver, sender = graph.matrix.nonzero()
-    receiver, sender = receiver[receiver != sender], sender[receiver != sender]
-    weights = 1 / (1 + source.variogram(receiver, sender) / HALF_WEIGHT)
-    return replace(graph, matrix=sparse.csr_array((weights, (receiver, sender)), shape=graph.matrix.shape))
-
-
-def places(graph: Graph) -> np.ndarray:
-    """[nodes, 2], the positions from their centre, in lengths of the median link. Zeros if there are none."""
-    if graph.positions is None:
-        return np.zeros((graph.nodes, 2))
-    lengths = np.linalg.norm(np.subtract(*graph.positions[np.array(graph.matrix.nonzero())]), axis=1)
-    return (graph.positions - graph.positions.mean(0)) / (np.median(lengths[lengths > 0]) if lengths.any() else 1)
