@@ -7,7 +7,8 @@ world:
   # buses: buses.csv         # inertia, damping and limits, bus by bus
   steps: 200
   dt: 0.05                   # seconds between two actions
-  stiffer_in_training: {p: 0.4, factor: 60}    # only `gnn-sim train` reads it: other grids swing faster
+  stiffer_in_training: {p: 0.5, factor: 60}    # only `gnn-sim train` reads these two: other grids swing faster,
+  inertia_in_training: {p: 0.5, low: 1, high: 8}    # and have other machines
 controller:
   kind: gnn                  # the bundled weights 'grid'; or try expert, droop or dapi
 links:
@@ -16,18 +17,19 @@ links:
 # The recipe of the bundled weights. Only `gnn-sim train` reads it.
 train:
   method: simulate           # differentiate the cost through the swing equations
-  sensing: power
-  shift: laplacian           # a lost message then adds no error
-  scale: spectral            # every graph then has the spectrum that training saw, whatever its degrees
-  layers:                    # with no biases, a grid in its steady state is left alone
-    - {kind: recurrent, features: 40, message: 16, context: 2, bias: false}
-    - {bias: false}
-  iterations: 1500
+  sensing: gains             # the network sets the gains of a fixed law, within bounds that keep the grid stable
+  shift: mean
+  scale: 1
+  layers:
+    - {kind: recurrent, features: 32, message: 8}
+    - {}
+  iterations: 800
   batch: 12
-  steps: [60, 120, 120]
+  steps: [60, 100]
   optimizer: muon
   learning_rate: 0.03
-  validation: {episodes: 60, every: 100}
+  penalties: {log_cost: 3}   # mild episodes then count beside the severe ones
+  validation: {episodes: 48, every: 100}
   links:                     # the episodes take turns at these three
     - []
     - [{kind: loss, p: {between: [0.1, 0.5]}}]

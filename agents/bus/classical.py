@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from agents.averaging import metropolis
-from agents.bus.gains import gain_ceiling, per_limit, rate_ceiling, safe_feedforward
+from agents.bus.gains import gain_ceiling, own_or_borrowed, per_limit, rate_ceiling, safe_feedforward
 from agents.program import Program, Readings
 from gnn.inbox import Fields, Inbox
 
@@ -91,8 +91,7 @@ class Dapi(Droop):
         updated = {"degree": degree}
         rate = gains.rate
         if "rate" in memory:
-            borrowed = torch.where(degree > 0, inbox.sum("rate") / degree.clamp(min=1), memory["rate"])
-            rate = torch.where(per_limit(readings, "inertia") > 0, rate, borrowed)
+            rate = own_or_borrowed(rate, "rate", readings, memory, inbox)
             updated["rate"] = rate
         mixing = OWN_MIXING * (1 + 1 / degree.clamp(min=1)) if self.mixing is None else self.mixing
         averaged = memory["estimate"] + mixing * inbox.sum(metropolis, memory["estimate"], degree)

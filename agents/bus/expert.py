@@ -9,7 +9,7 @@ from gnn.inbox import Fields, Inbox
 
 
 class GridExpert(Program):
-    """a = K [power, frequency, control of every bus] + k z, where z integrates the mean frequency.
+    """Injects a = K [power, frequency, control of every bus] + k z, where z integrates the mean frequency.
 
     gains     [buses, 3, controls], K
     integral  [controls], k
@@ -24,7 +24,8 @@ class GridExpert(Program):
         super().__init__()
         self.register_buffer("gains", torch.from_numpy(gains))
         self.register_buffer("integral", torch.from_numpy(integral))
-        self.column, self.rate = torch.from_numpy((controllable.cumsum() - 1).clip(min=0)), dt / len(gains)
+        self.column = torch.from_numpy((controllable.cumsum() - 1).clip(min=0))
+        self.rate = dt / len(gains)
         self.windup = 1 / max(abs(integral).max(), 1e-12)  # z alone never asks for more than a limit
 
     def start(self, readings: Readings) -> Fields:
@@ -34,7 +35,8 @@ class GridExpert(Program):
         return {}
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
-        node, frequency = readings["node"][:, 0], readings["frequency"]
+        node = readings["node"][:, 0]
+        frequency = readings["frequency"]
         own = torch.stack([readings["power"], frequency, readings["control"]], 2)
         totals = inbox.all_sum(torch.cat([(own @ self.gains[node])[:, 0], frequency], 1))
         integral = (memory["integral"] + self.rate * totals[:, -1:]).clamp(-self.windup, self.windup)

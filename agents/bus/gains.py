@@ -13,9 +13,11 @@ import torch
 from torch import Tensor
 
 from agents.program import Readings
+from gnn.inbox import Fields, Inbox
 
 FEEDFORWARD = 0.8
 LEAST_DECAY = 0.1  # per second; with a smaller D / M the ceiling would leave a bus almost no gain
+TINY = 1e-18  # keeps a root's gradient finite at a bus that is not controllable
 
 
 def per_limit(readings: Readings, name: str) -> Tensor:
@@ -41,7 +43,7 @@ def safe_feedforward(readings: Readings, dt: float) -> Tensor:
 def gain_ceiling(readings: Readings, feedforward: Tensor | float, dt: float) -> Tensor:
     """Gives the largest gain on frequency that lets no swing grow, in limits per Hz."""
     damping = _damping(readings)
-    return (damping**2 + 8 * feedforward * damping * per_limit(readings, "inertia") / dt).sqrt()
+    return (damping**2 + 8 * feedforward * damping * per_limit(readings, "inertia") / dt + TINY).sqrt()
 
 
 def rate_ceiling(readings: Readings) -> Tensor:
@@ -50,6 +52,16 @@ def rate_ceiling(readings: Readings) -> Tensor:
     A swing of one sample a cycle looks like a steady error, and only the bus's damping tells the two apart.
     """
     return 5 * _damping(readings)
+
+
+def own_or_borrowed(own: Tensor | float, field: str, readings: Readings, memory: Fields, inbox: Inbox) -> Tensor:
+    """Gives a bus with a controllable machine its `own` gain, and any other the mean of those heard in this `field`.
+
+    A bus that hears nobody keeps the gain in its memory.
+    """
+    count = inbox.count()
+    borrowed = torch.where(count > 0, inbox.sum(field).clamp(min=0) / count.clamp(min=1), memory[field])
+    return torch.where(per_limit(readings, "inertia") > 0, own, borrowed)
 
 
 def _damping(readings: Readings) -> Tensor:

@@ -1,4 +1,7 @@
-"""The inputs that a bus can give its GNN. They are ratios of its own quantities, so one network fits any grid."""
+"""The inputs of a GNN whose output is the action itself. Nothing then keeps it from unsettling a grid.
+
+They are ratios of a bus's own quantities, so one network runs on any grid.
+"""
 
 import torch
 from torch import Tensor
@@ -13,7 +16,7 @@ TYPICAL_RAMP = 1.0  # Hz/s
 
 
 class FrequencySensing(Sensing):
-    """Whether the bus is controllable, how heavy its machine is beside its limit; its frequency, and its last action.
+    """Says whether the bus is controllable and how heavy its machine is, and gives its frequency and last action.
 
     All but the first two are zero in the steady state.
     """
@@ -21,13 +24,14 @@ class FrequencySensing(Sensing):
     features = 4
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
-        frequency, weight = readings["frequency"], per_limit(readings, "inertia") * TYPICAL_RAMP
+        frequency = readings["frequency"]
+        weight = per_limit(readings, "inertia") * TYPICAL_RAMP
         context = [(readings["limit"] > 0).to(frequency.dtype), weight / (1 + weight)]
         return torch.cat([*context, frequency / TYPICAL_ERROR, per_limit(readings, "control")], 1)
 
 
 class PowerSensing(FrequencySensing):
-    """Those four, and the power drawn from its machine beyond the schedule, as a share of its limit."""
+    """Adds to those four the power drawn from the bus's machine beyond the schedule, as a share of its limit."""
 
     features = 5
 

@@ -184,6 +184,18 @@ def test_only_training_stiffens_the_lines_and_that_keeps_the_steady_state():
     assert world.swing(torch.zeros(3, 200, 39, dtype=torch.float64), training * np.ones(46)).abs().max() < 1e-9
 
 
+def test_only_training_changes_the_inertia_and_the_buses_read_what_the_physics_has():
+    events = [{"time": 0, "bus": 5, "load": 10}]
+    world = job_of(grid_scenario(case="case9", inertia_in_training={"p": 1}, events=events, **QUIET)).world
+    assert (world.disturbances.inertia(Rows.grid(0, range(1), np.arange(9))) == world.buses.inertia).all()
+    rows = Rows.grid(0, range(TRAINING, TRAINING + 3), np.arange(9))
+    state = {name: values.double() for name, values in world.start(rows).items()}
+    inertia = world.readings(state, rows, 0)["inertia"].view(3, 9)
+    frequency = world.advance(state, torch.zeros(27, 1, dtype=torch.float64), rows, 0)["frequency"].view(3, 9)
+    assert len(inertia[:, 0].unique()) == 3
+    np.testing.assert_allclose((inertia * frequency).sum(1), -10 * world.dt, rtol=0.15)
+
+
 def test_an_episode_does_not_depend_on_its_batch():
     few, many = (sim.run(grid_scenario(steps=60) | {"episodes": count}).episodes for count in (2, 5))
     pd.testing.assert_frame_equal(few, many[:2], rtol=1e-12)

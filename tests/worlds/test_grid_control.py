@@ -17,8 +17,12 @@ STEP = QUIET | {"events": [{"time": 0, "bus": 16, "load": 300}]}
 BUSY = {"load_steps": {"within": 0.5}, "line_trips": {"p": 1, "within": 0.5}, "steps": 15}
 FAULTS = [{"kind": "loss", "p": 0.3}, {"kind": "delay", "rounds": 1}, {"kind": "crash", "nodes": [30], "from": 8}]
 RATINGS = np.array([1040, 677.871, 725, 652, 508, 687, 580, 564, 865, 1100])  # bus 31 is set above its Pmax
-DEFAULTS = ["droop", "dapi", "expert"]
+DEFAULTS = ["droop", "dapi", "expert", "gnn"]
 CORNERS = [{"inertia": 1, "dt": 0.05}, {"inertia": 8, "dt": 0.2}, {"inertia": 8, "dt": 0.05}, {"inertia": 1, "dt": 0.2}]
+TUNED = {  # as benchmarks/grid_table.py finds them under 30% loss
+    "case39": {"kind": "dapi", "gain": 13.2, "integral": 38, "mixing": 1.78, "feedforward": 0.581},
+    "case118": {"kind": "dapi", "gain": 7.25, "integral": 7.98, "mixing": 1.29, "feedforward": 0.849},
+}
 LOPSIDED = """function mpc = lopsided
 mpc.version = '2';
 mpc.baseMVA = 100;
@@ -57,6 +61,32 @@ def test_no_default_controller_unsettles_a_small_machine_beside_a_large_one(cont
     (tmp_path / "lopsided.m").write_text(LOPSIDED)
     for corner in [{}, CORNERS[-1]]:
         assert_safe(controller, steps=200, case=tmp_path / "lopsided.m", **corner)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_weights_of_the_gnn_unsettle_a_grid(seed):
+    random = np.random.default_rng(seed)
+    layer = {"taps": random.normal(0, seed % 2, (1, 11, 7)), "bias": random.choice([-9, 9], 7)}
+    assert_safe({"kind": "gnn", "sensing": "gains", "layers": [layer]}, case="case118", inertia=2)
+
+
+@pytest.mark.parametrize("controller", ["dapi", "gnn"])
+@pytest.mark.parametrize("model", [{"kind": "loss", "p": 1}, {"kind": "delay", "rounds": 5}], ids=["loss", "delay"])
+def test_no_link_fault_unsettles_a_grid(model, controller):
+    assert_safe(controller, [model], case="case24_ieee_rts")
+
+
+def test_the_gains_need_the_delayed_schedule():
+    layer = {"taps": np.zeros((1, 11, 7))}
+    with pytest.raises(sim.InputError, match="needs the schedule 'delayed'"):
+        job_of(grid_scenario({"kind": "gnn", "sensing": "gains", "schedule": "rounds", "layers": [layer]}))
+
+
+def test_a_network_on_the_power_sensing_gives_the_action_itself():
+    droop = {"kind": "droop", "gain": 4, "feedforward": 0.5}
+    written = {"kind": "gnn", "layers": [{"taps": [[[0], [0], [-4 * 0.05], [0], [0.5]]]}]}
+    expected, found = (history(grid_scenario(controller, steps=20, **STEP)) for controller in (droop, written))
+    np.testing.assert_allclose(found["control"], expected["control"], atol=1e-9)
 
 
 def test_a_line_trip_does_not_unsettle_the_expert():
@@ -155,14 +185,14 @@ def test_the_engines_agree(controller):
             np.testing.assert_allclose(other[0]["control"], local[0]["control"], atol=1e-8)
 
 
-@pytest.mark.parametrize("case", ["case39", "case118"])
-def test_the_bundled_gnn_lies_between_dapi_and_the_expert(case):
+@pytest.mark.parametrize("case", TUNED)
+def test_the_bundled_gnn_lies_between_tuned_dapi_and_the_expert(case):
     changes = {"seed": 7, "episodes": 12, "world.case": case}
     expert, gnn, dapi = (
-        sim.run(sim.load("grid", changes | {"controller.kind": kind})).metrics["cost"]
-        for kind in ("expert", "gnn", "dapi")
+        sim.run(sim.load("grid", changes | {"controller": controller})).metrics["cost"]
+        for controller in ("expert", "gnn", TUNED[case])
     )
-    assert expert < gnn < min(dapi, 1.5 * expert)
+    assert expert < gnn < dapi
 
 
 def test_the_bundled_gnn_stays_stable_long_after_its_training_ends():

@@ -16,7 +16,7 @@ TYPICAL_INERTIA = 5.0
 
 @dataclass(frozen=True)
 class Buses:
-    """Each [buses]. `limit` is zero where a bus is not controllable."""
+    """Holds the constants of the buses, each [buses]. `limit` is zero where a bus is not controllable."""
 
     inertia: np.ndarray  # M, in MW per Hz/s
     damping: np.ndarray  # D, in MW per Hz
@@ -26,8 +26,10 @@ class Buses:
 
     @classmethod
     def of(cls, spec: GridSpec, case: Case) -> "Buses":
+        """Takes each constant from the scenario's per-bus table, or else from the case and the scenario's defaults."""
         given = {} if spec.buses is None else read_bus_table(spec.buses, case.labels)
-        load, size = abs(case.load), np.where(case.rating > 0, case.rating, abs(case.load))
+        load = abs(case.load)
+        size = np.where(case.rating > 0, case.rating, load)
 
         def column(name: str, default: np.ndarray) -> np.ndarray:
             return np.where(np.isnan(given[name]), default, given[name]) if name in given else default
@@ -35,18 +37,21 @@ class Buses:
         constant = column("inertia", _stored_energy(spec, case) / case.base)
         damping = column("damping", (spec.damping * case.rating + spec.load_damping * load) / spec.frequency)
         limited = column("limit", case.rating) > 0
-        controllable, limit = column("controllable", limited) > 0, column("limit", spec.reserve * size)
+        controllable = column("controllable", limited) > 0
+        limit = column("limit", spec.reserve * size)
         if not constant.any():
             raise InputError(f"{spec.buses}: no bus is left with any inertia")
-        for bus in np.flatnonzero(controllable & (size == 0) & ~limited)[:1]:
-            raise InputError(f"{spec.buses}: bus {case.labels[bus]} has no generator or load, so it needs a limit")
+        lacks_limit = controllable & (size == 0) & ~limited
+        if lacks_limit.any():
+            label = case.labels[lacks_limit.argmax()]
+            raise InputError(f"{spec.buses}: bus {label} has no generator or load, so it needs a limit")
         limit = limit * controllable
         fluctuation = column("fluctuation", spec.renewables.size * load)
         return cls(2 * constant * case.base / spec.frequency, damping, limit, fluctuation, np.maximum(size, limit))
 
 
 def _stored_energy(spec: GridSpec, case: Case) -> np.ndarray:
-    """[buses], H times the rating, in MW s."""
+    """Gives H times the rating, [buses], in MW s."""
     machines = {label for label, rating in zip(case.labels, case.rating, strict=True) if rating}
     if spec.inertia is None and case.buses == 39 and machines == NEW_ENGLAND.keys():
         return np.array([100.0 * NEW_ENGLAND.get(label, 0) for label in case.labels])

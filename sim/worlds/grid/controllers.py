@@ -24,7 +24,7 @@ UNIFORM_DAPI = {"gain": 14.3, "integral": 119.0, "mixing": 1.52, "feedforward": 
 
 
 class GridExpertSpec(ControllerSpec):
-    """Centralized: a linear-quadratic regulator with integral action, whose rate `integral` is per second."""
+    """The expert is a centralized linear-quadratic regulator with integral action, whose `integral` is per second."""
 
     integral: Amount = 0.1
 
@@ -54,7 +54,7 @@ class DroopSpec(ControllerSpec):
 
 
 class DapiSpec(ControllerSpec):
-    """Distributed averaging PI: droop, and an integral of the error that the buses average with their neighbours.
+    """Distributed averaging PI adds to droop an integral of the error, which each bus averages with its neighbours.
 
     By default each bus works out its own gains. With a stated `gain` or `integral`, all buses have the same.
     """

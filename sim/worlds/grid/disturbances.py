@@ -11,31 +11,36 @@ import numpy as np
 from sim.draws import VALIDATION, WORLD, Rows
 from sim.errors import InputError
 from sim.readers.power.cases import Case
+from sim.worlds.grid.buses import Buses
 from sim.worlds.grid.spec import GridSpec
 
-STEP_KEY, HIT_KEY, TRIP_KEY, RENEWABLES_KEY, NOISE_KEY, STIFFNESS_KEY = range(WORLD, WORLD - 6, -1)
+STEP_KEY, HIT_KEY, TRIP_KEY, RENEWABLES_KEY, NOISE_KEY, STIFFNESS_KEY, INERTIA_KEY = range(WORLD, WORLD - 7, -1)
 NEVER = np.iinfo(np.int64).max
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A batch's events. One of step k happens just after the readings of step k.
+    """Holds a batch's events. One of step k happens just after the readings of step k.
 
     loads      for each step that has any, the rise of each row's load in MW, [rows]
     opens      [episodes, lines], the step in which each line trips
     stiffness  [episodes, 1], the factor on the lines' susceptances, which is 1 except in training
+    inertia    [episodes, buses], M, which is that of the buses except in training
     """
 
     loads: dict[int, np.ndarray]
     opens: np.ndarray
     stiffness: np.ndarray
+    inertia: np.ndarray
 
 
 class Disturbances:
-    def __init__(
-        self, spec: GridSpec, case: Case, fluctuation: np.ndarray, find: Callable[[Iterable[str]], np.ndarray]
-    ) -> None:
-        self.spec, self.case, self.fluctuation = spec, case, fluctuation
+    """Draws what happens in each episode. `find` gives the numbers of the buses that the scenario's events name."""
+
+    def __init__(self, spec: GridSpec, case: Case, buses: Buses, find: Callable[[Iterable[str]], np.ndarray]) -> None:
+        self.spec = spec
+        self.case = case
+        self.buses = buses
         self.persistence = math.exp(-spec.dt / spec.renewables.time)
         self.spare = _spare_lines(case) if spec.line_trips.count else np.zeros(0, int)
         self.loads: list[tuple[int, int, float]] = []
@@ -56,18 +61,25 @@ class Disturbances:
         self.opens[lines] = self.opens[lines].clip(max=step)
 
     def plan(self, rows: Rows) -> Plan:
+        """Gives the events of the whole episodes that these rows make up."""
         if Plan not in rows.memo:
             episodes = rows[:: self.case.buses].per_episode()
-            rows.memo[Plan] = Plan(self._load_steps(rows, episodes), self._trips(episodes), self._stiffness(episodes))
+            loads = self._load_steps(rows, episodes)
+            rows.memo[Plan] = Plan(loads, self._trips(episodes), self._stiffness(episodes), self._inertia(episodes))
         return rows.memo[Plan]
 
+    def inertia(self, rows: Rows) -> np.ndarray:
+        """Gives the inertia M of each row's bus, [rows]."""
+        return self.plan(rows).inertia.ravel()
+
     def gust(self, rows: Rows, step: int) -> np.ndarray:
-        """[rows], the w of r ← persistence · r + w: an Ornstein–Uhlenbeck process at each bus, sampled exactly."""
-        spread = self.fluctuation[rows.node] * math.sqrt(1 - self.persistence**2)
+        """Gives the w [rows] of r ← persistence · r + w, which samples each bus's Ornstein–Uhlenbeck process."""
+        spread = self.buses.fluctuation[rows.node] * math.sqrt(1 - self.persistence**2)
         return spread * rows.normal(RENEWABLES_KEY, round=step)[:, 0]
 
     def _load_steps(self, rows: Rows, episodes: Rows) -> dict[int, np.ndarray]:
-        spec, shape = self.spec.load_steps, (len(episodes), self.case.buses)
+        spec = self.spec.load_steps
+        shape = (len(episodes), self.case.buses)
         loads: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(shape))
         for number in range(spec.count):
             when, size = episodes.uniform(STEP_KEY, 2, number).T
@@ -80,7 +92,8 @@ class Disturbances:
         return {step: rise.ravel() for step, rise in loads.items()}
 
     def _trips(self, episodes: Rows) -> np.ndarray:
-        spec, opens = self.spec.line_trips, np.tile(self.opens, (len(episodes), 1))
+        spec = self.spec.line_trips
+        opens = np.tile(self.opens, (len(episodes), 1))
         for number in range(spec.count if len(self.spare) else 0):
             when, which, chance = episodes.uniform(TRIP_KEY, 3, number).T
             line = np.arange(len(episodes)), self.spare[(which * len(self.spare)).astype(int)]
@@ -89,11 +102,20 @@ class Disturbances:
         return opens
 
     def _stiffness(self, episodes: Rows) -> np.ndarray:
-        spec, (chance, exponent) = self.spec.stiffer_in_training, episodes.uniform(STIFFNESS_KEY, 2).T
+        spec = self.spec.stiffer_in_training
+        chance, exponent = episodes.uniform(STIFFNESS_KEY, 2).T
         return (spec.factor ** (exponent * (chance < spec.p) * (episodes.episode >= VALIDATION)))[:, None]
+
+    def _inertia(self, episodes: Rows) -> np.ndarray:
+        spec = self.spec.inertia_in_training
+        chance, exponent = episodes.uniform(INERTIA_KEY, 2).T
+        constant = spec.low * (spec.high / spec.low) ** exponent
+        other = 2 * constant[:, None] * self.case.rating / self.spec.frequency
+        is_changed = (chance < spec.p) & (episodes.episode >= VALIDATION)
+        return np.where(is_changed[:, None], other, self.buses.inertia)
 
 
 def _spare_lines(case: Case) -> np.ndarray:
-    """The lines whose loss, alone, leaves the grid in one piece."""
+    """Gives the lines whose loss, alone, leaves the grid in one piece."""
     bridges = set(map(frozenset, nx.bridges(nx.MultiGraph(case.ends.tolist()))))
     return np.flatnonzero([frozenset(ends) not in bridges for ends in case.ends.tolist()])

@@ -121,27 +121,29 @@ def _add_laplacian(lines: Branches, weight: np.ndarray, x: np.ndarray, sign: flo
 def forward(
     lines: Branches,
     pattern: Pattern,
-    inertia: np.ndarray,
     damping: np.ndarray,
     a: float,
     stages: int,
+    inertias: np.ndarray,
     circuits: np.ndarray,
     state: np.ndarray,
     path: np.ndarray,
 ) -> None:
     """Turns `state` [3, episodes, buses] from (θ, ω, p) into (θ, ω, export), a control period later.
 
+    inertias  [episodes, buses], M
     circuits  [episodes, 2, lines], each line's susceptance, zero if it is open, and the steady angle across it
     path      [episodes, stages, buses], filled with each stage's θ; or [episodes, 0, buses]
     """
-    own = (inertia / a + damping) / a
-    buses = len(inertia)
+    buses = len(damping)
     pivots, move, base_angle, base_speed, old_angle, old_speed = np.empty((6, buses))
     weight = np.empty(len(lines.start))
     lower = np.empty(len(pattern.rows))
     for episode in range(state.shape[1]):
         angle, speed, power = state[0, episode], state[1, episode], state[2, episode]
         present = circuits[episode]
+        inertia = inertias[episode]
+        own = (inertia / a + damping) / a
         for stage in range(stages):
             for bus in range(buses):
                 if stage % 2 == 0:
@@ -181,22 +183,23 @@ def forward(
 def backward(
     lines: Branches,
     pattern: Pattern,
-    inertia: np.ndarray,
     damping: np.ndarray,
     a: float,
     stages: int,
+    inertias: np.ndarray,
     circuits: np.ndarray,
     gradient: np.ndarray,
     path: np.ndarray,
 ) -> None:
     """Turns the `gradient` with respect to the result of `forward` into that with respect to its argument."""
-    own = (inertia / a + damping) / a
-    buses = len(inertia)
+    buses = len(damping)
     pivots, dual, old_angle, old_speed = np.zeros((4, buses))
     weight = np.empty(len(lines.start))
     lower = np.empty(len(pattern.rows))
     for episode in range(gradient.shape[1]):
         angle, speed, power = gradient[0, episode], gradient[1, episode], gradient[2, episode]
+        inertia = inertias[episode]
+        own = (inertia / a + damping) / a
         for stage in range(stages - 1, -1, -1):
             _slopes(lines, circuits[episode], path[episode, stage], weight)
             if stage == stages - 1:

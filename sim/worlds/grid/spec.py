@@ -53,7 +53,7 @@ class Renewables(Section):
 
 
 class ReadingNoise(Section):
-    """The standard deviations of the readings: in Hz, and as a share of the bus's rating."""
+    """Gives the standard deviations of the readings: in Hz, and as a share of the bus's rating."""
 
     frequency: Amount = 0.001
     power: Amount = 0.002
@@ -67,6 +67,17 @@ class Stiffer(Section):
 
     p: Probability = 0.0
     factor: Annotated[float, Field(ge=1, le=1e6)] = 40.0
+
+
+class OtherInertia(Section):
+    """With probability p, all machines of a training episode have one H, which is log-uniform from `low` to `high` s.
+
+    That shows a network lighter and heavier machines. The episodes of a run are never changed.
+    """
+
+    p: Probability = 0.0
+    low: Scale = 1.0
+    high: Scale = 8.0
 
 
 class Event(Section):
@@ -108,6 +119,7 @@ class GridSpec(WorldSpec):
     noise: ReadingNoise = Field(default_factory=ReadingNoise)
     events: list[Event] = []
     stiffer_in_training: Stiffer = Field(default_factory=Stiffer)
+    inertia_in_training: OtherInertia = Field(default_factory=OtherInertia)
 
     builder: ClassVar = "sim.worlds.grid.world:build"
     controllers: ClassVar = {

@@ -8,6 +8,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from agents.bus.scheduling import GainSensing
 from agents.bus.sensing import FrequencySensing, PowerSensing
 from gnn.inbox import Fields
 from sim.draws import Rows
@@ -22,14 +23,15 @@ from sim.worlds.grid.flow import dispatch, steady_angles
 from sim.worlds.grid.spec import GridSpec
 from sim.worlds.grid.swing import Swing
 from sim.worlds.partials import Least, Moments
-from sim.worlds.world import Trajectory, World
+from sim.worlds.world import Penalty, Trajectory, World
 
 COSTLY_ERROR = 0.02  # Hz; at `effort: 1` this error everywhere costs as much as using the whole reserve
+LEAST_COST = 0.01  # keeps the logarithm of a cost finite
 STATE = ("angle", "frequency", "power", "control", "load", "renewable", "since_event")
 
 
 class Grid(World):
-    """An action is the share of its limit that a bus injects. The state is zero at the start:
+    """Simulates a power grid. An action is the share of its limit that a bus injects. The state starts at zero:
 
     angle, frequency          rad and Hz, from the steady state
     power                     MW beyond the schedule that the lines and the bus's own load draw from its machine
@@ -39,7 +41,6 @@ class Grid(World):
 
     kind = "grid"
     sensors = ("frequency", "power", "control", "limit", "inertia", "damping")
-    sensings = {"power": PowerSensing(), "frequency": FrequencySensing()}
     actions = 1
     coupled = True
     shown = ("frequency", 0, "frequency error (Hz)")
@@ -47,10 +48,14 @@ class Grid(World):
 
     def __init__(self, spec: GridSpec, seed: int) -> None:
         self.case = read_case(spec.case)
-        self.nodes, self.dt = self.case.buses, spec.dt
-        self.graph, self.buses = communication_graph(spec.graph, self.case, seed), Buses.of(spec, self.case)
-        self.disturbances = Disturbances(spec, self.case, self.buses.fluctuation, self.find)
-        self.spec, self.steps = spec, spec.steps
+        self.spec = spec
+        self.nodes = self.case.buses
+        self.steps = spec.steps
+        self.dt = spec.dt
+        self.graph = communication_graph(spec.graph, self.case, seed)
+        self.buses = Buses.of(spec, self.case)
+        self.disturbances = Disturbances(spec, self.case, self.buses, self.find)
+        self.sensings = {"power": PowerSensing(), "frequency": FrequencySensing(), "gains": GainSensing(spec.dt)}
         self.angles = steady_angles(self.case, dispatch(self.case, spec.balance))
         self.swing = Swing(self.case, self.buses, self.angles, spec.dt, spec.physics_dt)
 
@@ -58,24 +63,27 @@ class Grid(World):
         return {name: torch.zeros(len(rows), 1) for name in STATE}
 
     def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
-        noise, like = rows.normal(NOISE_KEY, 2, step), state["frequency"]
+        noise = rows.normal(NOISE_KEY, 2, step)
+        like = state["frequency"]
         return {
             "frequency": state["frequency"] + _column(self.spec.noise.frequency * noise[:, 0], like),
             "power": state["power"] + _column(self.spec.noise.power * self.buses.size[rows.node] * noise[:, 1], like),
             "control": state["control"],
             "limit": _column(self.buses.limit[rows.node], like),
-            "inertia": _column(self.buses.inertia[rows.node], like),
+            "inertia": _column(self.disturbances.inertia(rows), like),
             "damping": _column(self.buses.damping[rows.node], like),
         }
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
-        events, plan = self.disturbances, self.disturbances.plan(rows)
+        events = self.disturbances
+        plan = events.plan(rows)
         rise = plan.loads.get(step, np.zeros(len(rows)))
         load = state["load"] + _column(rise, action)
         renewable = events.persistence * state["renewable"] + _column(events.gust(rows, step), action)
-        control, surplus = self.limited(action) * _column(self.buses.limit[rows.node], action), renewable - load
+        control = self.limited(action) * _column(self.buses.limit[rows.node], action)
+        surplus = renewable - load
         now = torch.stack([state["angle"], math.tau * state["frequency"], surplus + control]).view(3, -1, self.nodes)
-        angle, speed, export = self.swing(now, plan.stiffness * (step < plan.opens)).view(3, -1, 1)
+        angle, speed, export = self.swing(now, plan.stiffness * (step < plan.opens), plan.inertia).view(3, -1, 1)
         struck = rise.reshape(-1, self.nodes).any(1) | (plan.opens == step).any(1)
         since_event = state["since_event"] * _column(~struck.repeat(self.nodes), action) + self.dt
         values = angle, speed / math.tau, export - surplus, control, load, renewable, since_event
@@ -85,11 +93,11 @@ class Grid(World):
         return action.clamp(-1, 1)
 
     def measure(self, trajectory: Trajectory) -> dict[str, Any]:
-        frequency, buses = trajectory.states["frequency"], self.buses
-        reserve, inertia = (
-            _column(values * self.nodes / (values.sum() or 1), frequency) for values in (buses.limit, buses.inertia)
-        )
-        angle, (start, end) = trajectory.states["angle"].detach()[..., 0], self.case.ends.T
+        frequency = trajectory.states["frequency"]
+        reserve = _column(_over_mean(self.buses.limit), frequency)
+        inertia = _column(_over_mean(self.buses.inertia), frequency)
+        angle = trajectory.states["angle"].detach()[..., 0]
+        start, end = self.case.ends.T
         across = angle[..., start] - angle[..., end] + torch.from_numpy(self.swing.across)
         return {
             "frequency": Moments.of(frequency),
@@ -102,7 +110,8 @@ class Grid(World):
         }
 
     def series(self, partials: dict[str, Any]) -> Fields:
-        error, effort = partials["frequency"].mean_square, partials["effort"].mean_square
+        error = partials["frequency"].mean_square
+        effort = partials["effort"].mean_square
         return {
             "cost": self.dt * (error / COSTLY_ERROR**2 + self.spec.effort * effort),
             "squared_error": error,
@@ -115,7 +124,8 @@ class Grid(World):
         }
 
     def score(self, series: Fields) -> Fields:
-        centre, lowest, highest = series["frequency"], series["lowest_frequency"], series["highest_frequency"]
+        centre = series["frequency"]
+        lowest, highest = series["lowest_frequency"], series["highest_frequency"]
         outside = torch.maximum(highest, -lowest) > self.spec.band
         steps_within = (outside.flip(0).cumsum(0) == 0).sum(0, dtype=torch.float64)
         since_event = (series["since_event"][-1] / self.dt).round()
@@ -131,6 +141,18 @@ class Grid(World):
             "lost_synchrony": (series["line_angle"].amax(0) > 180).long(),
         }
 
+    def penalties(self) -> dict[str, Penalty]:
+        return {"log_cost": self._log_cost}
+
+    def _log_cost(self, trajectory: Trajectory) -> Tensor:
+        """Sums the logarithms of the episodes' costs, so that a mild episode teaches as much as a severe one."""
+        cost = self.series(self.measure(trajectory))["cost"].sum(0)
+        return (cost + LEAST_COST).log().sum()
+
+
+def _over_mean(values: np.ndarray) -> np.ndarray:
+    return values * len(values) / (values.sum() or 1)
+
 
 def _column(values: np.ndarray, like: Tensor) -> Tensor:
     return torch.from_numpy(values[:, None]).to(like.dtype)
@@ -141,17 +163,19 @@ def build(spec: GridSpec, seed: int, episodes: int, inputs: int | None) -> Grid:
 
 
 def communication_graph(spec: GraphSpec | None, case: Case, seed: int) -> Graph:
-    """Who hears whom: by default the buses that a line joins. A bus that the user's graph leaves out hears nobody."""
+    """Says who hears whom: by default the buses that a line joins. A bus that a user's graph omits hears nobody."""
     if spec is None:
         joined = case.laplacian(np.ones(len(case.ends))) < 0
         return Graph(case.labels, sparse.csr_array(joined, dtype=np.float64).sorted_indices())
-    graph, numbers = read_graph(spec, seed), {label: bus for bus, label in enumerate(case.labels)}
+    graph = read_graph(spec, seed)
+    numbers = {label: bus for bus, label in enumerate(case.labels)}
     if strangers := [label for label in graph.labels if label not in numbers]:
         numbers = {str(bus): bus for bus in range(case.buses)}  # a generator or a bare matrix counts from 0
         if set(graph.labels) != numbers.keys():
             advice = f"name its nodes by bus number, or give it all {case.buses} buses, counted from 0"
             raise InputError(f"graph: its node '{strangers[0]}' is no bus of {case.name}; {advice}")
-    bus, links = np.array([numbers[label] for label in graph.labels]), graph.matrix.tocoo()
+    bus = np.array([numbers[label] for label in graph.labels])
+    links = graph.matrix.tocoo()
     matrix = sparse.csr_array((links.data, (bus[links.row], bus[links.col])), shape=(case.buses,) * 2)
     placed = graph.positions if graph.nodes == case.buses else None
     return Graph(case.labels, matrix.sorted_indices(), None if placed is None else placed[np.argsort(bus)])
