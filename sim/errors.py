@@ -30,7 +30,7 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     return f"valid: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}"
 
 
-def is_own(value: object) -> bool:
+def is_user_code(value: object) -> bool:
     """Says whether the value is of one of the user's own classes."""
     return type(value).__module__.partition(".")[0] not in OUR_PACKAGES
 

@@ -20,7 +20,7 @@ from sim.engines.checkpoint import Checkpoint
 from sim.engines.chunks import Chunk, run_chunks
 from sim.engines.job import Job
 from sim.engines.partition import owners
-from sim.errors import RunError, is_own
+from sim.errors import RunError, is_user_code
 from sim.simulator.step import BlockSimulator
 from sim.simulator.transport import NOBODY, Partition, Transport
 
@@ -163,7 +163,9 @@ def warm_up(job: Job) -> None:
         owner[WARM_UP_NODES:] = NOBODY
     elif job.world.nodes > WARM_UP_WHOLE:
         return
-    program = copy_of(job.program) if is_own(job.program) else job.program  # so that even an impure one starts fresh
+    program = (
+        copy_of(job.program) if is_user_code(job.program) else job.program
+    )  # so that even an impure one starts fresh
     short = replace(
         job,
         program=job.program if program is None else program,

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from gnn.inbox import Fields
 from sim.draws import Rows
-from sim.errors import RunError, is_own
+from sim.errors import RunError, is_user_code
 from sim.links.model import Distortion, Fate, LinkModel, Outage, Reweighing, Topology
 from sim.links.post import Post
 from sim.linkset import LinkSet
@@ -102,7 +102,7 @@ class Faults:
                 table_links = links.with_own_rows()
             post = Post(table_links if model.expands_to_links else links, step, round).hand_to(key)
             fields = _affected(model, table)
-            changed = _distorted_by_own(model, fields, post) if is_own(model) else model.distort(fields, post)
+            changed = _distorted_by_own(model, fields, post) if is_user_code(model) else model.distort(fields, post)
             if one_row_per_sender and model.expands_to_links:
                 unchanged = {name: values for name, values in table.items() if name not in changed}
                 changed = changed | _one_row_per_link(unchanged, links)
@@ -125,7 +125,9 @@ class Faults:
     def reweigh(self, entries: Tensor, links: LinkSet, step: int, round: int) -> Tensor:
         post = Post(links, step, round)
         for key, model in self.reweighings.at(step):
-            changed = torch.as_tensor(model.reweigh(entries.clone() if is_own(model) else entries, post.hand_to(key)))
+            changed = torch.as_tensor(
+                model.reweigh(entries.clone() if is_user_code(model) else entries, post.hand_to(key))
+            )
             if changed.shape != entries.shape:
                 shapes = f"it gave {list(changed.shape)}, and must give {list(entries.shape)}"
                 raise RunError(f"{model.name}.reweigh, step {step}: {shapes}")

@@ -15,7 +15,7 @@ from sim.engines.central import CentralSimulator, gnn_inputs
 from sim.engines.chunks import Chunk, world_states
 from sim.engines.job import NOTHING, Job
 from sim.engines.spec import EngineSpec
-from sim.errors import RunError, is_own
+from sim.errors import RunError, is_user_code
 from sim.links.faults import Faults
 from sim.progress import Progress
 from sim.runs.execute import Outcome, execute
@@ -103,7 +103,7 @@ class ClosedFormCheck(Sink):
 
     def __init__(self, job: Job, program: Gnn) -> None:
         faults = job.faults
-        may_delay = job.hold or faults.longest_delay or any(is_own(model) for _, model in faults.fates)
+        may_delay = job.hold or faults.longest_delay or any(is_user_code(model) for _, model in faults.fates)
         self.checks_the_run = not (
             faults.distortions or faults.outages or (program.schedule == "delayed" and may_delay)
         )
@@ -147,7 +147,7 @@ class Comparison(Sink):
     def __call__(self, chunk: Chunk) -> None:
         self.same(chunk)
         self.perfect(chunk)
-        if is_own(self.job.world):
+        if is_user_code(self.job.world):
             self.world(chunk)
         if self.closed_form is not None:
             self.closed_form(chunk)

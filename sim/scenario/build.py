@@ -171,6 +171,8 @@ def _message_layouts(job: Job) -> list[dict[str, int]]:
 
 def _check_receiver(scenario: Scenario, program: Program, world: World) -> None:
     hold, wait = scenario.controller.hold, scenario.controller.wait
+    if not isinstance(program.hops, int) or program.hops < 1:
+        raise InputError(f"{type(program).__name__}.hops must be a whole number from 1 up, not {program.hops!r}")
     if program.hops > 1 and program.schedule != "rounds":
         raise InputError(f"{type(program).__name__} takes {program.hops} hops a step, so it needs schedule = 'rounds'")
     if hold and program.schedule != "delayed":

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationInfo
 
 from sim import own_modules
-from sim.errors import InputError, in_own_code, is_own, suggestion
+from sim.errors import InputError, in_own_code, is_user_code, suggestion
 from sim.links import LINK_MODELS
 from sim.links.model import LinkModel
 from sim.registry import Registry
@@ -79,7 +79,7 @@ def _ask_for_the_object(name: str, info: ValidationInfo) -> None:
 def _named(section: Kinded, place: Place) -> Kinded:
     """Gives a section that was made in Python, such as `Loss(p=0.3)`, the `kind` of its class."""
     kind = kind_of(section, place.registry)
-    if section.kind == kind or section._own_module or (section.kind and not is_own(section)):
+    if section.kind == kind or section._own_module or (section.kind and not is_user_code(section)):
         return section
     _make_portable(type(section))
     return copied(section).model_copy(update={"kind": kind})

@@ -8,7 +8,7 @@ from torch import Tensor
 from agents.program import Program, Readings
 from gnn.inbox import Fields
 from sim.draws import Rows
-from sim.errors import RunError, SimError, in_own_code, is_own, suggestion
+from sim.errors import RunError, SimError, in_own_code, is_user_code, suggestion
 from sim.simulator.inbox import Reductions
 from sim.simulator.plant import copied, described, is_finite, not_finite
 from sim.simulator.system import System
@@ -148,5 +148,5 @@ class CheckedController(Controller):
 
 def controller_for(system: System, rows: Rows) -> Controller:
     """Gives a controller that checks the calls if they run the user's code, such as a world's own sensing."""
-    has_own_code = is_own(system.program) or (is_own(system.world) and system.program.acts)
+    has_own_code = is_user_code(system.program) or (is_user_code(system.world) and system.program.acts)
     return (CheckedController if has_own_code else Controller)(system, rows)

@@ -12,7 +12,7 @@ from torch import Tensor
 from gnn.inbox import Fields
 from sim import kernels, neighbours
 from sim.draws import Rows
-from sim.errors import RunError, blame_own_code, is_own
+from sim.errors import RunError, blame_own_code, is_user_code
 from sim.kernels.links import all_finite
 from sim.simulator.system import System
 from sim.simulator.topology import NeighbourSearch
@@ -38,7 +38,7 @@ class Plant:
         self.world = world = system.world
         self.rows = rows
         self.partition = partition
-        self.is_own = is_own(world)
+        self.is_user_code = is_user_code(world)
         self.near = NeighbourSearch(rows, partition, world.contact_range) if world.contact_range else None
 
     def start(self) -> Fields:
@@ -54,8 +54,8 @@ class Plant:
 
     def sense(self, state: Fields, step: int) -> Sensed:
         world = self.world
-        readings = world.readings(copied(state) if self.is_own else state, self.rows, step)
-        if self.is_own:
+        readings = world.readings(copied(state) if self.is_user_code else state, self.rows, step)
+        if self.is_user_code:
             self._check("readings", readings, step)
             dtype = self.system.dtype
             readings = {
@@ -66,25 +66,27 @@ class Plant:
 
     def kinematics(self, state: Fields, step: int) -> Tensor:
         found = self.world.kinematics(state)
-        if self.is_own and not (isinstance(found, Tensor) and found.shape in [(len(self.rows), w) for w in (2, 4, 6)]):
+        if self.is_user_code and not (
+            isinstance(found, Tensor) and found.shape in [(len(self.rows), w) for w in (2, 4, 6)]
+        ):
             wanted = f"position and velocity, [{len(self.rows)}, 2d] for d from 1 to 3"
             raise self._error("kinematics", step, f"it gave {described(found)}, and must give {wanted}")
         return found
 
     def advance(self, state: Fields, action: Tensor, step: int) -> Fields:
-        if self.is_own:
+        if self.is_user_code:
             moved = self.world.advance(copied(state), action.clone(), self.rows, step)
             self._check("advance", moved, step)
             moved = {name: values.to(self.system.dtype) for name, values in moved.items()}
         else:
             moved = self.world.advance(state, action, self.rows, step)
-        if self.world.coupled or self.is_own:  # in other worlds a NaN is caught in the next action
+        if self.world.coupled or self.is_user_code:  # in other worlds a NaN is caught in the next action
             for name, values in moved.items():
                 if name not in self.world.shared and not is_finite(values) and is_finite(state.get(name, values)):
                     raise not_finite(f"world's '{name}'", values, step + 1, self.rows, self.system)
         if self.near is not None:
             moved = self._with_contacts(moved, step + 1)
-        if self.is_own and moved.keys() != state.keys():
+        if self.is_user_code and moved.keys() != state.keys():
             raise self._error("advance", step, f"it gave the fields {list(moved)}, and the state has {list(state)}")
         return moved
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from agents.program import Program
 from sim.engines.job import Job
-from sim.errors import InputError, is_own
+from sim.errors import InputError, is_user_code
 from sim.progress import Progress
 from sim.runs.checkpoint import CheckpointFile
 from sim.runs.fingerprint import fingerprint
@@ -39,7 +39,7 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
         require_training_memory(job, spec.batch, min(world.steps, max(spec.steps or [world.steps])))
         method = METHODS[spec.method](spec, conditions)
         trainer = Trainer(learner, trained_modules, method, lipschitz_penalty(spec, job, learner))
-        if is_own(learner) and not learner.global_information:
+        if is_user_code(learner) and not learner.global_information:
             with trainer.training_mode(0):
                 require_separate_rows(learner)
                 if breach := breach_of_locality(job):

@@ -255,6 +255,11 @@ def test_several_hops_need_the_schedule_for_them():
         sim.run(flock_scenario(variant(hops=2)))
 
 
+def test_a_step_takes_at_least_one_hop():
+    with pytest.raises(sim.InputError, match="hops must be a whole number from 1 up, not 0"):
+        sim.run(flock_scenario(variant(hops=0)))
+
+
 def test_compare_checks_a_world_that_draws_from_a_generator():
     class Windy(Swarm):
         def advance(self, state, action, rows, step):
