@@ -227,8 +227,9 @@ def recorded(spec: RecordSpec, job: Job) -> Selection:
     frames = max(RECORD_FRAMES, RECORD_ROWS // max(1, world.nodes if nodes is None else len(nodes)))
     steps = steps[:: spec.every or math.ceil(len(steps) / frames) or 1]
     rounds = max(1, min(len(steps), frames) * job.program.hops)
-    messages = max(1, RECORD_MESSAGES // rounds) if spec.nodes is None else None
-    return Selection(steps, episodes, nodes, messages)
+    messages = max(1, RECORD_MESSAGES // rounds)
+    needs_limit = spec.nodes is None and world.nodes * (world.nodes - 1) >= messages
+    return Selection(steps, episodes, nodes, messages if needs_limit else None)
 
 
 def require_memory(job: Job) -> None:
