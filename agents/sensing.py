@@ -12,6 +12,7 @@ class Sensing:
 
     features: int
     shared: tuple[str, ...] = ()  # the readings that a node must hear from its neighbours first
+    adapts_to: tuple[str, ...] = ()  # the world's keys that it allows for, so that weights serve at any value of them
     outputs: int | None = None  # the width of the network's output, where its own `program` makes the action from that
 
     def message(self, readings: Readings) -> Fields:

@@ -86,6 +86,7 @@ class GainSensing(Sensing):
     Five describe the bus and what it heard. The other six are zero in every steady state.
     """
 
+    adapts_to = ("dt",)
     features = 11
     outputs = len(ScheduledGains._fields)
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from scipy.spatial import KDTree
 
+from agents.learned import Gnn
 from agents.program import Program
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
@@ -59,7 +60,9 @@ def build(scenario: Scenario, world: World | None = None, program: Program | Non
     world = world or build_world(scenario)
     controller = scenario.controller
     with blamed(scenario, "controller"):
-        program = controller.build(world) if program is None else program
+        if program is None:
+            program = controller.build(world)
+            _check_trained_settings(scenario, program, world)
         _check_receiver(scenario, program, world)
         scale = _scale(program, world)
     job = Job(
@@ -167,6 +170,19 @@ def _message_layouts(job: Job) -> list[dict[str, int]]:
     plant = _sample_plant(job, job.episodes[:1])
     readings, _, _ = plant.sense(plant.start(), 0)
     return job.program.layouts(Controller(job, plant.rows).readings(readings))
+
+
+def _check_trained_settings(scenario: Scenario, program: Program, world: World) -> None:
+    """Refuses weights in a world that is far beyond the one in which they were trained."""
+    limited_keys = set(world.weights_hold) - set(program.sensing.adapts_to if isinstance(program, Gnn) else ())
+    for key, trained in scenario.controller.training_world().items():
+        value = getattr(scenario.world, key, None) if key in limited_keys else None
+        if isinstance(value, int | float) and isinstance(trained, int | float):
+            most = world.weights_hold[key] * trained
+            if value > most:
+                found = f"the weights were trained with world.{key}: {trained:g}, and serve up to {most:g}"
+                advice = "train at this setting, or set controller.extrapolate: true to run them all the same"
+                raise InputError(f"{found}, not {value:g}; {advice}")
 
 
 def _check_receiver(scenario: Scenario, program: Program, world: World) -> None:

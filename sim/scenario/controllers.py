@@ -87,6 +87,13 @@ def trained_with(weights: Path | None) -> dict[str, Any]:
         return {}
 
 
+def world_of_training(weights: Path | None) -> dict[str, Any]:
+    """Reads the world's keys from the recipe in a weights file. Weights that were saved by hand have none."""
+    recipe = trained_with(weights).get("recipe")
+    world = recipe.get("world") if isinstance(recipe, dict) else None
+    return world if isinstance(world, dict) else {}
+
+
 class Wiring(Section):
     """Says what a network senses and how it shifts. What is left open comes from its weights, or else the world."""
 
@@ -105,6 +112,7 @@ class GnnSpec(Wiring, ControllerSpec):
 
     weights: Annotated[str | Path, BeforeValidator(_name_or_file)] | None = None
     layers: Annotated[list[WrittenLayer], Field(min_length=1)] | None = None
+    extrapolate: bool = False
 
     trainable: ClassVar = True
 
@@ -134,6 +142,9 @@ class GnnSpec(Wiring, ControllerSpec):
         yield from super().files()
         if isinstance(self.weights, str) and self._weights_file is not None:
             yield self._weights_file
+
+    def training_world(self) -> dict[str, Any]:
+        return {} if self.extrapolate else world_of_training(self._weights_file)
 
     def inputs(self) -> int | None:
         from gnn.weights_file import read_file

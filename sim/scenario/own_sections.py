@@ -11,7 +11,7 @@ from pydantic import ConfigDict, PrivateAttr, ValidationInfo
 from sim.errors import InputError, suggestion
 from sim.scenario import yaml_text
 from sim.scenario.arguments import ABSENT, ConstructorArgument, constructor_arguments
-from sim.scenario.controllers import trained_with
+from sim.scenario.controllers import trained_with, world_of_training
 from sim.scenario.python_values import Snapshot, copied, names_an_object, written
 from sim.section import InputFile, Kinded, refuse
 from sim.torch_state import own_torch_state
@@ -110,9 +110,10 @@ class OwnControllerSpec(OwnSection, ControllerSpec):
     model_config = ConfigDict(extra="allow")
 
     weights: InputFile | None = None
+    extrapolate: bool = False
 
     trainable: ClassVar = True
-    reserved: ClassVar = ("kind", "weights")
+    reserved: ClassVar = ("kind", "weights", "extrapolate")
     supplied: ClassVar = ("world",)
 
     @classmethod
@@ -130,6 +131,9 @@ class OwnControllerSpec(OwnSection, ControllerSpec):
                 refuse("weights", f"{bare.weights}: cannot be used: its arguments are not a mapping")
             inherited |= {name: value for name, value in saved.items() if name in accepted}
         return super().of(given, inherited | keys, info).with_stated(keys)
+
+    def training_world(self) -> dict[str, Any]:
+        return {} if self.extrapolate else world_of_training(self.weights)
 
     def build(self, world: World) -> Program:
         from gnn.weights import load_parameters

@@ -49,6 +49,10 @@ class ControllerSpec(Kinded):
         """Saves the program's weights, and gives the section that runs them from that folder."""
         raise NotImplementedError
 
+    def training_world(self) -> dict[str, Any]:
+        """The keys of the world in which the weights were trained. It is empty if any settings will do."""
+        return {}
+
     def inputs(self) -> int | None:
         """Gives the number of features that the controller insists on, or None if any will do."""
         return None

@@ -68,6 +68,9 @@ class World:
     sensings: dict[str, Sensing] = {}  # the inputs that a GNN may take; written-out layers take the first
     schedule: Schedule = "delayed"  # a GNN's, unless it says otherwise
     action_scale = 1.0  # the size of a large action, from which training starts
+    weights_hold: dict[str, float] = {
+        "dt": 2
+    }  # weights serve while each key is at most so many times its trained value
     differentiable = True  # whether the cost has a gradient in the actions; if not, it trains only by imitation
     varies = False  # whether each training episode draws a world of its own, with its own `adjacency`
 

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import sim
+from agents.program import Program
 from gnn import Weights
 from gnn.response import network_lipschitz
 from sim.training.command import prepare
@@ -183,3 +184,35 @@ def test_a_stack_for_each_episode_acts_as_it_would_on_all():
 def test_a_training_that_cannot_work_is_refused(train, cause):
     with pytest.raises(sim.InputError, match=cause):
         sim.train(flock(**train))
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_weights_are_refused_far_beyond_the_settings_of_their_training(own):
+    class Steer(Program):
+        def __init__(self):
+            super().__init__()
+            self.gain = torch.nn.Parameter(torch.tensor(-1.0))
+
+        def message(self, readings, memory):
+            return {}
+
+        def update(self, readings, memory, inbox):
+            return {}, self.gain * readings["state"][:, 2:]
+
+    scenario = flock(iterations=2)
+    if own:
+        scenario |= {"controller": Steer, "train": SMALL | {"iterations": 2}}
+    trained = sim.train(sim.load(scenario, {"world.dt": 0.04}))
+    scenario = sim.load(scenario, {"controller.weights": trained.weights})
+    assert sim.run(sim.load(scenario, {"world.dt": 0.08})).metrics["cost"] > 0
+    with pytest.raises(sim.InputError, match=r"trained with world.dt: 0.04, and serve up to 0.08, not 0.1"):
+        sim.run(sim.load(scenario, {"world.dt": 0.1}))
+    assert sim.run(sim.load(scenario, {"world.dt": 0.1, "controller.extrapolate": True})).metrics["cost"] > 0
+
+
+@pytest.mark.parametrize(
+    ("world", "key", "value"), [("flocking", "dt", 0.1), ("flocking", "speed", 10), ("traffic", "dt", 20)]
+)
+def test_the_bundled_weights_know_their_settings(world, key, value):
+    with pytest.raises(sim.InputError, match=f"trained with world.{key}.*controller.extrapolate"):
+        sim.check(sim.load(world, {f"world.{key}": value}))

@@ -30,6 +30,7 @@ class Flocking(World):
     sensors = ("state",)
     actions = 2
     coupled = False
+    weights_hold = {"dt": 2, "speed": 2}
     units = {"cost": "m²/s²", "final_cost": "m²/s²", "min_distance": "m", "close_call": "share of episodes"}
     shown = ("state", 2, "velocity along x (m/s)")
 
