@@ -84,7 +84,8 @@ def relayed(job: Job) -> tuple[float, int]:
     with ExitStack() as cleanup:
         actors = spawn(RelayedWorker, job.blocks, cleanup)
         ray.get([actor.call("open", pickled(job), block) for block, actor in enumerate(actors)])
-        started, sent = time.perf_counter(), ray.get([actor.call("relay", None) for actor in actors])
+        started = time.perf_counter()
+        sent = ray.get([actor.call("relay", None) for actor in actors])
         while isinstance(sent[0], dict):
             inboxes = (
                 {peer: out[block] for peer, out in enumerate(sent) if block in out} for block in range(job.blocks)
@@ -97,7 +98,8 @@ def filter_on_a_ring(nodes: int) -> sim.Scenario:
     """A filter that takes ROUNDS rounds, on a fixed graph where each node hears six others."""
     graph = {"generator": "watts_strogatz_graph", "args": {"n": nodes, "k": 6, "p": 0.1}}
     controller = {"kind": "gnn", "shift": "mean", "layers": [{"taps": [0.01] * (ROUNDS + 1)}]}
-    world, links = {"kind": "signal", "graph": graph}, [{"kind": "loss", "p": 0.1}]
+    world = {"kind": "signal", "graph": graph}
+    links = [{"kind": "loss", "p": 0.1}]
     return sim.load({"world": world, "controller": controller, "links": links})
 
 
@@ -133,7 +135,8 @@ def small_flock(nodes: int = 50, steps: int = 2000) -> None:
 def against_relaying(name: str, scenario: sim.Scenario) -> None:
     scenario = sim.load(scenario, {"engine.actors": "per-node", "dtype": "float64"})
     job = build(scenario)  # while the memory is free
-    summary, (slow, delivered) = sim.run(scenario).summary, relayed(job)
+    summary = sim.run(scenario).summary
+    slow, delivered = relayed(job)
     assert delivered == summary["messages"]["delivered"]
     fast = summary["timing"]["simulate_s"]
     times = (f"{1000 * t / summary['rounds']:.1f}" for t in (fast, slow))

@@ -25,7 +25,8 @@ def figures(result: RunFolder) -> canvas.Plots:
 
 def _response(series: Table, time: np.ndarray, whose: str) -> canvas.Plot:
     figure, (left, right) = canvas.canvas(2, size=(11, 4))
-    error, control = 1000 * series["frequency"], series["control"]
+    error = 1000 * series["frequency"]
+    control = series["control"]
     drawn = np.argsort(-abs(error).max(0))[:DRAWN_BUSES]
     acting = np.argsort(-abs(control).max(0))[: min(DRAWN_BUSES, control.any(0).sum())]
     left.plot(time, error[:, drawn], color=canvas.GREY, linewidth=0.5, alpha=0.5)
@@ -43,7 +44,9 @@ def _response(series: Table, time: np.ndarray, whose: str) -> canvas.Plot:
 
 def _worst_moment(result: RunFolder, series: Table, fates: Table, whose: str) -> canvas.Plot:
     frame = np.argmax(abs(series["frequency"]).max(1))
-    nodes, step, error = series["node"][0], series["step"][frame, 0], 1000 * series["frequency"][frame]
+    nodes = series["node"][0]
+    step = series["step"][frame, 0]
+    error = 1000 * series["frequency"][frame]
     fates = canvas.among(fates, nodes)
     positions = canvas.positions_of(result, nodes, fates["sender"], fates["receiver"])
     figure, (axes,) = canvas.canvas(size=(8, 6.5))

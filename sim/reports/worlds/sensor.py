@@ -28,9 +28,11 @@ def figures(result: RunFolder) -> canvas.Plots:
 
 
 def _maps(result: RunFolder, episode: int, grid: Table, fates: Table, unit: str) -> canvas.Plot:
-    """At the last of the steps with the fewest gaps."""
+    """Draws the truth, the readings and the estimates, at the last of the steps with the fewest gaps."""
     now = {name: column[::-1][grid["known"][::-1].sum(1).argmax()] for name, column in grid.items()}
-    nodes, step, seen = now["node"], now["step"][0], now["seen"] > 0
+    nodes = now["node"]
+    step = now["step"][0]
+    seen = now["seen"] > 0
     fates = canvas.among(canvas.first_round(fates, step), nodes)
     positions = canvas.positions_of(result, nodes, fates["sender"], fates["receiver"])
     shown = {"truth": now["target"], "readings": np.where(seen, now["reading"], np.nan), "estimates": now["action"]}
@@ -63,7 +65,8 @@ def _stations(result: RunFolder, episode: int, grid: Table, unit: str) -> canvas
     for axes, rank, which in zip(panels, ("median", "largest"), (order[len(order) // 2], order[-1]), strict=True):
         own = {name: column[-SHOWN_STEPS:, candidates[which]] for name, column in grid.items()}
         seconds, across = time_unit(np.ptp(own["step"]) * result.summary["dt"])
-        time, seen = own["step"] * result.summary["dt"] / seconds, own["seen"] > 0
+        time = own["step"] * result.summary["dt"] / seconds
+        seen = own["seen"] > 0
         legend = {
             "truth": axes.plot(time, own["target"], "--", color="black", linewidth=1)[0],
             "estimate": axes.plot(time, own["action"], color=canvas.BLUE)[0],

@@ -30,7 +30,8 @@ def dc_angles(case: Case, injection: np.ndarray) -> np.ndarray:
 
 def steady_angles(case: Case, injection: np.ndarray) -> np.ndarray:
     """Gives the angles [buses] at which p = Σ b sin(θ_i − θ_j − shift), by Newton's method from the DC angles."""
-    incidence, angles = case.incidence(), dc_angles(case, injection)
+    incidence = case.incidence()
+    angles = dc_angles(case, injection)
     worst = np.argmax(abs(incidence @ angles - case.shift))
     for _ in range(NEWTON_STEPS):
         across = incidence @ angles - case.shift

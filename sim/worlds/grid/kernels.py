@@ -140,7 +140,9 @@ def forward(
     weight = np.empty(len(lines.start))
     lower = np.empty(len(pattern.rows))
     for episode in range(state.shape[1]):
-        angle, speed, power = state[0, episode], state[1, episode], state[2, episode]
+        angle = state[0, episode]
+        speed = state[1, episode]
+        power = state[2, episode]
         present = circuits[episode]
         inertia = inertias[episode]
         own = (inertia / a + damping) / a
@@ -197,7 +199,9 @@ def backward(
     weight = np.empty(len(lines.start))
     lower = np.empty(len(pattern.rows))
     for episode in range(gradient.shape[1]):
-        angle, speed, power = gradient[0, episode], gradient[1, episode], gradient[2, episode]
+        angle = gradient[0, episode]
+        speed = gradient[1, episode]
+        power = gradient[2, episode]
         inertia = inertias[episode]
         own = (inertia / a + damping) / a
         for stage in range(stages - 1, -1, -1):
