@@ -1,6 +1,7 @@
 """Starts actors that run our classes, and the user's."""
 
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -89,12 +90,14 @@ def spawn(worker_class: type, count: int, cleanup: ExitStack, anywhere: bool = F
 
 
 def kill(actors: Sequence[Actor], are_local: bool = True) -> None:
-    """Kills actors. Waits until local ones have ended, since only then is their memory free for the next."""
+    """Kills actors. Waits until they have ended, since only then is their memory free for the next."""
     import ray
 
     processes = [process for actor in actors if are_local and (process := actor.process())]
     for actor in actors:
         ray.kill(actor.handle)
+    if not are_local:
+        _await_reports_of_death(actors)
     for process in processes:
         with suppress(psutil.Error):
             if process.status() == psutil.STATUS_STOPPED:  # Ray only asks a process to end, and this one cannot hear
@@ -103,6 +106,17 @@ def kill(actors: Sequence[Actor], are_local: bool = True) -> None:
     for process in survivors:
         with suppress(psutil.Error):
             process.kill()
+
+
+def _await_reports_of_death(actors: Sequence[Actor]) -> None:
+    """Waits until calls to each actor fail, so that the driver does not leave Ray while those reports are under way."""
+    import ray
+
+    deadline = time.monotonic() + END_SECONDS
+    for actor in actors:
+        with suppress(ray.exceptions.RayError):
+            while (left := deadline - time.monotonic()) > 0:
+                ray.get(actor.handle.pid.remote(), timeout=left)
 
 
 def import_path() -> list[str]:
