@@ -10,6 +10,7 @@ import sys
 import time
 import uuid
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +86,10 @@ def test_a_stopped_run_leaves_no_process_and_resumes(tmp_path, environment, stop
         "episodes": 1,
     }
     long = [*GNN_SIM, *SMALL, *(f"--set={key}={value}" for key, value in changes.items())]
-    run = subprocess.Popen(long, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True)
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores them
+    run = subprocess.Popen(
+        long, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts
+    )
     deadline = time.monotonic() + 120
     while not list(tmp_path.glob("out/*/checkpoint.safetensors")) and time.monotonic() < deadline:
         time.sleep(0.02)
