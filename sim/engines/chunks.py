@@ -20,7 +20,7 @@ from sim.simulator.message_log import fate_table
 from sim.simulator.step import BlockSimulator, State, StepLog
 from sim.worlds.world import Trajectory
 
-UNLISTED_LINKS = 100_000  # messages are listed once so many have come together, which is quicker than round by round
+UNLISTED_LINKS = 1_000_000  # messages are listed many rounds at once, which is quicker and spares joining the lists
 
 
 @dataclass
