@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from gnn.shifts import ShiftKind
 from sim.errors import InputError
 
 EQUATOR_KM = 40_075
@@ -52,3 +53,11 @@ def linked_pairs(matrix: sparse.csr_array) -> np.ndarray:
     """Gives the pairs [2, pairs] that have a link in either direction, in ascending order and lower number first."""
     upper = sparse.triu(abs(matrix) + abs(matrix.T), k=1, format="csr").sorted_indices().tocoo()
     return np.stack([upper.row, upper.col]).astype(np.int64)
+
+
+def require_degrees(matrix: sparse.csr_array, labels: Sequence[str], shift: ShiftKind) -> None:
+    """Refuses a negative degree under the `normalized` shift, which takes its square root."""
+    if shift == "normalized":
+        negative = np.flatnonzero(matrix.sum(axis=1) < 0)
+        if len(negative):
+            raise InputError(f"node '{labels[negative[0]]}' has a negative degree, which 'normalized' cannot take")

@@ -10,8 +10,9 @@ import torch
 from agents.program import Program
 from sim.api import Source
 from sim.errors import InputError
-from sim.scenario.build import build, require_memory
+from sim.scenario.build import build
 from sim.scenario.loading import load
+from sim.scenario.memory import require_memory
 from sim.scenario.schema import Scenario, blamed
 from sim.simulator.step import BlockSimulator, State, StepLog
 from sim.torch_state import default_torch_modes

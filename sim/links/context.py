@@ -85,11 +85,3 @@ class Context:
     def require_positions(self) -> None:
         if not self.dimensions:
             raise InputError("this needs the nodes' positions, and the graph gives none")
-
-    def require_degrees(self, matrix: sparse.csr_array) -> None:
-        """Refuses a negative degree under the `normalized` shift, which takes its square root."""
-        if self.shift == "normalized":
-            negative = np.flatnonzero(matrix.sum(axis=1) < 0)
-            if len(negative):
-                label = self.world.labels[negative[0]]
-                raise InputError(f"node '{label}' has a negative degree, which 'normalized' cannot take")

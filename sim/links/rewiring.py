@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr
 from scipy import sparse
 
 from sim.errors import InputError
-from sim.graph import linked_pairs
+from sim.graph import linked_pairs, require_degrees
 from sim.links.model import Topology
 from sim.readers.graph_spec import GraphSpec
 from sim.section import Count, Label, Positive, Probability
@@ -81,7 +81,7 @@ class Swap(Topology):
 
     def prepare(self, context: Context) -> None:
         self._estimate = context.read_matrix(self.graph)
-        context.require_degrees(self._estimate)
+        require_degrees(self._estimate, context.world.labels, context.shift)
         if not self.new_links:
             context.require_links(self._estimate, "; set new_links: true if the nodes can open such links")
 

@@ -13,14 +13,17 @@ from agents.program import Program
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
 from sim.draws import Rows
-from sim.engines.job import NOTHING, Job, Selection
+from sim.engines.job import Job
 from sim.errors import InputError, RunError, blame_own_code
+from sim.graph import require_degrees
 from sim.links.context import Context
 from sim.links.faults import Faults
 from sim.links.model import Distortion, LinkModel, Outage, Topology
-from sim.machine import cores, free_memory
+from sim.machine import cores
 from sim.readers.notes import collected_notes
-from sim.scenario.schema import RecordSpec, Scenario, blamed
+from sim.scenario.memory import require_memory
+from sim.scenario.record import recorded
+from sim.scenario.schema import Scenario, blamed
 from sim.simulator.controller import Controller
 from sim.simulator.plant import Plant
 from sim.simulator.transport import Partition
@@ -31,16 +34,6 @@ from sim.worlds.world import World
 FAR = 128  # nodes that start so many times their own extent from the origin have lost 7 bits of their positions
 SAMPLE_NODES = 4_000
 SAMPLE_ROWS = 100_000
-RECORD_ROWS = 20_000
-RECORD_NODES = 10_000
-RECORD_FRAMES = 5
-RECORD_MESSAGES = 1_000_000
-ACTOR_BYTES = 260e6
-# About how much memory each of these takes in a run of a flock, all copies included.
-ROW_BYTES = 600
-LINK_BYTES = 70
-STEP_BYTES = 250
-EPISODE_BYTES = 250
 
 
 @own_torch_state()
@@ -202,7 +195,7 @@ def _check_receiver(scenario: Scenario, program: Program, world: World) -> None:
 def _scale(program: Program, world: World) -> float | None:
     shift = program.shift
     if world.graph is not None:
-        Context(world, seed=0, dimensions=0, shift=shift.kind, scale=None).require_degrees(world.graph.matrix)
+        require_degrees(world.graph.matrix, world.labels, shift.kind)
     if shift.scale != "spectral":
         return shift.scale
     try:
@@ -222,63 +215,3 @@ def _blocks(job: Job) -> int:
     if actors != "per-node" and actors > nodes:
         raise InputError(f"{actors} actors for {nodes} nodes; each actor needs at least one")
     return nodes if actors == "per-node" else actors
-
-
-def recorded(spec: RecordSpec, job: Job) -> Selection:
-    """Chooses what record/ keeps.
-
-    By default an episode has at most RECORD_NODES nodes, RECORD_ROWS states or RECORD_FRAMES steps, and RECORD_MESSAGES
-    messages. Those are shared equally among the rounds, since nobody knows beforehand how dense each will be.
-    """
-    world = job.world
-    episodes = None if spec.episodes == "all" else np.array(spec.episodes, np.int64)
-    if episodes is not None and not len(episodes):
-        return NOTHING
-    if episodes is not None and episodes.max() >= len(job.episodes):
-        raise InputError(f"there is no episode {episodes.max()}; the {len(job.episodes)} episodes count from 0")
-    nodes = world.find(spec.nodes) if isinstance(spec.nodes, list) else None
-    if spec.nodes is None and world.nodes > RECORD_NODES:
-        nodes = np.arange(RECORD_NODES)
-    steps = range(world.steps)[spec.start : spec.until]
-    frames = max(RECORD_FRAMES, RECORD_ROWS // max(1, world.nodes if nodes is None else len(nodes)))
-    steps = steps[:: spec.every or math.ceil(len(steps) / frames) or 1]
-    rounds = max(1, min(len(steps), frames) * job.program.hops)
-    messages = max(1, RECORD_MESSAGES // rounds)
-    needs_limit = spec.nodes is None and world.nodes * (world.nodes - 1) >= messages
-    return Selection(steps, episodes, nodes, messages if needs_limit else None)
-
-
-def require_memory(job: Job) -> None:
-    """Refuses a job that cannot fit, before it starts."""
-    world = job.world
-    free = free_memory()
-    if job.engine.kind == "ray" and job.engine.address:
-        return  # this machine's memory is not the cluster's
-    queued = min(job.faults.longest_delay, world.steps) if job.program.schedule == "delayed" else 0
-    rows = job.batch_size * world.nodes
-    needs = {
-        f"{world.nodes:,} nodes": rows * (ROW_BYTES + job.degree * LINK_BYTES),
-        f"a delay of {queued:,} rounds": rows * queued * (ROW_BYTES + job.degree * LINK_BYTES) / 8,
-        f"{world.steps:,} steps": world.steps * (STEP_BYTES + job.batch_size * 32),
-        f"{len(job.episodes):,} episodes": len(job.episodes) * EPISODE_BYTES,
-    }
-    total = sum(needs.values())
-    if total > free:
-        largest = max(needs, key=needs.__getitem__)
-        raise InputError(f"{largest} would take about {total / 1e9:,.1f} GB of memory, and {free / 1e9:.1f} GB is free")
-    fit = int((free - total) / ACTOR_BYTES)
-    if job.engine.kind == "ray" and job.blocks > fit:
-        need = f"{job.blocks:,} actors would take about {job.blocks * ACTOR_BYTES / 1e9:,.1f} GB of memory"
-        raise InputError(f"{need}, and {free / 1e9:.1f} GB is free; {fit} would fit")
-
-
-def require_training_memory(job: Job, batch: int, steps: int) -> None:
-    """Refuses a training that cannot fit, since a gradient keeps every step of every episode of a batch."""
-    width = sum(
-        parameter.shape[0] for parameter in job.program.parameters() if parameter.ndim == 2 and len(parameter) <= 4096
-    )
-    need = batch * steps * job.world.nodes * (ROW_BYTES + 16 * width)
-    free = free_memory()
-    if need > free:
-        what = f"a batch of {batch:,} episodes of {steps:,} steps would take about {need / 1e9:,.1f} GB of memory"
-        raise InputError(f"{what}, and {free / 1e9:.1f} GB is free")

@@ -18,7 +18,8 @@ from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import Destination, staged
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
-from sim.scenario.build import ACTOR_BYTES, build
+from sim.scenario.build import build
+from sim.scenario.memory import ACTOR_BYTES
 from sim.sweeps.combinations import Combination
 from sim.sweeps.deadline import POLL_SECONDS, Deadline, ProgressFile
 from sim.torch_state import own_torch_state

@@ -12,7 +12,8 @@ from sim.runs.folder import CHECKPOINT, Destination, clear_but_checkpoint, stage
 from sim.runs.locality import breach_of_locality
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
-from sim.scenario.build import build, build_world, require_separate_rows, require_training_memory
+from sim.scenario.build import build, build_world, require_separate_rows
+from sim.scenario.memory import require_training_memory
 from sim.scenario.schema import Scenario, blamed
 from sim.training.conditions import Conditions
 from sim.training.learner import lipschitz_penalty, make_learner

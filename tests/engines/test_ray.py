@@ -12,7 +12,8 @@ import torch
 import sim
 from gnn import Network, Shift, Weights
 from gnn.layers import LAYERS
-from sim.scenario.build import ACTOR_BYTES, build
+from sim.scenario.build import build
+from sim.scenario.memory import ACTOR_BYTES
 from sim.testing import check_engines_agree
 from tests.engines.heat import Heat
 from tests.gnn.test_architectures import OPTIONS
