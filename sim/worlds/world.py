@@ -134,6 +134,13 @@ class World:
         """Turns the metrics of all steps into those of each episode, [episodes]."""
         return {name: values.sum(0) for name, values in series.items()}
 
+    def rewards(self, state: Fields, action: Tensor) -> Tensor | None:
+        """Gives each node's own reward [rows] for the state after a step that was taken with this action.
+
+        It serves reinforcement learning. By default there is none, and the nodes share minus the step's cost.
+        """
+        return None
+
     def penalties(self) -> dict[str, Penalty]:
         """Names what training may be asked to avoid, beside the cost."""
         return {}
