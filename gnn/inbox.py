@@ -31,6 +31,9 @@ class Heard(Protocol):
 LinkFunction = Callable[..., Tensor]
 """`function(heard, *own)` gives [links, width], each row from that link alone. `own` holds the receiver's rows."""
 
+ScoreFunction = Callable[..., tuple[Tensor, Tensor]]
+"""A link function that gives a pair for a softmax: scores [links, heads], and values [links, heads · width]."""
+
 
 class Inbox(Protocol):
     """Lets each row combine the messages that were delivered to it. A row that heard nobody gets zeros."""
@@ -43,6 +46,13 @@ class Inbox(Protocol):
 
     def max(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
         """Gives the largest value of a link function, or of a field, among the messages heard, column by column."""
+
+    def softmax(self, function: ScoreFunction, *own: Tensor, besides: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        """Gives Σⱼ αᵢⱼ vᵢⱼ for each head, [rows, heads · width], where αᵢ is the softmax of row i's scores.
+
+        `besides` holds further terms of the row's own that join the same softmax, such as a self-loop or a goal: their
+        scores [rows, terms, heads], and their values [rows, terms, heads · width]. A score of −inf leaves a term out.
+        """
 
     def count(self) -> Tensor:
         """Gives the number of messages that each row heard, [rows, 1]."""

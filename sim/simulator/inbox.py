@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, from_numpy
 
-from gnn.inbox import Fields, LinkFunction
+from gnn.inbox import Fields, LinkFunction, ScoreFunction
 from sim.errors import RunError
 from sim.kernels import shift as kernels
 from sim.links.model import DEGREE
 from sim.linkset import LinkSet
 from sim.simulator.buffer import as_array
+from sim.simulator.softmax import checked_terms, softmax_sums
 from sim.simulator.system import System
 from sim.simulator.transport import Partition
 
@@ -68,7 +69,7 @@ class PerLink:
 
 
 class Reductions:
-    """Sums, maxima and counts over the messages that each node heard. Subclasses add the graph shift.
+    """Sums, maxima, softmaxes and counts over the messages that each node heard. Subclasses add the graph shift.
 
     Each of `links` is a message that was heard. Its values are a row of `table`, and it was sent `age` steps ago.
     """
@@ -92,6 +93,19 @@ class Reductions:
         values = self._per_link(function, own, receiver)
         zeros = values.new_zeros(len(self._links.receivers), values.shape[1])
         return zeros.scatter_reduce(0, receiver[:, None].expand_as(values), values, "amax", include_self=False)
+
+    def softmax(self, function: ScoreFunction, *own: Tensor, besides: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        receiver = self._links.receiver.long()
+        rows = len(self._links.receivers)
+        terms = function(self._heard(), *(values.index_select(0, receiver) for values in own))
+        scores, values = checked_terms(terms, besides, len(receiver), rows)
+        if besides is not None:
+            own_scores, own_values = besides
+            owner = torch.arange(rows, device=receiver.device).repeat_interleave(own_scores.shape[1])
+            receiver = torch.cat([receiver, owner])
+            scores = torch.cat([scores, own_scores.flatten(0, 1)])
+            values = torch.cat([values, own_values.flatten(0, 1)])
+        return softmax_sums(self._as_real(scores), self._as_real(values), receiver, rows)
 
     def count(self) -> Tensor:
         links = self._links
@@ -138,8 +152,11 @@ class Reductions:
     def _of_all_blocks(self, array: np.ndarray) -> list[np.ndarray]:
         return self._context.partition.all_gather("global", self._context.round, array)
 
+    def _heard(self) -> PerLink:
+        return PerLink(self._table, self._links, self._age, self._context.system.dtype)
+
     def _per_link(self, function: LinkFunction | str, own: tuple[Tensor, ...], receiver: Tensor) -> Tensor:
-        heard = PerLink(self._table, self._links, self._age, self._context.system.dtype)
+        heard = self._heard()
         if isinstance(function, str):
             return heard[function]
         values = function(heard, *(values.index_select(0, receiver) for values in own))
@@ -167,7 +184,7 @@ class Reductions:
 def messages_heard(inbox: Reductions, row: int) -> Fields:
     """Gives the `sender`, the `age` and the fields of each message that one row heard. It is not for node programs."""
     links = inbox._links
-    heard = PerLink(inbox._table, links, inbox._age, inbox._context.system.dtype)
+    heard = inbox._heard()
     own = slice(int(links.starts[row]), int(links.starts[row + 1]))
     fields = {name: values[links.sender[own]] for name, values in inbox._table.items() if name != DEGREE}
     return {"sender": heard.sender[own], "age": heard.age[own, 0].long()} | fields
