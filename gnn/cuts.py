@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from gnn.shifts import ShiftKind, reciprocal, shift_matrix
+from gnn.shifts import ShiftKind, reciprocal, shift_matrix, with_own_loops
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Cuts:
 
     @cached_property
     def degrees(self) -> np.ndarray:
-        return self.adjacency.sum(axis=1) if self.degree is None else self.degree
+        return with_own_loops(self.adjacency, self.kind).sum(axis=1) if self.degree is None else self.degree
 
     @cached_property
     def neighbours(self) -> sparse.csr_array:

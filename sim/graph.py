@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from gnn.shifts import ShiftKind
+from gnn.shifts import BY_DEGREES, ShiftKind, with_own_loops
 from sim.errors import InputError
 
 EQUATOR_KM = 40_075
@@ -56,8 +56,8 @@ def linked_pairs(matrix: sparse.csr_array) -> np.ndarray:
 
 
 def require_degrees(matrix: sparse.csr_array, labels: Sequence[str], shift: ShiftKind) -> None:
-    """Refuses a negative degree under the `normalized` shift, which takes its square root."""
-    if shift == "normalized":
-        negative = np.flatnonzero(matrix.sum(axis=1) < 0)
+    """Refuses a negative degree under a shift that takes its square root."""
+    if shift in BY_DEGREES:
+        negative = np.flatnonzero(with_own_loops(matrix, shift).sum(axis=1) < 0)
         if len(negative):
-            raise InputError(f"node '{labels[negative[0]]}' has a negative degree, which 'normalized' cannot take")
+            raise InputError(f"node '{labels[negative[0]]}' has a negative degree, which '{shift}' cannot take")

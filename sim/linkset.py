@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, from_numpy
 
+from gnn.shifts import ShiftKind
 from sim import kernels
 from sim.draws import Rows
 from sim.kernels import links as link_kernels
@@ -138,13 +139,22 @@ class LinkSet:
     def weights(self) -> Tensor:
         return self.sender.new_ones(len(self), dtype=torch.float64) if self.weight is None else self.weight
 
-    def degree(self) -> Tensor:
-        """Gives the sum of the weights into each row, [receivers], its self-loop included."""
+    def loops_in(self, kind: ShiftKind) -> Tensor | None:
+        """Gives `loops` as a shift of this kind sees them: `renormalized` gives a row that has none one of weight 1."""
+        if kind != "renormalized":
+            return self.loops
+        if self.loops is None:
+            return self.starts.new_ones(len(self.receivers), dtype=torch.float64)
+        return self.loops.masked_fill(self.loops == 0, 1)
+
+    def degree(self, kind: ShiftKind = "adjacency") -> Tensor:
+        """Gives the sum of the weights into each row, [receivers], with its self-loop in a shift of this kind."""
         if self.weight is None:
             degree = self.starts.diff().double()
         else:
             degree = self.weight.new_zeros(len(self.receivers)).index_add_(0, self.receiver, self.weight)
-        return degree if self.loops is None else degree + self.loops
+        loops = self.loops_in(kind)
+        return degree if loops is None else degree + loops
 
     def _tensor(self, place: int) -> Tensor:
         """Wraps a kernel's array as a tensor only when it is asked for, since most go into the next kernel."""

@@ -14,7 +14,7 @@ __all__ = ["assert_same_run", "on_engine", "on_threads", "watched"]
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SHARED = Path(__file__).parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="the reference data is not beside the repository")
-SHIFTS = ("adjacency", "mean", "laplacian", "normalized")
+SHIFTS = ("adjacency", "mean", "laplacian", "normalized", "renormalized")
 ACTIVATIONS = {"none": lambda x: x, "relu": lambda x: np.maximum(x, 0), "tanh": np.tanh, "abs": np.abs}
 
 
@@ -54,6 +54,9 @@ def write_signal(path, values):
 
 def dense_shift(heard, kind, nominal=None):
     """The shift, entry by entry, over the links that were `heard`."""
+    if kind == "renormalized":
+        loops = np.diag(heard.diagonal() == 0)
+        return dense_shift(heard + loops, "normalized", None if nominal is None else nominal + loops)
     nodes, degree = len(heard), (heard if nominal is None else nominal).sum(1)
     shift = np.zeros((nodes, nodes))
     for i, j in np.argwhere(heard):

@@ -6,6 +6,7 @@ from agents.kernel import kernel
 
 ADJACENCY, MEAN, LAPLACIAN, NORMALIZED = range(4)
 KINDS = {"adjacency": ADJACENCY, "mean": MEAN, "laplacian": LAPLACIAN, "normalized": NORMALIZED}
+KINDS["renormalized"] = NORMALIZED  # it differs only in the `loops` that it is given
 
 
 @kernel

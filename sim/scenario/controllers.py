@@ -97,7 +97,7 @@ def world_of_training(weights: Path | None) -> dict[str, Any]:
 class Wiring(Section):
     """Says what a network senses and how it shifts. What is left open comes from its weights, or else the world."""
 
-    shift: Literal["adjacency", "mean", "laplacian", "normalized"] | None = None
+    shift: Literal["adjacency", "mean", "laplacian", "normalized", "renormalized"] | None = None
     scale: Annotated[Positive | Literal["spectral"], either("a positive number", "spectral")] | None = None
     schedule: Literal["rounds", "delayed"] | None = None
     sensing: str | None = None

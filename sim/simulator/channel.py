@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 
 from gnn.inbox import Fields
-from gnn.shifts import shift_matrix
+from gnn.shifts import BY_DEGREES, shift_matrix
 from gnn.spectrum import spectral_radii
 from sim.links.model import DEGREE
 from sim.links.post import Post
@@ -51,7 +51,7 @@ class Channel:
         self.faults = system.faults
         self.partition = partition
         self.delayed = system.program.schedule == "delayed"
-        self.normalized = system.program.shift.kind == "normalized"
+        self.normalized = system.program.shift.kind in BY_DEGREES
         self._last_scale: tuple[LinkSet, Tensor] | None = None
 
     def transmit(
@@ -65,7 +65,7 @@ class Channel:
         system = self.system
         links = in_range.links
         if message and self.normalized:
-            message = message | {DEGREE: links.degree().to(system.dtype)[:, None]}
+            message = message | {DEGREE: links.degree(system.program.shift.kind).to(system.dtype)[:, None]}
         context = RoundContext(system, self.partition, step, round, message, links, self.scale(links, step))
         if not message:
             nothing = LinkSet.of(links.receivers, links.senders[:0], links.receiver[:0], links.sender[:0])

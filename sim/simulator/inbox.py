@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, from_numpy
 
 from gnn.inbox import Fields, LinkFunction, ScoreFunction
+from gnn.shifts import BY_DEGREES, ShiftKind
 from sim.errors import RunError
 from sim.kernels import shift as kernels
 from sim.links.model import DEGREE
@@ -241,13 +242,13 @@ class BlockInbox(Reductions):
         links = self._links
         return torch.embedding_bag(table, links.sender, links.starts, False, 0, False, weights, True)[0]
 
-    def _plain_entries(self, kind: str) -> tuple[Tensor, Tensor]:
+    def _plain_entries(self, kind: ShiftKind) -> tuple[Tensor, Tensor]:
         """Gives the shift's entry on each link that was heard, [links], and its diagonal, [rows], before scaling."""
         context = self._context
         links = self._links
-        loops = context.nominal.loops
+        loops = context.nominal.loops_in(kind)
         own_degree = degree = None
-        if kind == "normalized":
+        if kind in BY_DEGREES:
             own_degree, degree = context.own[DEGREE][:, 0].double(), self._table[DEGREE][:, 0].double()
         if links.arrays is not None:
             weight, loop, *degrees = (

@@ -9,7 +9,7 @@ from agents.learned import Gnn
 from agents.program import Program
 from gnn.layers import LAYERS, Filter, Layer
 from gnn.response import network_lipschitz
-from gnn.shifts import shift_matrix
+from gnn.shifts import BY_DEGREES, shift_matrix
 from gnn.spectrum import spectral_radius
 from sim.engines.job import Job
 from sim.errors import InputError
@@ -65,7 +65,7 @@ def _spectrum(job: Job) -> tuple[float, float]:
     kind = job.program.shift.kind
     if job.scale is not None and job.world.graph is not None:
         radius = spectral_radius(shift_matrix(job.world.graph.matrix, kind)) / job.scale
-    elif job.scale is None or kind in ("mean", "normalized"):
+    elif job.scale is None or kind in ("mean", *BY_DEGREES):
         radius = 1 / (job.scale or 1)
     else:
         raise InputError(f"interval: missing; give [low, high], since the spectrum of '{kind}' moves with the nodes")
