@@ -56,7 +56,7 @@ class RoundsGnn(Gnn):
         return ({}, work["output"]) if "output" in work else (work, None)
 
     def layouts(self, readings: Readings) -> list[dict[str, int]]:
-        return [*super().layouts(readings), *({field: layer.inputs} for field, layer in self.network.talkers)]
+        return [*super().layouts(readings), *({field: layer.offer_width} for field, layer in self.network.talkers)]
 
     def _work(self, readings: Readings, memory: Fields) -> Fields:
         return memory if readings.hop else self.network.begin(self.sensing(readings, None))

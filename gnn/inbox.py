@@ -54,6 +54,15 @@ class Inbox(Protocol):
         scores [rows, terms, heads], and their values [rows, terms, heads · width]. A score of −inf leaves a term out.
         """
 
+    def reduce(self, function: Callable[[Heard, Tensor], Fields]) -> Fields:
+        """Runs a reduction of one's own, `function(heard, row)`, which gives tensors with a row for each node.
+
+        `row` [links] is the receiver of each message, in ascending order. A row's result may use only its own links.
+        """
+
+    def loop(self) -> Tensor:
+        """Gives the weight of each row's self-loop, [rows, 1], or 0 where it has none. A self-loop sends no message."""
+
     def count(self) -> Tensor:
         """Gives the number of messages that each row heard, [rows, 1]."""
 

@@ -1,7 +1,7 @@
 """A stack of layers, and the two schedules on which it runs."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Literal
 
 import torch
@@ -56,13 +56,15 @@ class Network(nn.Module):
 
     def offer(self, work: Fields, hop: int) -> Fields:
         """Gives the message that each node sends in round number `hop` of a pass."""
-        return {self.stack[self.plan[hop][0]][0]: work["latest"]}
+        number, done = self.plan[hop]
+        field, layer = self.stack[number]
+        return {field: layer.offer(work, done)}
 
     def hop(self, work: Fields, inbox: Inbox, node: Tensor, hop: int) -> Fields:
         """Takes in the messages of round number `hop`, and runs on as far as it can."""
         number, done = self.plan[hop]
         field, layer = self.stack[number]
-        latest = layer.spread(inbox, field, work["latest"], node, done)
+        latest = layer.receive(work, inbox, field, node, done)
         collected = torch.cat([work["collected"], latest], 1)
         if done + 1 < layer.hops:
             return {"collected": collected, "latest": latest}
@@ -70,7 +72,7 @@ class Network(nn.Module):
 
     def start(self, rows: int) -> Fields:
         """Gives the memory before the first step, which is all zeros."""
-        like = next(self.parameters())
+        like = next(chain(self.parameters(), self.buffers()))
         return {field: like.new_zeros(rows, layer.memory_width) for field, layer in self.talkers}
 
     def send(self, memory: Fields) -> Fields:

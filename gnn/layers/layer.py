@@ -6,7 +6,7 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from gnn.inbox import Inbox
+from gnn.inbox import Fields, Inbox
 
 
 class Layer(nn.Module):
@@ -25,6 +25,7 @@ class Layer(nn.Module):
         self.hops = hops
         self.settings = {"kind": self.kind, "inputs": inputs, "outputs": outputs, **settings}
         self.memory_width = hops * inputs
+        self.offer_width = inputs  # of the widest message under the `rounds` schedule
 
     @classmethod
     def fresh(cls, inputs: int, outputs: int, graph: sparse.csr_array | None, **options: Any) -> Self:
@@ -45,6 +46,14 @@ class Layer(nn.Module):
     def combine(self, z: Tensor) -> Tensor:
         """Turns [Z_0, ..., Z_hops], which is [rows, (hops + 1) · inputs], into the output [rows, outputs]."""
         raise NotImplementedError
+
+    def offer(self, work: Fields, hop: int) -> Tensor:
+        """Gives the message of a hop under the `rounds` schedule. `work` has the `latest` Z_k, and all `collected`."""
+        return work["latest"]
+
+    def receive(self, work: Fields, inbox: Inbox, field: str, node: Tensor, hop: int) -> Tensor:
+        """Gives the next Z_k from the messages of a hop under the `rounds` schedule."""
+        return self.spread(inbox, field, work["latest"], node, hop)
 
     def send(self, memory: Tensor) -> Tensor:
         """Gives the part of the memory that goes into the message, under the `delayed` schedule."""

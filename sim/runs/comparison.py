@@ -139,7 +139,7 @@ class Comparison(Sink):
         self.world = WorldCheck(job)
         self.closed_form = None
         program = job.program
-        if isinstance(program, Gnn) and all(type(layer) is Filter for layer in program.network.layers):
+        if isinstance(program, Gnn) and all(isinstance(layer, Filter) for layer in program.network.layers):
             if program.sensing.outputs is not None:  # the network's output is then not the action
                 return
             self.closed_form = ClosedFormCheck(job, program)

@@ -19,6 +19,7 @@ from sim.worlds.spec import ControllerSpec
 if TYPE_CHECKING:
     from agents.learned import Gnn
     from agents.program import Program
+    from agents.sensing import Sensing
     from gnn import Layer
     from sim.worlds.spec import WorldSpec
     from sim.worlds.world import World
@@ -173,12 +174,12 @@ class GnnSpec(Wiring, ControllerSpec):
         settled = self.model_copy(update=own | {"sensing": stored.sensing} | self.wiring())
         return settled.around([layer for _, layer in network.stack], world)
 
-    def around(self, layers: Sequence[Layer], world: World) -> Gnn:
-        """Makes the controller that runs these layers with this section's sensing, shift and schedule."""
+    def around(self, layers: Sequence[Layer], world: World, sensing: Sensing | None = None) -> Gnn:
+        """Makes the controller that runs these layers with this section's wiring, or on another `sensing`."""
         from agents.learned import gnn_program
         from gnn import Network, Shift
 
-        sensing = world.sensing(self.sensing)
+        sensing = sensing or world.sensing(self.sensing)
         shift = Shift(self.shift or "adjacency", self.scale or 1.0)
         try:
             for layer in layers:

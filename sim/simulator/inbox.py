@@ -1,13 +1,13 @@
 """What a node can do with the messages that it heard. `gnn.inbox` describes this from the node's side."""
 
-from collections.abc import KeysView
+from collections.abc import Callable, KeysView
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, from_numpy
 
-from gnn.inbox import Fields, LinkFunction, ScoreFunction
+from gnn.inbox import Fields, Heard, LinkFunction, ScoreFunction
 from gnn.shifts import BY_DEGREES, ShiftKind
 from sim.errors import RunError
 from sim.kernels import shift as kernels
@@ -107,6 +107,19 @@ class Reductions:
             scores = torch.cat([scores, own_scores.flatten(0, 1)])
             values = torch.cat([values, own_values.flatten(0, 1)])
         return softmax_sums(self._as_real(scores), self._as_real(values), receiver, rows)
+
+    def reduce(self, function: Callable[[Heard, Tensor], Fields]) -> Fields:
+        results = function(self._heard(), self._links.receiver.long())
+        rows = len(self._links.receivers)
+        if not isinstance(results, dict) or any(values.shape[:1] != (rows,) for values in results.values()):
+            raise ValueError(f"a reduction must give a dict of tensors, each with a row for each of the {rows} nodes")
+        return results
+
+    def loop(self) -> Tensor:
+        loops = self._context.nominal.loops
+        if loops is None:
+            return torch.zeros_like(self.count())
+        return loops.to(self._context.system.dtype, copy=True)[:, None]
 
     def count(self) -> Tensor:
         links = self._links
