@@ -62,4 +62,4 @@ class Layer(nn.Module):
     def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
         """Gives the next memory and the output under the `delayed` schedule. `heard` is what `spread` gave."""
         z = torch.cat([x, heard], 1)
-        return z.narrow_copy(1, 0, self.memory_width), self.combine(z)
+        return z.narrow(1, 0, self.memory_width).contiguous(), self.combine(z)

@@ -32,7 +32,7 @@ class Recurrent(Layer):
         self.candidate = nn.Linear(inputs - context + message + outputs, outputs, bias=bias)
 
     def send(self, memory: Tensor) -> Tensor:
-        return memory.narrow_copy(1, 0, self.message)
+        return memory.narrow(1, 0, self.message).contiguous()
 
     def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
         z = torch.cat([x, heard, memory], 1)

@@ -104,7 +104,10 @@ def test_the_actors_listen_on_files_in_a_private_folder_that_is_removed():
 
     def progress(task, done):
         if done:
-            paths.update(connection.laddr for connection in newest_actor().net_connections("unix") if connection.laddr)
+            pid = newest_actor().pid
+            paths.update(
+                socket.laddr for socket in psutil.net_connections("unix") if socket.pid == pid and socket.laddr
+            )
             assert all(Path(path).parent.stat().st_mode & 0o077 == 0 for path in paths)
 
     sim.run(flock_scenario(steps=2, engine={"actors": 2}), progress=progress)

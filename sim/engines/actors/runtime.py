@@ -140,7 +140,8 @@ def _join(address: str) -> None:
             _forget_credentials()
             ray.init(address=address, logging_level=logging.ERROR)
         except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-            raise RunError(f"cannot join the Ray cluster at {address}: {error}") from None
+            reason = error.__cause__ or error  # older Rays say only in the cause that the token is wrong
+            raise RunError(f"cannot join the Ray cluster at {address}: {reason}") from None
 
 
 def _disconnect() -> None:
