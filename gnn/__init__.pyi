@@ -6,6 +6,8 @@ from .fourier import Fourier
 from .layers import Aggregation, EdgeVariant, Filter, Layer, Messages, Recurrent
 from .network import Network
 from .passes import forward
+from .pyg import from_pyg
+from .pyg.errors import PygError
 from .ranking import rank_links
 from .response import frequency_response, integral_lipschitz, largest_gain
 from .shifts import Shift, shift_matrix
@@ -22,6 +24,7 @@ __all__ = [
     "Messages",
     "Network",
     "NotApplicable",
+    "PygError",
     "Recurrent",
     "Shift",
     "Weights",
@@ -30,6 +33,7 @@ __all__ = [
     "design_filter",
     "forward",
     "frequency_response",
+    "from_pyg",
     "integral_lipschitz",
     "largest_gain",
     "paper_bound",

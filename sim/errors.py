@@ -6,6 +6,8 @@ import traceback
 from collections.abc import Iterable
 from typing import NoReturn
 
+from gnn.pyg.errors import PygError
+
 OUR_PACKAGES = ("sim", "agents", "gnn", "scenarios")
 
 
@@ -47,6 +49,8 @@ def in_own_code(error: BaseException) -> str | None:
 
 def blame_own_code(error: Exception, when: str) -> NoReturn:
     """Raises the error again. One that came from the user's own code becomes a RunError that names the line."""
+    if isinstance(error, PygError):
+        raise RunError(f"{when}: {error}") from error
     where = None if isinstance(error, SimError) else in_own_code(error)
     if where is None:
         raise error

@@ -72,11 +72,12 @@ class ConstructorArgument:
         return tuple(read) if type(default) is tuple and type(read) is list else read
 
 
-def constructor_arguments(own_class: type) -> dict[str, ConstructorArgument]:
-    """Lists the arguments that a class's constructor takes by name."""
-    constructor = inspect.getattr_static(own_class, "__init__")
+def constructor_arguments(maker: Callable[..., Any]) -> dict[str, ConstructorArgument]:
+    """Lists the arguments that a class's constructor, or a function that stands for one, takes by name."""
+    is_class = isinstance(maker, type)
+    constructor = inspect.getattr_static(maker, "__init__") if is_class else maker
     namespace = getattr(inspect.unwrap(constructor), "__globals__", {})
-    parameters = list(inspect.signature(constructor).parameters.values())[1:]
+    parameters = list(inspect.signature(constructor).parameters.values())[1 if is_class else 0 :]
     return {
         parameter.name: ConstructorArgument(parameter.default, _resolved(parameter.annotation, namespace))
         for parameter in parameters

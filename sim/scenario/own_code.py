@@ -1,5 +1,6 @@
 """Validates a section that may be the user's own code: `file.py:Class`, or a class or an instance from Python."""
 
+import inspect
 import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationInfo
 
+from gnn.pyg.errors import INSTALL
 from sim import own_modules
 from sim.errors import InputError, in_own_code, is_user_code, suggestion
 from sim.links import LINK_MODELS
@@ -14,8 +16,10 @@ from sim.links.model import LinkModel
 from sim.registry import Registry
 from sim.scenario.controllers import CONTROLLERS
 from sim.scenario.own_sections import OwnControllerSpec, OwnSection, OwnWorldSpec, OwnWorldWithExpertSpec
-from sim.scenario.python_values import FROM_PYTHON, Snapshot, copied, kind_of
+from sim.scenario.pyg_section import PygSpec
+from sim.scenario.python_values import FROM_PYTHON, Snapshot, copied, is_instance, is_pyg_model, kind_of
 from sim.section import Kinded, locate, refuse
+from sim.torch_state import own_torch_state
 from sim.worlds import WORLDS
 from sim.worlds.spec import ControllerSpec, WorldSpec
 
@@ -92,16 +96,27 @@ def _from_file(place: Place, keys: dict[str, Any], info: ValidationInfo) -> Kind
     except ValueError as error:
         raise InputError(str(error)) from None
     try:
-        module = own_modules.load_file(path)
+        with own_torch_state():  # so that a model which the file makes starts with the same weights in every run
+            module = own_modules.load_file(path)
     except Exception as error:
-        raise InputError(in_own_code(error) or f"{path}: {type(error).__name__}: {error}") from error
-    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
-    if name not in classes:
-        own = [key for key, value in classes.items() if value.__module__ in own_modules.SOURCES]
+        lacks_pyg = isinstance(error, ModuleNotFoundError) and error.name == "torch_geometric"
+        reason = in_own_code(error) or f"{path}: {type(error).__name__}: {error}"
+        raise InputError(f"{reason}; {INSTALL}" if lacks_pyg else reason) from error
+    members = vars(module)
+    if name not in members:
+        own = [key for key, value in members.items() if is_pyg_model(value) or _is_defined_by_user(value)]
         raise InputError(f"{path} has no class '{name}'; {suggestion(name, own)}")
-    section = _section(place, classes[name], keys | {"kind": f"{path}:{name}"}, info)
+    keys = keys | {"kind": f"{path}:{name}"}
+    if place.section is ControllerSpec and inspect.isfunction(members[name]):
+        section: Kinded = PygSpec.of(members[name], keys, info)
+    else:
+        section = _section(place, members[name], keys, info)
     section._own_module = module.__name__
     return section
+
+
+def _is_defined_by_user(value: Any) -> bool:
+    return (inspect.isclass(value) or inspect.isfunction(value)) and value.__module__ in own_modules.SOURCES
 
 
 def _from_python(place: Place, given: Any, keys: dict[str, Any], info: ValidationInfo) -> Any:
@@ -120,17 +135,26 @@ def _section(place: Place, given: Any, keys: dict[str, Any], info: ValidationInf
         _make_portable(own_class)
         return section
     base = pkgutil.resolve_name(place.base)
-    if not issubclass(own_class, base):
-        if own_class is original:
-            raise InputError(f"{own_class.__name__} is not the right kind of class for this place; {place.expected}")
-        raise InputError(f"{place.expected}, not an object of the class {own_class.__name__}")
+    is_model = place.section is ControllerSpec and is_pyg_model(original)
+    if not is_model and not issubclass(own_class, base):
+        raise _wrong_class(place, original)
     if not isinstance(given, type | Snapshot):
         given = Snapshot(copied(given))
-    wrapper: type[OwnSection] = OwnControllerSpec
+    wrapper: type[OwnSection] = PygSpec if is_model else OwnControllerSpec
     if place.section is WorldSpec:
         has_expert = getattr(own_class, "expert", None) is not getattr(base, "expert", None)
         wrapper = OwnWorldWithExpertSpec if has_expert else OwnWorldSpec
     return wrapper.of(given, keys, info)
+
+
+def _wrong_class(place: Place, given: Any) -> InputError:
+    if isinstance(given, type):
+        return InputError(f"{given.__name__} is not the right kind of class for this place; {place.expected}")
+    may_be_layers = place.section is ControllerSpec and (
+        type(given) is list or is_instance(given, "torch.nn", "Module")
+    )
+    advice = "; for PyTorch Geometric layers, give gnn.from_pyg(layers)" if may_be_layers else ""
+    return InputError(f"{place.expected}, not an object of the class {type(given).__name__}{advice}")
 
 
 def _make_portable(section: type[Kinded]) -> None:

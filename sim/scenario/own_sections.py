@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -18,8 +18,12 @@ from sim.torch_state import own_torch_state
 from sim.worlds.spec import ControllerSpec, WorldSpec
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from agents.program import Program
     from sim.worlds.world import World
+
+Maker = Callable[..., Any]  # a class, or a function that makes a model from PyG
 
 
 class OwnSection(Kinded):
@@ -31,14 +35,14 @@ class OwnSection(Kinded):
 
     model_config = ConfigDict(extra="allow")
 
-    _given: type | Snapshot = PrivateAttr()
+    _given: Maker | Snapshot = PrivateAttr()
     _arguments: dict[str, Any] = PrivateAttr(default_factory=dict)
 
     reserved: ClassVar[tuple[str, ...]] = ("kind",)  # the section's own keys, which never go to the constructor
     supplied: ClassVar[tuple[str, ...]] = ()  # the constructor's arguments that `build` gives, and that are no keys
 
     @classmethod
-    def of(cls, given: type | Snapshot, keys: dict[str, Any], info: ValidationInfo) -> Self:
+    def of(cls, given: Maker | Snapshot, keys: dict[str, Any], info: ValidationInfo) -> Self:
         """Checks the keys against the class's constructor. An instance is already made, and takes no arguments."""
         accepted = {} if isinstance(given, Snapshot) else cls._accepted(given)
         valid = [*cls.model_fields, *accepted]
@@ -53,9 +57,9 @@ class OwnSection(Kinded):
         return section.with_stated(keys)
 
     @classmethod
-    def _accepted(cls, own_class: type) -> dict[str, ConstructorArgument]:
+    def _accepted(cls, maker: Maker) -> dict[str, ConstructorArgument]:
         """Lists the constructor's arguments that keys may set."""
-        arguments = constructor_arguments(own_class)
+        arguments = constructor_arguments(maker)
         for name in cls.reserved:
             if name in arguments and arguments[name].default is ABSENT:
                 refuse("kind", f"the constructor needs '{name}', which is a key of the section itself; rename it")
@@ -113,17 +117,23 @@ class OwnControllerSpec(OwnSection, ControllerSpec):
     extrapolate: bool = False
 
     trainable: ClassVar = True
-    reserved: ClassVar = ("kind", "weights", "extrapolate")
+    reserved: ClassVar[tuple[str, ...]] = ("kind", "weights", "extrapolate")
     supplied: ClassVar = ("world",)
+    saved_options: ClassVar[tuple[str, ...]] = ("hold", "wait")  # the keys that a weights file brings with it
+
+    @property
+    def saved_as(self) -> str:
+        """The name of the class whose parameters a weights file must hold."""
+        return self.name
 
     @classmethod
-    def of(cls, given: type | Snapshot, keys: dict[str, Any], info: ValidationInfo) -> Self:
+    def of(cls, given: Maker | Snapshot, keys: dict[str, Any], info: ValidationInfo) -> Self:
         """Checks the keys. What they leave open is as it was when the weights were trained."""
         bare = cls.model_validate({key: keys[key] for key in cls.reserved if key in keys}, context=info.context)
         description = trained_with(bare.weights)
-        if description.get("program") != bare.name:  # `build` says what is wrong with such a file
+        if description.get("program") != bare.saved_as:  # `build` says what is wrong with such a file
             return super().of(given, keys, info)
-        inherited = {option: description[option] for option in ("hold", "wait") if option in description}
+        inherited = {option: description[option] for option in cls.saved_options if option in description}
         if not isinstance(given, Snapshot):
             accepted = cls._accepted(given)
             saved = yaml_text.parse(description.get("arguments", "{}"), str(bare.weights))
@@ -136,24 +146,32 @@ class OwnControllerSpec(OwnSection, ControllerSpec):
         return {} if self.extrapolate else world_of_training(self.weights)
 
     def build(self, world: World) -> Program:
-        from gnn.weights import load_parameters
-        from gnn.weights_file import WeightsError
-
         program: Program = self._make(world=world)
-        if self.weights is not None:
-            try:
-                load_parameters(self.weights, program, world.kind)
-            except WeightsError as error:
-                raise InputError(str(error)) from None
+        self._load_weights(program, world)
         return program
 
     def trained(self, program: Program, world: World, path: Path, recipe: dict[str, Any]) -> Self:
         from gnn.weights import save_parameters
 
         arguments = yaml_text.dump(written(self._arguments))  # as YAML, so that they are read back as keys are
-        settings = {"hold": self.hold, "wait": self.wait, "arguments": arguments, "recipe": recipe}
-        save_parameters(path, program, world.kind, settings)
+        options = {option: getattr(self, option) for option in self.saved_options}
+        settings = options | {"arguments": arguments, "recipe": recipe}
+        save_parameters(path, self._saved_module(program), world.kind, settings)
         return self.model_copy(update={"weights": Path(path.name)})
+
+    def _saved_module(self, program: Program) -> nn.Module:
+        """Gives the part of the program whose parameters a weights file holds."""
+        return program
+
+    def _load_weights(self, module: nn.Module, world: World) -> None:
+        from gnn.weights import load_parameters
+        from gnn.weights_file import WeightsError
+
+        if self.weights is not None:
+            try:
+                load_parameters(self.weights, module, world.kind)
+            except WeightsError as error:
+                raise InputError(str(error)) from None
 
 
 class OwnWorldSpec(OwnSection, WorldSpec):

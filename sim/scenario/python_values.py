@@ -40,9 +40,19 @@ def copied(value: Value, keeping: object = None) -> Value:
 
 
 def is_controller_or_world(value: object) -> bool:
-    """Says whether the value is an instance of a Program or of a World, without importing torch to find out."""
-    bases = {"agents.program": "Program", "sim.worlds.world": "World"}
-    return any(isinstance(value, getattr(sys.modules.get(module), name, ())) for module, name in bases.items())
+    """Says whether the value is an instance of a Program or of a World, or a model from PyG."""
+    is_ours = is_instance(value, "agents.program", "Program") or is_instance(value, "sim.worlds.world", "World")
+    return is_ours or is_pyg_model(value)
+
+
+def is_pyg_model(value: object) -> bool:
+    """Says whether `gnn.from_pyg` made the value."""
+    return is_instance(value, "gnn.pyg.model", "PygModel")
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Says whether the value is of the class with this name, without importing its module, and so torch."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def with_snapshots(value: Any) -> Any:

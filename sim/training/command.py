@@ -40,7 +40,7 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
         require_training_memory(job, spec.batch, min(world.steps, max(spec.steps or [world.steps])))
         method = METHODS[spec.method](spec, conditions)
         trainer = Trainer(learner, trained_modules, method, lipschitz_penalty(spec, job, learner))
-        if is_user_code(learner) and not learner.global_information:
+        if (is_user_code(learner) or not scenario.controller.is_bundled) and not learner.global_information:
             with trainer.training_mode(0):
                 require_separate_rows(learner)
                 if breach := breach_of_locality(job):

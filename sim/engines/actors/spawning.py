@@ -1,5 +1,6 @@
 """Starts actors that run our classes, and the user's."""
 
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from sim import own_modules
 from sim.errors import InputError
 
 END_SECONDS = 10.0
+# PyTorch Geometric writes methods of its layers into temporary modules, which an actor cannot import.
+GENERATED_BY_PYG = re.compile(r".+_(propagate|edge_updater)|torch_geometric\.nn\.sequential_Sequential_\w+")
 
 
 class Actor:
@@ -131,6 +134,9 @@ def pickled(value: Any) -> bytes:
     """Gives a value's bytes for `pickle.loads` in an actor, with any classes from a script or a notebook."""
     import ray
 
+    for name, module in list(sys.modules.items()):
+        if "torch_geometric" in sys.modules and GENERATED_BY_PYG.fullmatch(name):
+            ray.cloudpickle.register_pickle_by_value(module)
     try:
         data: bytes = ray.cloudpickle.dumps(value)
     except Exception as error:
