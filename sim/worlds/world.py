@@ -72,6 +72,7 @@ class World:
         "dt": 2
     }  # weights serve while each key is at most so many times its trained value
     differentiable = True  # whether the cost has a gradient in the actions; if not, it trains only by imitation
+    shares_reward = False  # whether agents all get minus the cost, unless they ask for their own `rewards`
     varies = False  # whether each training episode draws a world of its own, with its own `adjacency`
 
     reports_outputs = False  # whether the first episode's actions are the result, for outputs.csv
@@ -137,7 +138,7 @@ class World:
     def rewards(self, state: Fields, action: Tensor) -> Tensor | None:
         """Gives each node's own reward [rows] for the state after a step that was taken with this action.
 
-        It serves reinforcement learning. By default there is none, and the nodes share minus the step's cost.
+        It serves reinforcement learning, and is always given whole episodes. By default there is none.
         """
         return None
 

@@ -30,6 +30,7 @@ class Flocking(World):
     sensors = ("state",)
     actions = 2
     coupled = False
+    shares_reward = True
     weights_hold = {"dt": 2, "speed": 2}
     units = {"cost": "m²/s²", "final_cost": "m²/s²", "min_distance": "m", "close_call": "share of episodes"}
     shown = ("state", 2, "velocity along x (m/s)")
@@ -72,6 +73,11 @@ class Flocking(World):
             return costs | {"close_call": torch.zeros_like(costs["cost"]).long()}
         nearest = series["min_distance"].amin(0)
         return costs | {"min_distance": nearest, "close_call": (nearest < CLOSE_CALL).long()}
+
+    def rewards(self, state: Fields, action: Tensor) -> Tensor:
+        """Gives −‖v_i − mean v‖², whose mean over the robots is minus the cost of this state."""
+        velocity = state["state"][:, 2:].unflatten(0, (-1, self.nodes))
+        return -(velocity - velocity.mean(1, keepdim=True)).square().sum(2).flatten()
 
     def penalties(self) -> dict[str, Penalty]:
         return {"proximity": proximity, "unrest": unrest}

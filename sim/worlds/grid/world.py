@@ -43,6 +43,7 @@ class Grid(World):
     sensors = ("frequency", "power", "control", "limit", "inertia", "damping")
     actions = 1
     coupled = True
+    shares_reward = True
     shown = ("frequency", 0, "frequency error (Hz)")
     units = {"frequency_rms": "Hz", "nadir": "Hz", "zenith": "Hz", "rocof": "Hz/s", "settling_time": "s"}
 
@@ -113,7 +114,7 @@ class Grid(World):
         error = partials["frequency"].mean_square
         effort = partials["effort"].mean_square
         return {
-            "cost": self.dt * (error / COSTLY_ERROR**2 + self.spec.effort * effort),
+            "cost": self._cost(error, effort),
             "squared_error": error,
             "effort": effort,
             "frequency": partials["centre"].mean[..., 0],
@@ -141,8 +142,16 @@ class Grid(World):
             "lost_synchrony": (series["line_angle"].amax(0) > 180).long(),
         }
 
+    def rewards(self, state: Fields, action: Tensor) -> Tensor:
+        """Gives minus the cost of each bus's own error and effort."""
+        reserve = _column(np.resize(_over_mean(self.buses.limit), len(action)), action)
+        return -self._cost(state["frequency"].square(), reserve * self.limited(action).square())[:, 0]
+
     def penalties(self) -> dict[str, Penalty]:
         return {"log_cost": self._log_cost}
+
+    def _cost(self, squared_error: Tensor, effort: Tensor) -> Tensor:
+        return self.dt * (squared_error / COSTLY_ERROR**2 + self.spec.effort * effort)
 
     def _log_cost(self, trajectory: Trajectory) -> Tensor:
         """Sums the logarithms of the episodes' costs, so that a mild episode teaches as much as a severe one."""

@@ -39,6 +39,7 @@ class Traffic(World):
     """
 
     kind = "traffic"
+    shares_reward = True
     coupled = True
     differentiable = False  # a choice of phase has no gradient
     actions = PHASES
@@ -157,6 +158,10 @@ class Traffic(World):
             "spillback": total["held"],
             "switches": total["switches"] / self.nodes,
         }
+
+    def rewards(self, state: Fields, action: Tensor) -> Tensor:
+        """Gives minus the hours that vehicles stand at each intersection, times the nodes, so the mean is the cost."""
+        return -self.nodes * (state["queue"] + state["waiting"]).sum(1) * self.dt / 3600
 
     def _far_fields(self, stretches: Tensor, by_approach: Tensor) -> Fields:
         """Gives the fields of the state that describe the far stretches, with `far` shaped as `by_approach`."""
