@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from gnn.response import Interval
-from gnn.spectrum import DENSE_NODES
 
+DENSE_NODES = 256
 POWER_STEPS = 30
 ROUNDING = 1e-13
 
@@ -32,6 +32,7 @@ def spectrum_interval(shift: sparse.csr_array, steps: int = POWER_STEPS) -> Inte
     """Gives an interval that holds the spectrum of a symmetric shift. It is tight up to DENSE_NODES nodes.
 
     For any v > 0 every eigenvalue is within (|S_off| v)_i / v_i of some S_ii (Gershgorin). The power steps improve v.
+    So above DENSE_NODES nodes, the interval also holds the real parts of any other shift's eigenvalues.
     """
     if shift.shape[0] <= DENSE_NODES:
         eigenvalues = np.linalg.eigvalsh(shift.toarray())

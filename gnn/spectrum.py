@@ -4,10 +4,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-DENSE_NODES = 256
+from gnn.enclosure import DENSE_NODES, spectrum_interval
+
 DENSE_COMPLEX_NODES = 1_500
 RESTARTS = 60
-POWER_STEPS = 500
+POWER_STEPS = 250  # many more, and the entry of a node with no links would round to zero
 
 
 def spectral_radius(shift: sparse.sparray) -> float:
@@ -62,16 +63,6 @@ def _iterate(shift: sparse.csr_array, symmetric: bool, real: bool) -> float:
         if not real:
             raise ArithmeticError("the largest eigenvalue of this shift was not found") from None
         # Long, thin graphs crowd their top eigenvalues together, and those graphs are cheap to factorise.
-        beyond = _upper_bound(shift) * (1 + 1e-9)
+        beyond = spectrum_interval(abs(shift), POWER_STEPS)[1] * (1 + 1e-9)
         sides = (1,) if shift.data.min() >= 0 else (1, -1)
         return float(max(abs(solve(shift.tocsc(), k=1, sigma=side * beyond, **options)[0]) for side in sides))
-
-
-def _upper_bound(shift: sparse.csr_array) -> float:
-    """Gives Collatz and Wielandt's bound max (|S|x)ᵢ / xᵢ, for an x that power steps have brought near the best."""
-    sizes = abs(shift)
-    largest_row = sizes.sum(axis=1).max()
-    x = np.ones(shift.shape[0])
-    for _ in range(POWER_STEPS):
-        x = (x + sizes @ x / largest_row) / 2
-    return float((sizes @ x / x).max())

@@ -23,6 +23,7 @@ def test_against_dense_eigenvalues(random, nodes, symmetric, least):
     ("graph", "expected"),
     [
         (nx.path_graph(5000), 2 * np.cos(np.pi / 5001)),
+        (nx.disjoint_union(nx.path_graph(5000), nx.empty_graph(3)), 2 * np.cos(np.pi / 5001)),
         (nx.cycle_graph(1000, nx.DiGraph), 1),
         (nx.path_graph(1000, nx.DiGraph), 0),
         (nx.empty_graph(1000), 0),
