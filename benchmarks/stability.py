@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -117,10 +118,12 @@ def speed() -> None:
         print(f"| {', '.join(map(str, widths))} | {taps} | {1000 * one:.0f} | {cells} |", flush=True)
 
 
+@patch("gnn.ranking.FEW_LINKS", 0)
 def ranking() -> None:
+    """Checks the search that serves large graphs, on graphs that are small enough to cut every link."""
     random, spare = np.random.default_rng(2), np.random.default_rng(1)
     gnn.rank_links(network(spare, (1, 1), [2]), np.ones(20), geometric(spare, 20))  # torch's first gradient is slow
-    print("| Shift | Widths | Links | Cut | Of the true top ten | Ranking, s | Every link, s | Times faster |")
+    print("| Shift | Widths | Links | Cut | Of the true top ten | Search, s | Every link, s | Times faster |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for kind in ("adjacency", "normalized", "laplacian", "mean"):
         for widths in ((1, 1), (1, 8, 1), (4, 16, 16, 2)):

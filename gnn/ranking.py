@@ -20,7 +20,7 @@ BLOCK_LINKS = 2048
 SUSPECTS = 10  # this and the next are multiples of the number of links asked for
 MOST_CUTS = 50
 SHORTFALL = 1.6  # by the probes' chance alone, about one estimate in a hundred is short by more
-FEW_LINKS = 250
+FEW_LINKS = 5_000  # cutting every one of these takes a few seconds
 LOCAL_NODES = 10_000
 
 
@@ -53,7 +53,7 @@ def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int 
     harm_of = _harm(network, x, cuts)
     suspects = np.argsort(-pushes, kind="stable")[: SUSPECTS * top if len(ends) > FEW_LINKS else None]
     exact = {link: harm_of(link) for link in suspects}
-    shortfall = SHORTFALL
+    shortfall = max([SHORTFALL, *(exact[link] / estimates[link] for link in suspects if estimates[link])])
     for link in np.argsort(-estimates, kind="stable")[: MOST_CUTS * top]:
         if shortfall * estimates[link] <= min(heapq.nlargest(top, exact.values())):
             break

@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pytest
 from scipy import sparse
@@ -165,8 +166,22 @@ def test_the_ranking_agrees_with_dropping_every_link(kind, symmetric, random, mo
     np.testing.assert_allclose(found, expected, rtol=0.6, atol=1e-12)
 
 
+@pytest.mark.parametrize("seed", [3, 4, 5, 7])
+def test_the_ranking_finds_the_worst_links_where_a_saturated_network_misleads_the_first_order(seed, monkeypatch):
+    graph = nx.to_numpy_array(nx.random_geometric_graph(150, 0.13, seed=seed))
+    random = np.random.default_rng(seed)
+    x = random.normal(size=150)
+    hidden = gnn.Filter.from_taps(random.normal(size=(3, 1, 4)), activation="tanh")
+    network = gnn.Network([hidden, gnn.Filter.from_taps(random.normal(size=(3, 4, 1)))], gnn.Shift("laplacian"))
+    every_link = gnn.rank_links(network, x, graph)
+    assert every_link.exact == len(every_link.ends)
+    monkeypatch.setattr("gnn.ranking.FEW_LINKS", 0)
+    assert np.isin(every_link.harm[:10], gnn.rank_links(network, x, graph).harm[:10]).sum() >= 9
+
+
 @pytest.mark.parametrize("kind", SHIFTS)
 def test_a_large_graphs_cuts_are_worked_out_nearby_with_the_same_result(kind, random, monkeypatch):
+    monkeypatch.setattr("gnn.ranking.FEW_LINKS", 0)
     graph, x = geometric(random, 1500, degree=5), random.normal(size=(1500, 2))
     graph.data *= random.uniform(0.5, 1.5, graph.nnz)
     network = network_of(random_layers(random), gnn.Shift(kind, 3.0))
