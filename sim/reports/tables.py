@@ -38,7 +38,9 @@ def sweep_cells(result: RunFolder) -> tuple[Cells, str]:
         cells.append([*(row[key] for key in design.axes), *estimates])
     against = ", ".join(f"{key}={design.axes[key][0]}" for key in design.series or [design.across])
     episodes = table["n"].max()
-    means = f"Means of {episodes:,} episodes, with 95% intervals." if episodes > 1 else "One episode each."
+    seeds = 1 if "seed" in design.axes else len(result.summary["axes"].get("seed", ()))
+    intervals = f"95% intervals over the {seeds} seeds" if seeds > 1 else "95% intervals"
+    means = f"Means of {episodes:,} episodes, with {intervals}." if episodes > 1 else "One episode each."
     return cells, f"{means} The difference is in {headline}, episode by episode, from {against}."
 
 

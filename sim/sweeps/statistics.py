@@ -51,7 +51,11 @@ def metrics_of(result: RunFolder) -> list[str]:
 
 
 def paired_table(result: RunFolder) -> pd.DataFrame:
-    """Gives a row for each combination: `n`, each metric, its paired `_difference`, and the `_margin` of both."""
+    """Gives a row for each combination: `n`, each metric, its paired `_difference`, and the `_margin` of both.
+
+    A seed may also draw the city or the weights, which all its episodes share. So over several seeds, the intervals are
+    those of the seeds' means.
+    """
     design = SweepDesign.of(result.summary["axes"])
     rows = result.results
     metrics = metrics_of(result)
@@ -64,7 +68,9 @@ def paired_table(result: RunFolder) -> pd.DataFrame:
     table = []
     for labels, group in rows.join(differences).groupby(keys, sort=False):
         row = dict(zip(keys, labels, strict=True)) | {"n": len(group)}
+        has_seeds = "seed" in group and group["seed"].nunique() > 1
         for name in (f"{metric}{suffix}" for metric in metrics for suffix in ("", "_difference")):
-            row[name], row[f"{name}_margin"] = mean_and_margin(group[name])
+            samples = group.groupby("seed")[name].mean() if has_seeds else group[name]
+            row[name], row[f"{name}_margin"] = mean_and_margin(samples)
         table.append(row)
     return pd.DataFrame(table)

@@ -36,7 +36,8 @@ def test_rows_equal_the_single_runs_and_differences_are_paired(tmp_path):
         np.testing.assert_allclose(group[single.columns], single, rtol=0, atol=1e-9)
 
     first, second = (
-        group["cost"].to_numpy() for _, group in rows[rows["links.0.p"] == 0.5].groupby("controller", sort=False)
+        group.groupby("seed")["cost"].mean()
+        for _, group in rows[rows["links.0.p"] == 0.5].groupby("controller", sort=False)
     )
     low, high = stats.ttest_rel(second, first).confidence_interval()
     row = result.paired.iloc[3]
@@ -49,6 +50,15 @@ def test_rows_equal_the_single_runs_and_differences_are_paired(tmp_path):
     assert (tmp_path / "table.md").read_text().count("| consensus(gain=20) |") == 2
     assert r"final\_cost" in (tmp_path / "table.tex").read_text()
     assert [line.get_label() for line in result.figures()["cost"].axes[0].lines] == ["local", "consensus(gain=20)"]
+
+
+@pytest.mark.parametrize(("seeds", "unit"), [([0], "episode"), ([0, 1, 2], "seed")])
+def test_the_episodes_of_one_city_do_not_pass_for_many_cities(seeds, unit):
+    scenario = {"world": {"kind": "traffic", "grid": {"rows": 2, "columns": 2}, "steps": 20}, "episodes": 8}
+    sweep = {"seed": seeds, "controller": ["max_pressure"]}
+    result = sim.sweep(scenario | {"engine": "local", "output": {"report": False}, "sweep": sweep})
+    low, high = stats.ttest_1samp(result.results.groupby(unit)["cost"].mean(), 0).confidence_interval()
+    assert result.paired["cost_margin"].item() == pytest.approx((high - low) / 2)
 
 
 def test_a_sweep_goes_on_after_an_interruption_and_repeats_nothing(tmp_path, ran):
