@@ -202,6 +202,23 @@ def test_an_episode_does_not_depend_on_its_batch():
     assert many["cost"].nunique() == 5
 
 
+def test_a_load_behind_a_series_capacitor_swings_as_it_does_behind_one_line(tmp_path):
+    def frequency(first, second, **world):
+        (tmp_path / "case.m").write_text(f"""function mpc = compensated
+mpc.version = '2';
+mpc.baseMVA = 100;
+mpc.bus = [1 3 0 0 0 0 1 1 0 220 1 1.1 0.9; 2 1 0.1 0 0 0 1 1 0 220 1 1.1 0.9; 3 1 45 0 0 0 1 1 0 220 1 1.1 0.9];
+mpc.gen = [1 50 0 0 0 1 100 1 100 0];
+mpc.branch = [1 2 0 {first} 0 0 0 0 0 0 1 -360 360; 2 3 0 {second} 0 0 0 0 0 0 1 -360 360];
+""")
+        events = [{"time": 0, "bus": 3, "load": 5}]
+        return history(grid_scenario(case=tmp_path / "case.m", steps=40, events=events, **QUIET, **world))["frequency"]
+
+    expected = frequency(0.04, 0.03, load_damping=0)
+    assert abs(expected).max() > 0.01
+    np.testing.assert_allclose(frequency(0.1, -0.03), expected, atol=1e-6)
+
+
 def test_a_series_capacitor_that_makes_the_grid_unstable_is_refused(tmp_path):
     (tmp_path / "buses.csv").write_text("bus,damping\n1201,1\n")
     with pytest.raises(InputError, match="from 1201 to 120, make the steady state unstable"):

@@ -1,5 +1,6 @@
 """What a case file does not say of each bus: the defaults, and the user's own table over them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,8 +26,11 @@ class Buses:
     size: np.ndarray  # the generators' rating, or else the load, MW
 
     @classmethod
-    def of(cls, spec: GridSpec, case: Case) -> "Buses":
-        """Takes each constant from the scenario's per-bus table, or else from the case and the scenario's defaults."""
+    def of(cls, spec: GridSpec, case: Case, undamped: Sequence[int] = ()) -> "Buses":
+        """Takes each constant from the scenario's per-bus table, or else from the case and the scenario's defaults.
+
+        The loads of the `undamped` buses add no damping.
+        """
         given = {} if spec.buses is None else read_bus_table(spec.buses, case.labels)
         load = abs(case.load)
         size = np.where(case.rating > 0, case.rating, load)
@@ -35,7 +39,8 @@ class Buses:
             return np.where(np.isnan(given[name]), default, given[name]) if name in given else default
 
         constant = column("inertia", _stored_energy(spec, case) / case.base)
-        damping = column("damping", (spec.damping * case.rating + spec.load_damping * load) / spec.frequency)
+        damped_load = np.where(np.isin(np.arange(case.buses), undamped), 0, load)
+        damping = column("damping", (spec.damping * case.rating + spec.load_damping * damped_load) / spec.frequency)
         limited = column("limit", case.rating) > 0
         controllable = column("controllable", limited) > 0
         limit = column("limit", spec.reserve * size)

@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 from torch import Tensor
 
-from sim.errors import InputError
 from sim.readers.power.cases import Case
 from sim.worlds.grid import kernels
 from sim.worlds.grid.buses import Buses
@@ -31,8 +30,8 @@ class Swing:
         self.stages = 2 * substeps
         self.inertia = buses.inertia
         self.constants = (lines, pattern, buses.damping / math.tau, kernels.GAMMA * dt / substeps, self.stages)
-        if (case.susceptance < 0).any():
-            _require_stable(case, lines, pattern, self.slopes, buses.inertia + buses.damping > 0)
+        dynamic = buses.inertia + buses.damping > 0
+        self.is_stable = (case.susceptance > 0).all() or _is_stable(lines, pattern, self.slopes, dynamic)
 
     def __call__(self, state: Tensor, strength: np.ndarray, inertia: np.ndarray | None = None) -> Tensor:
         """Takes (θ, ω, p) to (θ, ω, export), each [episodes, buses]: deviations in rad, rad/s and MW.
@@ -82,22 +81,15 @@ def _eliminate(case: Case) -> tuple[kernels.Pattern, np.ndarray]:
     return kernels.Pattern(*pattern), entry
 
 
-def _require_stable(
-    case: Case, lines: kernels.Branches, pattern: kernels.Pattern, slopes: np.ndarray, dynamic: np.ndarray
-) -> None:
-    """Refuses a grid with a mode that grows very fast, which an implicit method would hide.
+def _is_stable(lines: kernels.Branches, pattern: kernels.Pattern, slopes: np.ndarray, dynamic: np.ndarray) -> bool:
+    """Says whether the grid is free of a mode that grows very fast, which an implicit method would hide.
 
     There is one if the Laplacian has more negative eigenvalues than it has with the dynamic buses held still.
     """
     negative = []
-    pivots = np.empty(case.buses)
+    pivots = np.empty(len(dynamic))
     lower = np.empty(len(pattern.rows))
     for hold in (1e-9, 1e9):
         kernels.factorize(lines, pattern, slopes, dynamic * hold * abs(slopes).max(), pivots, lower)
         negative.append(np.count_nonzero(pivots < 0))
-    if negative[0] > negative[1]:
-        line = " to ".join(case.labels[end] for end in case.ends[np.argmin(slopes)])
-        reason = f"negative reactances, such as that from {line}, make the steady state unstable"
-        advice = "a series capacitor needs a bus with no inertia and no damping between it and its line"
-        advice += ", so try load_damping: 0, or give those buses a damping of 0 in the table of buses"
-        raise InputError(f"{case.name}: {reason}; {advice}")
+    return bool(negative[0] <= negative[1])

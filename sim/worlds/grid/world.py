@@ -1,6 +1,7 @@
 """The physics, the readings and the metrics of a power grid."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from sim.errors import InputError
 from sim.graph import Graph
 from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
+from sim.readers.notes import counted, note
 from sim.readers.power.cases import Case, read_case
 from sim.worlds.grid.buses import Buses
 from sim.worlds.grid.disturbances import NOISE_KEY, Disturbances
@@ -54,11 +56,10 @@ class Grid(World):
         self.steps = spec.steps
         self.dt = spec.dt
         self.graph = communication_graph(spec.graph, self.case, seed)
-        self.buses = Buses.of(spec, self.case)
+        self.angles = steady_angles(self.case, dispatch(self.case, spec.balance))
+        self.buses, self.swing = _stable_dynamics(spec, self.case, self.angles)
         self.disturbances = Disturbances(spec, self.case, self.buses, self.find)
         self.sensings = {"power": PowerSensing(), "frequency": FrequencySensing(), "gains": GainSensing(spec.dt)}
-        self.angles = steady_angles(self.case, dispatch(self.case, spec.balance))
-        self.swing = Swing(self.case, self.buses, self.angles, spec.dt, spec.physics_dt)
 
     def start(self, rows: Rows) -> Fields:
         return {name: torch.zeros(len(rows), 1) for name in STATE}
@@ -157,6 +158,30 @@ class Grid(World):
         """Sums the logarithms of the episodes' costs, so that a mild episode teaches as much as a severe one."""
         cost = self.series(self.measure(trajectory))["cost"].sum(0)
         return (cost + LEAST_COST).log().sum()
+
+
+def _stable_dynamics(spec: GridSpec, case: Case, angles: np.ndarray) -> tuple[Buses, Swing]:
+    """Gives the buses and their swing equations, under which the steady `angles` are stable.
+
+    The angle of a damped bus runs away from a negative reactance that outweighs its other lines, as a series capacitor
+    does. That comes from the model of loads and not from the grid, so the loads at such lines then add no damping.
+    """
+    buses = Buses.of(spec, case)
+    swing = Swing(case, buses, angles, spec.dt, spec.physics_dt)
+    if swing.is_stable:
+        return buses, swing
+    ends = case.ends[case.susceptance < 0]
+    undamped = Buses.of(spec, case, ends.ravel().tolist())
+    swing = Swing(case, undamped, angles, spec.dt, spec.physics_dt)
+    if not swing.is_stable:
+        is_dynamic = (undamped.inertia + undamped.damping)[ends] > 0
+        line = " to ".join(case.labels[end] for end in ends[is_dynamic.sum(1).argmax()])
+        reason = f"negative reactances, such as that from {line}, make the steady state unstable"
+        advice = "a series capacitor must be smaller than its line, with no machine and no damping between the two"
+        raise InputError(f"{case.name}: {reason}; {advice}")
+    changed = counted(int((undamped.damping != buses.damping).sum()), "bus", "buses")
+    note(Path(case.name), [f"load damping left out beside negative reactances: {changed}"])
+    return undamped, swing
 
 
 def _over_mean(values: np.ndarray) -> np.ndarray:
