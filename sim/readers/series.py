@@ -11,28 +11,33 @@ from sim.errors import suggestion
 from sim.readers.files import error, quoted, read_utf8
 from sim.readers.notes import counted, note
 from sim.readers.tables.columns import NODE, find_column, plain_name
-from sim.readers.tables.markers import suspected_markers
+from sim.readers.tables.markers import COMMON_NUMBERS, suspected_markers
+from sim.readers.tables.steps import find_steps
 from sim.readers.tables.table import Table
 from sim.readers.tables.times import Times, find_time_columns, read_times
 
-MAX_CELLS = 100_000_000
 MAX_READING = 1e30
-JITTER = 0.01  # the share of a step by which a time may be off, so that a decimal such as 0.333 finds its step
 _ROW_NUMBERS = ("", "id", "index", "row", "no", "unnamed0")
 
 
 @dataclass(frozen=True)
 class Series:
-    """Readings `dt` seconds apart. `values` is [steps, stations], with NaN in the gaps. `clock` is the file's own."""
+    """Holds readings that are a step apart. `clock` is the file's own.
+
+    values   [steps, stations], with NaN in the gaps
+    dt       the seconds in a step; where steps are calendar months, on average
+    seconds  [steps], the time of each step from the first
+    """
 
     values: np.ndarray
     dt: float
+    seconds: np.ndarray
     clock: Times
 
     def times(self, steps: np.ndarray) -> np.ndarray:
         """Returns the time of each of `steps` as text: a number or an ISO date-time, as in the file."""
         distinct, which = np.unique(steps, return_inverse=True)
-        return np.array(self.clock.spell(distinct * self.dt), object)[which]
+        return np.array(self.clock.spell(self.seconds[distinct]), object)[which]
 
 
 def read_series(
@@ -71,7 +76,7 @@ def read_series(
     _blank_markers(table, columns, numbers, no_data)
 
     clock = read_times(table, time, time_format) if time else _row_times(table, time_format)
-    steps, dt = _steps(table, time[0] if time else 0, clock.seconds, len(stations))
+    steps, dt, seconds = find_steps(table, time[0] if time else None, clock, len(stations))
     places = pd.Index(steps * len(stations) + nodes[:, 0])
     if places.has_duplicates:
         row = int(places.duplicated().argmax())
@@ -84,7 +89,7 @@ def read_series(
     )
     times = f"times: {', '.join([*map(table.title, time), clock.read])}"
     note(path, [size, shape, times, f"gaps: {np.isnan(values).mean():.1%}", *table.describe()])
-    return Series(values, dt, clock)
+    return Series(values, dt, seconds, clock)
 
 
 def _station_column(table: Table, node_of: dict[str, int], time: list[int]) -> int | None:
@@ -117,10 +122,17 @@ def _repeating_time(table: Table, spare: list[int], variable: str | None) -> lis
 
 
 def _row_times(table: Table, time_format: str | None) -> Times:
-    """Gives the rows of a table that has no times one second each."""
+    """Gives the rows of a table that has no times one second each, also those with nothing but empty cells."""
     if time_format:
         raise error(table.path, table.first_line, "time_format is given, but no column holds times")
-    return Times(np.arange(len(table.cells), dtype=float), 0.0, "none, so each row is a step")
+    if (table.cells[0] == "-").all():
+        reason = "this row may give units, or be a step with no readings; delete it, or write NA in its cells"
+        raise table.error(0, 0, reason)
+    empty_rows = table.empty_rows_above()
+    read = "none, so each row is a step"
+    if empty_rows[-1]:
+        read += f", as is each of {empty_rows[-1]:,} with only empty cells"
+    return Times(np.arange(len(table.cells), dtype=float) + empty_rows, 0.0, read)
 
 
 def _blank_markers(
@@ -133,7 +145,7 @@ def _blank_markers(
     table.refuse_numbers(abs(numbers) > MAX_READING, columns, "{} is too large; if it marks a gap, name it as no_data")
     if is_marked.any() or (no_data is not None and not len(markers)):
         return
-    if suspects := suspected_markers(numbers):
+    if suspects := suspected_markers(numbers, COMMON_NUMBERS):
         listed = ", ".join(f"{suspect:.12g}" for suspect in suspects)
         fix = f"set no_data: [{listed}] if it marks a gap, or no_data: [] if it was measured"
         table.refuse_numbers(np.isin(numbers, suspects), columns, f"{{}} lies far from all other readings; {fix}")
@@ -167,21 +179,3 @@ def _match_stations(table: Table, labels: list[str], node_of: dict[str, int]) ->
             problem = "has two columns" if counts[node] else "is missing; if it has no readings, give it an empty one"
             raise error(table.path, None, f"the station {quoted(label)} {problem}")
     return nodes
-
-
-def _steps(table: Table, column: int, seconds: np.ndarray, stations: int) -> tuple[np.ndarray, float]:
-    """Returns the step of each row, and the seconds in a step. A step is the commonest interval between times."""
-    times, first_row, which = np.unique(seconds, return_index=True, return_inverse=True)
-    if len(times) == 1:
-        raise error(table.path, None, "a series needs more than one time")
-    usual = pd.Series(np.diff(times)).mode()[0]
-    intervals = np.diff(times, prepend=0) / usual
-    steps = np.rint(intervals).cumsum()
-    if (steps[-1] + 1) * stations > MAX_CELLS:
-        size = f"{steps[-1] + 1:,.0f} steps of {usual:g} s for {stations:,} stations"
-        raise table.error(first_row[-1], column, f"this makes {size}, and the limit is {MAX_CELLS:,} in all")
-    off_step = abs(intervals - np.rint(intervals)) > JITTER
-    if off_step.any():
-        reason = f"this is not a whole number of steps of {usual:g} s after the time before; resample the series"
-        raise table.error(first_row[off_step.argmax()], column, reason)
-    return steps.astype(np.int64)[which], float(times[-1] / steps[-1])

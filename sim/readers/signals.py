@@ -1,5 +1,6 @@
 """Reads a signal on a graph: a header, then a row for each node with its label and its features."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -11,17 +12,21 @@ from sim.readers.files import error, quoted, read_utf8
 from sim.readers.notes import counted, note
 from sim.readers.tables.cells import is_number, is_word
 from sim.readers.tables.columns import NODE, counts_up, find_column
+from sim.readers.tables.markers import suspected_markers
 from sim.readers.tables.summaries import names_a_summary
 from sim.readers.tables.table import Table
 
 _LEAST_SUMMED = 3
 
 
-def read_signal(path: Path, graph: Graph) -> tuple[Graph, np.ndarray, list[str]]:
+def read_signal(
+    path: Path, graph: Graph, no_data: float | Sequence[float] | None = None
+) -> tuple[Graph, np.ndarray, list[str]]:
     """Returns the graph, the signal [nodes, features] in the graph's node order, and the names of the features.
 
     Nodes found only in the file join the end of the graph, isolated. They have no position, so the graph loses its own.
     A row such as `Total` is left out, unless the graph has a node of that name.
+    A signal has no gaps, so the numbers `no_data` are refused. By default those are what looks like a gap's marker.
     """
     table = Table(path, read_utf8(path))
     names = _take_header(table, graph)
@@ -50,6 +55,10 @@ def read_signal(path: Path, graph: Graph) -> tuple[Graph, np.ndarray, list[str]]
     if extra:
         graph = _with_isolated(graph, extra)
     values = numbers[[row_of[label] for label in graph.labels]]
+    for index, feature in enumerate(features):  # each feature has a range of its own
+        markers = suspected_markers(values[:, index]) if no_data is None else no_data
+        fix = "a signal needs a value at every node, so fill it in, or set no_data: [] if it was measured"
+        table.refuse_numbers(np.isin(numbers[:, [index]], markers), [feature], f"{{}} seems to mark a gap; {fix}")
     titles = ", ".join(map(table.title, features[:8]))
     facts = [
         f"{counted(graph.nodes, 'node')}, {counted(len(features), 'feature')}: {titles}",

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import pkgutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
-from sim.section import Kinded, Steps
+from sim.section import Kinded, Steps, either
 
 if TYPE_CHECKING:
     from agents.program import Program
     from sim.worlds.world import World
+
+Markers = Annotated[float | list[float], either("a number", "a list of numbers")]  # what marks a gap in a file
 
 
 class WorldSpec(Kinded):

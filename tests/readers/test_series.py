@@ -92,6 +92,42 @@ def test_without_times_each_row_is_a_step(content, write):
     assert (series.values.tolist(), series.dt) == (VALUES, 1)
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_without_times_a_row_of_empty_cells_keeps_its_step(separator, write):
+    content = "a,b\n1,2\n,\n\n3,4\n,\n5,6\n,\n".replace(",", separator)
+    series = read_series(write(content), ["a", "b"])
+    gap = [np.nan, np.nan]
+    np.testing.assert_array_equal(series.values, [VALUES[0], gap, VALUES[1], gap, VALUES[2]])
+    assert series.dt == 1
+
+
+def test_without_times_a_row_that_may_give_units_is_asked_about(write):
+    with pytest.raises(InputError, match=r"line 2, .*may give units"):
+        read_series(write("a,b\n-,-\n1,2\n3,4\n"), ["a", "b"])
+    assert len(read_series(write("a,b\nNA,NA\n1,2\n-,-\n3,4\n"), ["a", "b"]).values) == 4
+
+
+@pytest.mark.parametrize(
+    ("times", "keys", "days"),
+    [
+        ("2024-01|2024-02|2024-03", {}, "2024-01-01 2024-02-01 2024-03-01"),
+        ("202401|202402|202403", {}, "2024-01-01 2024-02-01 2024-03-01"),
+        ("2024;1|2024;2|2024;3", {"header": "year;month"}, "2024-01-01 2024-02-01 2024-03-01"),
+        ("Jan 2024|Feb 2024|Mar 2024", {"time_format": "%b %Y"}, "2024-01-01 2024-02-01 2024-03-01"),
+        ("2023-01-31|2023-02-28|2023-04-30", {}, "2023-01-31 2023-02-28 2023-03-31 2023-04-30"),
+        ("2023-01-16|2023-02-15|2023-03-16", {}, "2023-01-16 2023-02-15 2023-03-16"),
+        ("2023-01-01|2023-04-01|2023-10-01", {}, "2023-01-01 2023-04-01 2023-07-01 2023-10-01"),
+        ("2023-01-01|2024-01-01|2025-01-01", {}, "2023-01-01 2024-01-01 2025-01-01"),
+        ("1700-01-01|1850-01-01|2000-01-01", {}, "1700-01-01 1850-01-01 2000-01-01"),
+        ("2023-01-01|2023-01-31|2023-04-01", {}, "2023-01-01 2023-01-31 2023-03-02 2023-04-01"),  # every 30 days
+    ],
+)
+def test_a_step_may_be_calendar_months(times, keys, days, timed):
+    series = timed(times, **keys)
+    assert series.values[np.isfinite(series.values[:, 0])].tolist() == VALUES
+    assert series.times(np.arange(len(series.values))).tolist() == [f"{day}T00:00:00" for day in days.split()]
+
+
 @pytest.mark.parametrize("stations", [["a", "b"], ["1", "2"]])
 @pytest.mark.parametrize("header", ["id,station,date,temp", "id,site,valid,temp", "name,id,day,temp"])
 def test_the_stations_of_a_long_table_are_found_beside_an_id(header, stations, write):

@@ -78,3 +78,23 @@ def test_a_run_says_how_each_file_was_read(write):
         "signal.csv: 2 nodes, 2 features: 'x', 'y'",
         "trace.txt: a trace of 2 directed links",
     ]
+
+
+@pytest.mark.parametrize("marker", [-9999, -99, 999.9])
+@pytest.mark.parametrize("key", ["signal", "target"])
+def test_a_marker_of_a_gap_is_refused_unless_it_was_measured(key, marker, write):
+    path = write(f"node,height,wind\na,-20000,4\nb,20000,{marker}\nc,10,2.5\n", "signal.csv")
+    world = {"kind": "signal", "graph": write("a,b\nb,c\n"), key: path}
+    controller = {"kind": "gnn", "layers": [{"taps": [np.eye(2)]}]}
+    with pytest.raises(InputError, match=rf"line 3, column 'wind': {marker} seems to mark a gap.*no_data: \[\]"):
+        sim.check({"world": world, "controller": controller})
+    sim.check({"world": world | {"no_data": []}, "controller": controller})
+
+
+def test_zeros_and_extremes_of_a_signal_are_values(read, write):
+    expected = [0, -1, 4000, *range(280, 292)]
+    content = "node,x\n" + "".join(f"{node},{value}\n" for node, value in enumerate(expected))
+    path = write(content, "signal.csv")
+    assert read_signal(path, read("from,to\n0,1\n"))[1].ravel().tolist() == expected
+    with pytest.raises(InputError, match=r"line 3, .*-1 seems to mark a gap"):
+        read_signal(path, read("from,to\n0,1\n"), no_data=-1)

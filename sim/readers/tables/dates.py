@@ -40,7 +40,7 @@ def _parse(texts: list[str], pattern: str) -> pd.DatetimeIndex:
     # pandas 2 gives a time that has no zone the offset of the time before it, so those with an offset go last.
     order = np.argsort([bool(_OFFSET.search(text)) for text in kept], kind="stable")
     moments = pd.to_datetime([kept[index] for index in order], format=pattern, utc=True, errors="coerce")
-    return moments[np.argsort(order)]
+    return moments[np.argsort(order)].as_unit("us")  # in nanoseconds, an interval may not exceed 292 years
 
 
 def _is_plain(text: str) -> bool:

@@ -1,18 +1,19 @@
 """Finds numbers that stand for a missing reading, such as -9999, among those that were measured."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 _NINES = re.compile(r"-?9{3,}(\.9+)?|-?99\.9+|-99|-(8888+|7777+|6999)")
 _FILL_VALUES = (32767, -32767, -32768, 65535, 2147483647, -2147483648, 1e20, -1e20)
-_COMMON_NUMBERS = (0, -1, -9, 99, 255)  # also ordinary readings, so these must lie much farther out
+COMMON_NUMBERS = (0, -1, -9, 99, 255)  # also ordinary readings, so these must lie much farther out
 _LEAST_DISTINCT = 10
 _MOST_MARKERS = 3  # at each end of the range
 
 
-def suspected_markers(numbers: np.ndarray) -> list[float]:
-    """Returns the customary markers of a gap that occur in `numbers` and lie far outside all the others."""
+def suspected_markers(numbers: np.ndarray, common: Sequence[float] = ()) -> list[float]:
+    """Returns the customary markers of a gap, or `common` numbers, that lie far outside all the other `numbers`."""
     values = np.unique(numbers[np.isfinite(numbers)]).tolist()
     outermost = {*values[:_MOST_MARKERS], *values[-_MOST_MARKERS:]}
     customary = [value for value in sorted(outermost) if _is_customary(value)]
@@ -20,7 +21,7 @@ def suspected_markers(numbers: np.ndarray) -> list[float]:
     if not others:
         return []
     found = [value for value in customary if _distance(value, others) > 1 or (value < 0 <= others[0])]
-    for value in outermost.intersection(_COMMON_NUMBERS):
+    for value in outermost.intersection(common):
         rest = [other for other in others if other != value]
         if len(rest) >= _LEAST_DISTINCT and _distance(value, rest) > 3:
             found.append(value)

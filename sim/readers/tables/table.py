@@ -87,6 +87,13 @@ class Table:
         top = sum(map(len, islice(self._lines(), self.first_line - 1)))
         return self.text.count("\n", top) - len(_BLANK_LINE.findall(self.text, top))
 
+    def empty_rows_above(self) -> np.ndarray:
+        """Counts, for each row, the skipped rows above it that have cells, all empty. A blank line has none."""
+        empty = re.compile(rf'[ "]*["{self.separator.strip(" ")}][ "{self.separator}]*\n')
+        lines = enumerate(self._lines(), 1)
+        skipped = [number for number, line in lines if number > self.first_line and empty.fullmatch(line)]
+        return np.searchsorted(skipped, [row.line for row in self._body()])
+
     def column(self, wanted: str, key: str) -> int:
         """Returns the column that the user's `key` asks for, by its name or by its number from 1."""
         exact = [column for column, name in enumerate(self.names) if name == wanted]

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from itertools import takewhile
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -47,7 +50,8 @@ class Times:
     def spell(self, seconds: np.ndarray) -> list[str]:
         """Writes times from the origin as numbers in the file's unit, or as ISO date-times."""
         if isinstance(self.origin, pd.Timestamp):
-            return [moment.isoformat() for moment in self.origin + pd.to_timedelta(seconds, unit="s")]
+            origin = self.origin.to_pydatetime(warn=False)  # pandas' own intervals may end at 292 years
+            return [(origin + timedelta(seconds=since)).isoformat() for since in seconds.tolist()]
         return [f"{self.origin + since / self.unit:.15g}" for since in seconds.tolist()]
 
 
@@ -61,7 +65,8 @@ def find_time_columns(names: Sequence[str]) -> list[int]:
         return [date, clock]
     if time is not None:
         return [time]
-    return [] if None in parts[:3] else [column for column in parts if column is not None]
+    from_the_year = cast(list[int], list(takewhile(lambda column: column is not None, parts)))
+    return from_the_year if len(from_the_year) > 1 else []
 
 
 def read_times(table: Table, columns: Sequence[int], time_format: str | None = None) -> Times:
@@ -98,13 +103,13 @@ def read_times(table: Table, columns: Sequence[int], time_format: str | None = N
 
 
 def _joined(table: Table, columns: Sequence[int]) -> np.ndarray:
-    """Returns each row's time as one text, [rows]. Of several columns, the first one or three are the date."""
+    """Returns each row's time as one text, [rows]. Several columns are a date and a clock, or from the year down."""
     for column in columns:
         table.read([column])  # refuses an empty cell
     cells = [pd.Series(table.cells[:, column]) for column in columns]
     if len(cells) == 1:
         return table.cells[:, columns[0]]
-    if len(cells) == 2:
+    if len(cells) == 2 and find_column(table.names, ["month"]) != columns[1]:
         date, clock = cells
         if clock.str.match(r"\d{4}-").all() or date.equals(clock):
             return table.cells[:, columns[1]]  # the time has a date of its own

@@ -5,10 +5,9 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from sim.readers.graph_spec import GraphSpec
-from sim.section import Count, InputFile, NonNegative, Probability, Section, either, refuse
-from sim.worlds.spec import WorldSpec
+from sim.section import Count, InputFile, NonNegative, Probability, Section, refuse
+from sim.worlds.spec import Markers, WorldSpec
 
-Markers = Annotated[float | list[float], either("a number", "a list of numbers")]
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
 Noise = Annotated[NonNegative, Field(le=1e30)]
 Share = Annotated[float, Field(gt=0, lt=1)]

@@ -2,9 +2,11 @@
 
 from typing import Annotated, ClassVar, Literal
 
+from pydantic import Field
+
 from sim.readers.graph_spec import GraphSpec
 from sim.section import Count, InputFile, NonNegative, either
-from sim.worlds.spec import WorldSpec
+from sim.worlds.spec import Markers, WorldSpec
 
 
 class SignalSpec(WorldSpec):
@@ -12,6 +14,7 @@ class SignalSpec(WorldSpec):
 
     graph: GraphSpec
     signal: InputFile | None = None
+    no_data: Markers | None = Field(None, description="The numbers to refuse as the marks of gaps; [] for none.")
     features: Count | None = None
     noise: NonNegative = 0.0
     target: Annotated[Literal["clean", "mean"] | InputFile, either("clean", "mean", "a file")] | None = None

@@ -38,7 +38,7 @@ class Signal(World):
         self.features = features or 1
         self.values = self.wanted = None
         if spec.signal is not None:
-            self.graph, self.values, names = read_signal(spec.signal, self.graph)
+            self.graph, self.values, names = read_signal(spec.signal, self.graph, spec.no_data)
             self.features = len(names)
             if features not in (None, self.features):
                 wanted = "world.features is" if spec.features else "the controller's first layer takes"
@@ -46,7 +46,7 @@ class Signal(World):
                 raise InputError(f"{spec.signal}: {found}, and {wanted} {features}")
         self.nodes = self.graph.nodes
         if isinstance(spec.target, Path):
-            extended, self.wanted, _ = read_signal(spec.target, self.graph)
+            extended, self.wanted, _ = read_signal(spec.target, self.graph, spec.no_data)
             if extended.nodes > self.nodes:
                 raise InputError(
                     f"{spec.target}: node '{extended.labels[self.nodes]}' is not in the graph or the signal"
