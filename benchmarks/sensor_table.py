@@ -38,10 +38,10 @@ STARTS = {
 EXPERTS = [{"order": p, "shrinkage": s} for p, s in itertools.product((1, 2, 3, 4), (1e-6, 0.003, 0.01, 0.03))]
 FURTHER = {
     "train.layers": None,
-    "train.iterations": 400,
-    "train.learning_rate": 0.004,
+    "train.iterations": 200,
+    "train.learning_rate": 0.0015,
     "train.steps": 32,
-    "train.validation": {"episodes": 6, "every": 100},
+    "train.validation": {"episodes": 16, "every": 50},
 }
 NOISES = [(0, 0.3), (0.03, 0), (0.1, 0), (0.1, 0.3), (1 / 3, 0.3), (1, 0.3), (2, 0), (2, 0.3)]
 """Each row's noise, in standard deviations of the field, and the share of its readings that are held out."""

@@ -4,18 +4,18 @@ import torch
 from torch import Tensor
 
 from agents.program import Program, Readings
+from agents.sensor.units import in_field_unit, in_own_unit
 from gnn.inbox import Fields, Heard, Inbox
 
 
 class Own(Program):
-    """Runs a scalar Kalman filter on the station's own readings, of the model
+    """Runs a scalar Kalman filter on the station's own readings. In the station's own unit, the model is
 
     x(t) = persistence · x(t−1) + N(0, change²),    reading = x + N(0, noise²)
     """
 
-    def __init__(self, noise: float, persistence: float, change: float) -> None:
+    def __init__(self, persistence: float, change: float) -> None:
         super().__init__()
-        self.noise = noise
         self.persistence = persistence
         self.change = change
 
@@ -27,13 +27,14 @@ class Own(Program):
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor | None]:
         mean, variance = self.filtered(readings, memory)
-        return {"mean": mean, "variance": variance}, mean
+        return {"mean": mean, "variance": variance}, in_field_unit(mean, readings)
 
     def filtered(self, readings: Readings, memory: Fields) -> tuple[Tensor, Tensor]:
         """Gives the mean and the variance, a step on and with this step's reading."""
+        readings = in_own_unit(readings)
         mean = self.persistence * memory["mean"]
         variance = self.persistence**2 * memory["variance"] + self.change**2
-        gain = readings["seen"] * variance / (variance + self.noise**2)
+        gain = readings["seen"] * variance / (variance + readings["noise"] ** 2)
         return mean + gain * (readings["value"] - mean), (1 - gain) * variance
 
 
@@ -42,11 +43,12 @@ class Tikhonov(Own):
 
         Σ_i (x_i − m_i)²/v_i + smoothing · Σ_links w_ij^sharpness (x_i − x_j)²
 
-    The next step starts from m + feedback · (x − m), so the smoothing reaches further as time goes on.
+    Each x is in its station's own unit. The next step starts from m + feedback · (x − m), so the smoothing reaches
+    further as time goes on.
     """
 
     def __init__(self, own: Own, smoothing: float, sharpness: float, feedback: float, rounds: int) -> None:
-        super().__init__(own.noise, own.persistence, own.change)
+        super().__init__(own.persistence, own.change)
         self.smoothing = smoothing
         self.sharpness = sharpness
         self.feedback = feedback
@@ -65,7 +67,8 @@ class Tikhonov(Own):
         estimate = (mean + total) / (1 + weight)
         if readings.hop + 1 < self.hops:
             return memory | {"estimate": estimate}, None
-        return {"mean": mean.lerp(estimate, self.feedback), "variance": variance, "estimate": estimate}, estimate
+        memory = {"mean": mean.lerp(estimate, self.feedback), "variance": variance, "estimate": estimate}
+        return memory, in_field_unit(estimate, readings)
 
     def _weighed(self, heard: Heard) -> Tensor:
         weight = heard.weight**self.sharpness

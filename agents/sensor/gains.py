@@ -89,8 +89,6 @@ class Gains(Sensing):
         return _evidence(readings, _start(readings), inbox).features
 
     def program(self, network: Network) -> Program:
-        if network.schedule != "delayed":
-            raise ValueError("the sensing 'gains' needs the schedule 'delayed'")
         return GainsGnn(self, network)
 
 
@@ -104,6 +102,11 @@ class GainsGnn(Gnn):
     The network also gives the variance v. Whatever its weights, x is within `MOST_NOISE` deviations of the noise from
     y, so an exact reading comes back as it is.
     """
+
+    def __init__(self, sensing: Gains, network: Network) -> None:
+        if network.schedule != "delayed":
+            raise ValueError("a sensing that sets a filter's gains needs the schedule 'delayed'")
+        super().__init__(sensing, network)
 
     def start(self, readings: Readings) -> Fields:
         return _start(readings) | self.network.start(len(readings["node"]))
@@ -129,11 +132,15 @@ class GainsGnn(Gnn):
 
 def blended(prediction: Tensor, variance: Tensor, readings: Readings) -> Tensor:
     """Moves a prediction toward the station's reading by the Kalman gain, or as far as the noise demands."""
+    gain = readings["seen"] * variance / (variance + readings["noise"] ** 2)
+    return near_reading(prediction + gain * (readings["value"] - prediction), readings)
+
+
+def near_reading(estimate: Tensor, readings: Readings) -> Tensor:
+    """Brings an estimate within `MOST_NOISE` deviations of the noise from the station's reading, if it has one."""
     value = readings["value"]
-    noise = readings["noise"]
-    doubt = noise**2 / (variance + noise**2)
-    shortfall = (doubt * (value - prediction)).clamp(-MOST_NOISE * noise, MOST_NOISE * noise)
-    return torch.where(readings["seen"] > 0, value - shortfall, prediction)
+    most = MOST_NOISE * readings["noise"]
+    return torch.where(readings["seen"] > 0, estimate.clamp(value - most, value + most), estimate)
 
 
 def _start(readings: Readings) -> Fields:

@@ -8,11 +8,12 @@ import pytest
 import torch
 
 import sim
-from agents.sensor.gains import MOST_NOISE
+from agents.sensor.gains import MOST_NOISE, Gains
 from sim.draws import TRAINING, VALIDATION, Rows
 from sim.errors import InputError
 from sim.readers.series import read_series
 from sim.scenario.build import build_world
+from sim.worlds.sensor.fields import MOST_UNEQUAL
 from sim.worlds.sensor.fitting import MAX_STATIONS, covariance, fitted_kalman
 from tests.support import SHARED, assert_same_run, job_of, needs_shared, on_engine, on_threads
 
@@ -38,6 +39,13 @@ def values(random):
     """Four stations that follow one random walk, each at its own level, with a tenth of the values missing."""
     values = 280 + np.arange(4) + random.normal(size=(80, 1)).cumsum(0) + random.normal(0, 0.2, (80, 4))
     return np.where(random.random(values.shape) < 0.1, NAN, values.round(3))
+
+
+@pytest.fixture
+def unequal(random):
+    """Four stations that follow one smooth swing, each by its own factor."""
+    swing = np.convolve(random.normal(size=419), np.hanning(20), "valid")
+    return 280 + np.outer(swing, [0.5, 1, 1, 1.5]).round(3)
 
 
 def flown(job):
@@ -168,6 +176,63 @@ def test_whatever_its_weights_the_gnn_keeps_an_estimate_near_its_reading(noise):
     assert abs(run["seen"] * (run["action"] - run["reading"])).max() <= MOST_NOISE * noise / 3 * (1 + 1e-9)
 
 
+@pytest.mark.parametrize("noise", [0, 2, 6])
+@pytest.mark.parametrize(
+    "cut_off",
+    [{"links": [{"kind": "loss", "p": 1}]}, {"links": [{"kind": "delay", "rounds": 4}]}, {"field": {"length": 0.1}}],
+    ids=["unheard", "late", "unrelated"],
+)
+def test_a_station_that_no_neighbour_can_help_runs_own(cut_off, noise):
+    gnn, own = (flown(job_of(generated(kind, noise=noise, steps=40, **cut_off)))["action"] for kind in ("gnn", "own"))
+    np.testing.assert_allclose(gnn, own, atol=1e-12)
+
+
+def test_a_station_that_loses_its_neighbours_goes_over_to_own():
+    links = [{"kind": "crash", "nodes": list(range(1, 9)), "from": 10}]
+    gnn, own = (flown(job_of(generated(kind, links, steps=60)))["action"][:, 0] for kind in ("gnn", "own"))
+    assert abs(gnn - own)[:10].max() > 0.1
+    assert abs(gnn - own)[-10:].max() < 1e-3
+
+
+def test_a_station_is_calibrated_to_its_own_swing(tmp_path, unequal):
+    def deviation(values):
+        return build_world(sim.load(recorded(tmp_path, values))).source.deviation
+
+    np.testing.assert_allclose(deviation(unequal), [0.5, 1, 1, 1.5], rtol=0.07)
+    wild, stuck, brief = unequal.copy(), unequal.copy(), unequal.copy()
+    wild[[5, 90], 1] = 400
+    np.testing.assert_allclose(deviation(wild), deviation(unequal), rtol=0.03)
+    stuck[:, 0] = 280
+    assert 1 / MOST_UNEQUAL <= deviation(stuck)[0] < 0.4
+    brief[3:, 0] = brief[:, 3] = NAN
+    np.testing.assert_allclose(deviation(brief), 1, rtol=0.03)
+    dry = np.zeros_like(unequal)
+    dry[7] = 1
+    np.testing.assert_array_equal(deviation(dry), 1)
+
+
+@pytest.mark.parametrize("controller", ["gnn", "tikhonov"])
+def test_a_calm_station_follows_lively_neighbours_by_its_own_measure(tmp_path, unequal, controller):
+    unequal[300:, 0] = NAN
+    estimates = sim.run(recorded(tmp_path, unequal, controller, missing=0)).outputs["estimate"].to_numpy()
+    assert np.polyfit(unequal[310:, 1], estimates[::4][310:], 1)[0] == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_sensing_gains_keeps_its_meaning(tmp_path, unequal):
+    """Weights files name this sensing, so a network must give the cost that it gave when they were written."""
+    controller = {
+        "kind": "gnn",
+        "sensing": "gains",
+        "schedule": "delayed",
+        "layers": [{"taps": [[[0] * Gains.outputs] * Gains.features]}],
+    }
+    job = job_of(recorded(tmp_path, unequal[:80], controller, noise=1))
+    for parameter in job.program.parameters():
+        parameter.data.copy_(0.02 * torch.arange(parameter.numel()).sin().view_as(parameter))
+    run = flown(job)
+    assert np.square(run["action"] - run["target"]).mean() == pytest.approx(0.0427105007, rel=1e-6)
+
+
 def test_an_extreme_reading_stands_and_does_not_spread(tmp_path, values):
     values[69:76, 0] = 400
     values[70:75, 1:3] = NAN
@@ -205,6 +270,28 @@ def test_only_training_episodes_draw_variants():
     first, second = (varied.world.adjacency(TRAINING + number) for number in range(2))
     assert (first != second).nnz
     assert 2 * 9 <= first.nnz <= 4 * 9
+
+
+def test_stations_that_feel_a_field_unequally_are_calibrated_for_it():
+    variant = {"fields": [{"duration": 0.01, "spread": 0.5}, {"duration": 0.01, "length": 10, "spread": 0.3}]}
+    job = job_of(generated("own", steps=300, variants=[variant]))
+    episodes = range(TRAINING, TRAINING + 8)
+    run = flown(replace(job, episodes=episodes))
+    assert run["deviation"].std() > 0.2
+    assert abs(np.log(run["target"].std(0) / 2**0.5 / run["deviation"][0])).mean() < 0.06
+    errors = []
+    for episode, field in zip(episodes, np.split(run["target"] / 2**0.5, 8, 1), strict=True):
+        links = job.world.adjacency(episode).tocoo()
+        variogram = np.square(field[:, links.row] - field[:, links.col]).mean(0)
+        errors += list(links.data - 1 / (1 + variogram / 0.2))
+    assert np.abs(errors).mean() < 0.03
+
+
+def test_volatility_makes_calm_and_stormy_spells_of_the_same_mean_power():
+    job = job_of(generated("own", steps=100, variants=[{"volatility": 0.4, "fields": [{"length": 1, "duration": 1}]}]))
+    field = flown(replace(job, episodes=range(TRAINING, TRAINING + 60)))["target"]
+    assert np.mean(field**2) == pytest.approx(1, rel=0.15)
+    assert np.mean(field**4) / np.mean(field**2) ** 2 == pytest.approx(3 * np.exp(4 * 0.4**2), rel=0.25)
 
 
 @pytest.mark.parametrize(
@@ -354,8 +441,10 @@ def test_molene():
     series = build_world(scenario).source.series
     assert (series.values.shape, series.dt) == ((744, 37), 3600)
     assert series.values.mean() == pytest.approx(281.309, abs=5e-4)
-    expert, gnn, own = (sim.run(sim.load(scenario, {"controller": k})).metrics for k in ("expert", "gnn", "own"))
-    assert expert["cost"] < gnn["cost"] < own["cost"] < 2
+    kinds = "expert", "gnn", "tikhonov", "own"
+    expert, gnn, tikhonov, own = (sim.run(sim.load(scenario, {"controller": kind})).metrics for kind in kinds)
+    assert expert["cost"] < tikhonov["cost"] < own["cost"] < 2
+    assert gnn["cost"] < (expert["cost"] + tikhonov["cost"]) / 2
     assert gnn["held_out"] ** 2 == pytest.approx(gnn["cost"] ** 2 + 2**2, rel=0.1)
 
 

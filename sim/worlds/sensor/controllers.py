@@ -38,7 +38,7 @@ class OwnSpec(ControllerSpec):
     def build(self, world: World) -> Own:
         from agents.sensor.classical import Own
 
-        return Own(_sensor(world).noise, self.persistence, self.change)
+        return Own(self.persistence, self.change)
 
 
 class TikhonovSpec(OwnSpec):

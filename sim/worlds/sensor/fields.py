@@ -18,19 +18,23 @@ STRETCHES = 1000  # the episodes in a generated history
 STRETCH_STEPS = 25
 LEAST_TRAINING = 8  # the times with a reading that the training period needs
 WARM_UP = 24  # the steps by which a validation episode starts early
+MOST_UNEQUAL = 3.0  # a station's deviation is within this factor of the field's
+PRIOR_READINGS = 24  # the readings' worth of belief that a station varies as the others do
 UNRELATED = 2.0  # the variogram of two independent stations
 
 
 class FieldSource(Protocol):
     """Says what the world needs of a field, whether it is generated or recorded.
 
-    Station i's value is `level[i]` + `scale` · its anomaly. Both are known from the training period.
+    Station i's value is `level[i]` + `scale` · its anomaly. Its anomaly has the size `deviation[i]`, which is 1
+    for a typical station. All three are known from the training period.
     """
 
     steps: int
     dt: float
     level: np.ndarray
     scale: float
+    deviation: np.ndarray
     shrinkage: float  # what the expert's fit needs by default, given how much history there is
 
     def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -63,6 +67,7 @@ class Generated:
         self.seed = seed
         self.level = np.zeros(len(positions))
         self.scale = spec.deviation
+        self.deviation = np.ones(len(positions))
 
     def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         first = step - step % AHEAD
@@ -131,6 +136,7 @@ class Recorded:
         self.scale = float(np.sqrt(np.nanmean(np.square(training - self.level))))
         if self.scale <= 1e-12 * abs(self.level).max():
             raise InputError(f"{spec.series}: no station's readings vary in the training period")
+        self.deviation = _deviations(training)
         # Gaps are never read or scored. They are bridged, within each period, only as targets for `supervise`.
         parts = np.split(np.arange(self.steps), self.bounds[1:3])
         bridged = pd.concat([values.iloc[part].interpolate(limit_direction="both") for part in parts])
@@ -158,3 +164,15 @@ class Recorded:
             counts += np.isfinite(differences).sum(0)
         means = squares / np.maximum(counts, 1)
         return np.where(counts > 0, means, np.median(means[counts > 0]) if counts.any() else UNRELATED)
+
+
+def _deviations(training: pd.DataFrame) -> np.ndarray:
+    """Gives how widely each station's readings range, against the mean of the stations.
+
+    The range leaves out a twentieth at each end, so a few wild readings do not change it. A station that was read
+    less often than the others, or only briefly, is drawn toward 1.
+    """
+    ranges = training.quantile(0.95) - training.quantile(0.05)
+    counts = training.count()
+    ratios = (ranges / np.average(ranges.fillna(0), weights=counts)).fillna(1).clip(1 / MOST_UNEQUAL, MOST_UNEQUAL)
+    return (ratios ** (counts / (counts.max() + PRIOR_READINGS))).to_numpy()

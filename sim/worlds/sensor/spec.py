@@ -10,6 +10,7 @@ from sim.worlds.spec import Markers, WorldSpec
 
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
 Noise = Annotated[NonNegative, Field(le=1e30)]
+Spread = Annotated[NonNegative, Field(le=3)]  # the standard deviation of a factor's logarithm
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -53,6 +54,7 @@ class FieldRanges(Section):
     deviation: Annotated[float | Between | None, _each_end(Moderate)] = None
     length: Annotated[float | Between | None, _each_end(Moderate)] = None
     duration: Annotated[float | Between | None, _each_end(Moderate)] = None
+    spread: Spread = Field(0.0, description="How unequally the stations feel it.")
 
 
 class VariantSpec(Section):
@@ -62,6 +64,7 @@ class VariantSpec(Section):
     noise: Annotated[float | Between | None, _each_end(Noise)] = None
     missing: Annotated[float | Between | None, _each_end(Probability)] = None
     neighbours: Annotated[float | Between | None, _each_end(Count)] = None
+    volatility: Annotated[float | Between | None, _each_end(Spread)] = None
     positions: bool = Field(True, description="Whether the stations know where they stand.")
     fields: Annotated[list[FieldRanges], Field(min_length=1)] = Field(
         default_factory=lambda: [FieldRanges()], description="Independent fields, which are added up."

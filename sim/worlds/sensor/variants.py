@@ -10,6 +10,8 @@ from sim.worlds.sensor.fields import Generated
 from sim.worlds.sensor.layout import NEIGHBOURS, places, scattered, weighed
 from sim.worlds.sensor.spec import Between, FieldSpec, SensorSpec
 
+SPELL = 12.0  # the steps that a calm or a stormy spell lasts
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -17,16 +19,31 @@ class Variant:
 
     graph: Graph
     places: np.ndarray
+    deviation: np.ndarray
     field: np.ndarray
     noise: float
     missing: float
+
+
+@dataclass(frozen=True)
+class Part:
+    """Holds one of an episode's independent fields, and its standard deviation at each station, `sizes` [nodes]."""
+
+    field: Generated
+    sizes: np.ndarray
+
+    def variogram(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Gives the mean squared difference that this field makes between each pair of stations, [pairs]."""
+        here, there = self.sizes[first], self.sizes[second]
+        return (here - there) ** 2 + here * there * self.field.variogram(first, second)
 
 
 def draw_variant(spec: SensorSpec, graph: Graph, seed: int, episode: int) -> Variant:
     """Chooses one of the world's `variants` for an episode, and draws from its ranges.
 
     Stations at random places are placed anew, and the user's own `graph` stays. The stations keep the scenario's
-    `deviation` as their calibration, so it is as wrong as it would be in a calmer or a stormier season.
+    `deviation` as their calibration, so it is as wrong as it would be in a calmer or a stormier season. They do know
+    how their own deviations compare.
     """
     assert spec.field is not None and spec.steps is not None
     random = np.random.default_rng([seed, episode])
@@ -43,16 +60,28 @@ def draw_variant(spec: SensorSpec, graph: Graph, seed: int, episode: int) -> Var
     parts = []
     for ranges in chosen.fields:
         keys = {key: drawn(getattr(ranges, key), default, log=True) for key, default in spec.field}
-        parts.append(Generated(FieldSpec(**keys), graph.positions_km(), spec.steps, int(random.integers(2**31))))
+        field = Generated(FieldSpec(**keys), graph.positions_km(), spec.steps, int(random.integers(2**31)))
+        factors = random.lognormal(0, ranges.spread, graph.nodes)
+        parts.append(Part(field, field.scale * factors / np.sqrt(np.mean(factors**2))))
+    variances = np.sum([part.sizes**2 for part in parts], 0)
 
     def variogram(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return np.average([part.variogram(first, second) for part in parts], 0, [part.scale**2 for part in parts])
+        return np.sum([part.variogram(first, second) for part in parts], 0) / variances.mean()
 
     graph = weighed(graph, variogram)
+    total = np.sum([part.sizes * part.field.whole(episode) for part in parts], 0)
+    spells = _spells(drawn(chosen.volatility, 0), spec.steps, seed, episode)
     return Variant(
         graph=graph,
         places=places(graph) * chosen.positions,
-        field=sum((part.scale * part.whole(episode) for part in parts), np.zeros(())) / spec.field.deviation,
+        deviation=np.sqrt(variances / variances.mean()),
+        field=spells * total / spec.field.deviation,
         noise=drawn(chosen.noise, spec.noise) / spec.field.deviation,
         missing=drawn(chosen.missing, spec.missing),
     )
+
+
+def _spells(volatility: float, steps: int, seed: int, episode: int) -> np.ndarray:
+    """Gives a slowly changing log-normal factor, [steps, 1], whose mean square is 1."""
+    slow = Generated(FieldSpec(duration=SPELL), np.zeros((1, 2)), steps, seed).whole(episode)
+    return np.exp(volatility * slow - volatility**2)

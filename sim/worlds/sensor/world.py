@@ -9,6 +9,7 @@ from scipy import sparse
 from torch import Tensor
 
 from agents.sensor.gains import Gains
+from agents.sensor.guarded import GuardedGains
 from agents.sensor.sensing import Nearby, Sides, Slopes
 from gnn.inbox import Fields
 from sim.draws import TRAINING, WORLD, Rows
@@ -27,9 +28,10 @@ KEPT_VARIANTS = 64
 
 
 class Stations(NamedTuple):
-    """Holds each row's `place`, `noise` and `missing` share, and its `field` [steps, rows] if it drew a variant."""
+    """Holds what is fixed for each row. It has a `field` [steps, rows] only if its episode drew a variant."""
 
     place: np.ndarray
+    deviation: np.ndarray
     noise: np.ndarray
     missing: np.ndarray
     field: np.ndarray | None
@@ -47,6 +49,7 @@ class Sensor(World):
     scored    1 if it is known and in the period that is scored
     climate   the level and the scale, which turn an anomaly into the field's own unit
     place     where it stands
+    deviation how far its anomaly swings, against a typical station's
     noise     the deviation of its noise
     """
 
@@ -80,7 +83,13 @@ class Sensor(World):
             raise InputError(f"noise: {spec.noise:g} is over a million times the field's own {self.source.scale:g}")
         self.reports_outputs = spec.series is not None or self.nodes * self.steps <= OUTPUT_ROWS
         self.units = dict.fromkeys(("cost", "held_out"), spec.unit) if spec.unit else {}
-        self.sensings = {"nearby": Nearby(), "slopes": Slopes(), "sides": Sides(), "gains": Gains()}
+        self.sensings = {
+            "nearby": Nearby(),
+            "slopes": Slopes(),
+            "sides": Sides(),
+            "gains": Gains(),
+            "guarded_gains": GuardedGains(),
+        }
         self._drawn: dict[int, Variant] = {}
 
     def adjacency(self, episode: int) -> sparse.csr_array:
@@ -90,10 +99,12 @@ class Sensor(World):
         climate = np.column_stack([self.source.level[rows.node], np.full(len(rows), self.source.scale)])
         stations = self._stations(rows)
         fixed = {"climate": climate, "place": stations.place, "noise": stations.noise[:, None]}
+        fixed["deviation"] = stations.deviation[:, None]
         return self._state(rows, 0, torch.float64) | {name: torch.tensor(values) for name, values in fixed.items()}
 
     def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
-        return {"value": state["reading"] * state["seen"]} | {name: state[name] for name in ("seen", "place", "noise")}
+        as_they_are = {name: state[name] for name in ("seen", "place", "noise", "deviation")}
+        return {"value": state["reading"] * state["seen"]} | as_they_are
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
         return state | self._state(rows, step + 1, action.dtype)
@@ -171,13 +182,20 @@ class Sensor(World):
         return rows.memo[Stations]
 
     def _unvaried(self, rows: Rows) -> Stations:
-        return Stations(self.places[rows.node], np.full(len(rows), self.noise), np.full(len(rows), self.missing), None)
+        return Stations(
+            place=self.places[rows.node],
+            deviation=self.source.deviation[rows.node],
+            noise=np.full(len(rows), self.noise),
+            missing=np.full(len(rows), self.missing),
+            field=None,
+        )
 
     def _varied(self, rows: Rows) -> Stations:
         episodes, which = np.unique(rows.episode, return_inverse=True)
         variants = [self._variant(int(episode)) for episode in episodes]
         return Stations(
             place=np.stack([variant.places for variant in variants])[which, rows.node],
+            deviation=np.stack([variant.deviation for variant in variants])[which, rows.node],
             noise=np.array([variant.noise for variant in variants])[which],
             missing=np.array([variant.missing for variant in variants])[which],
             field=np.stack([variant.field for variant in variants], 1)[:, which, rows.node],
