@@ -20,6 +20,10 @@ class Gnn(Program):
         self.shift = network.shift
         self.schedule = network.schedule
 
+    def for_layers(self, readings: Readings, inbox: Inbox) -> Inbox:
+        """Gives the inbox that the layers read: with the sensing's edge features, if one of them takes those."""
+        return self.sensing.with_edges(readings, inbox) if self.network.takes_edges else inbox
+
 
 class DelayedGnn(Gnn):
     """Sends one message a step, with the present readings and each layer's shifted signals of the step before."""
@@ -31,7 +35,8 @@ class DelayedGnn(Gnn):
         return self.sensing.message(readings) | self.network.send(memory)
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
-        return self.network.step(self.sensing(readings, inbox), memory, inbox, readings["node"])
+        inputs = self.sensing(readings, inbox)
+        return self.network.step(inputs, memory, self.for_layers(readings, inbox), readings["node"])
 
 
 class RoundsGnn(Gnn):
@@ -45,18 +50,25 @@ class RoundsGnn(Gnn):
     def message(self, readings: Readings, memory: Fields) -> Fields:
         if readings.hop < self.sensing_hops:
             return self.sensing.message(readings)
-        return self.network.offer(self._work(readings, memory), readings.hop - self.sensing_hops)
+        offer = self.network.offer(self._work(readings, memory), readings.hop - self.sensing_hops)
+        if self.network.takes_edges:  # an inbox lasts for one round, so what they are made from is sent again
+            return self.sensing.message(readings) | offer
+        return offer
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor | None]:
         if readings.hop < self.sensing_hops:
             work = self.network.begin(self.sensing(readings, inbox))
         else:
             hop = readings.hop - self.sensing_hops
-            work = self.network.hop(self._work(readings, memory), inbox, readings["node"], hop)
+            work = self.network.hop(
+                self._work(readings, memory), self.for_layers(readings, inbox), readings["node"], hop
+            )
         return ({}, work["output"]) if "output" in work else (work, None)
 
     def layouts(self, readings: Readings) -> list[dict[str, int]]:
-        return [*super().layouts(readings), *({field: layer.offer_width} for field, layer in self.network.talkers)]
+        (first,) = super().layouts(readings)
+        again = first if self.network.takes_edges and self.sensing_hops else {}
+        return [first, *(again | {field: layer.offer_width} for field, layer in self.network.talkers)]
 
     def _work(self, readings: Readings, memory: Fields) -> Fields:
         return memory if readings.hop else self.network.begin(self.sensing(readings, None))

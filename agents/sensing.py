@@ -3,6 +3,7 @@
 from torch import Tensor
 
 from agents.program import Program, Readings
+from gnn.edges import LINK_FEATURES
 from gnn.inbox import Fields, Inbox
 from gnn.network import Network
 
@@ -11,6 +12,7 @@ class Sensing:
     """Turns a world's readings and messages into the input of a GNN, which is `features` numbers for each node."""
 
     features: int
+    edge_features = LINK_FEATURES  # for each message that was heard, where a layer takes any
     shared: tuple[str, ...] = ()  # the readings that a node must hear from its neighbours first
     adapts_to: tuple[str, ...] = ()  # the world's keys that it allows for, so that weights serve at any value of them
     outputs: int | None = None  # the width of the network's output, where its own `program` makes the action from that
@@ -21,6 +23,10 @@ class Sensing:
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         """Gives the network's input, [rows, features]. Where nothing is `shared` there may be no inbox."""
         raise NotImplementedError
+
+    def with_edges(self, readings: Readings, inbox: Inbox) -> Inbox:
+        """Gives the inbox as a `gnn.edges.WithEdges` that makes the `edge_features`, unless they are the link's own."""
+        return inbox
 
     def program(self, network: Network) -> Program:
         """Gives the `Gnn` that turns the network's output into the action. Only a sensing with `outputs` has one."""

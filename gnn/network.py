@@ -39,6 +39,7 @@ class Network(nn.Module):
         self.outputs = layers[-1].outputs
         self.stack = [(f"layer{number}", layer) for number, layer in enumerate(layers)]
         self.talkers = [(field, layer) for field, layer in self.stack if layer.hops]
+        self.takes_edges = any(layer.edge_features for layer in layers)
         self.plan = [(number, hop) for number, layer in enumerate(layers) for hop in range(layer.hops)]
 
     @property

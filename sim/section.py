@@ -30,6 +30,12 @@ def refuse(key: str, reason: str) -> NoReturn:
     raise ValidationError.from_exception_data("scenario", [{"type": error, "loc": (key,), "input": None}])
 
 
+def refuse_below(key: str, invalid: ValidationError) -> NoReturn:
+    """Fails the validation for the first reason for which another section failed, as if that stood at `key`."""
+    error = invalid.errors()[0]
+    refuse(".".join([key, *map(str, error["loc"])]), error["msg"].removeprefix("Input "))
+
+
 class Section(BaseModel):
     """A frozen part of a scenario. YAML scalars reach it as text, and each field's type says how to read them."""
 

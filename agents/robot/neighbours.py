@@ -11,6 +11,13 @@ from agents.robot import kernels
 from gnn.inbox import Fields, Heard
 
 
+def relative_state(heard: Heard, own: Tensor, dt: float) -> tuple[Tensor, Tensor]:
+    """Gives r and w. A stale position is advanced by its velocity and its age."""
+    position, velocity = heard["state"].split(2, 1)
+    present = position + velocity * (heard.age * dt)
+    return own[:, :2] - present, own[:, 2:] - velocity
+
+
 class RelativeFunction:
     """A link function of the field `state`, with a compiled loop that sums it where no gradient is needed."""
 
@@ -20,9 +27,7 @@ class RelativeFunction:
         self.dt = dt
 
     def __call__(self, heard: Heard, own: Tensor) -> Tensor:
-        position, velocity = heard["state"].split(2, 1)
-        present = position + velocity * (heard.age * self.dt)
-        return self.of(own[:, :2] - present, own[:, 2:] - velocity)
+        return self.of(*relative_state(heard, own, self.dt))
 
     def of(self, r: Tensor, w: Tensor) -> Tensor:
         raise NotImplementedError

@@ -1,21 +1,40 @@
 """The inputs that a robot can give its GNN."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
 from agents.program import Readings
-from agents.robot.neighbours import Features, Threat
+from agents.robot.neighbours import Features, Threat, relative_state
 from agents.sensing import Sensing
-from gnn.inbox import Inbox
+from gnn.edges import WithEdges
+from gnn.inbox import Heard, Inbox
 
 
-class PaperSensing(Sensing):
-    """Gives the paper's six features: the sums of v_i − v_j, r/‖r‖⁴ and r/‖r‖² over those heard."""
+class FlockSensing(Sensing):
+    """Shares a robot's state. Its edge features are r = p_i − p_j, w = v_i − v_j and the message's age / (1 + age)."""
 
-    features = 6
+    edge_features = 5
     shared = ("state",)
 
     def __init__(self, dt: float) -> None:
+        self.dt = dt
+
+    def with_edges(self, readings: Readings, inbox: Inbox) -> Inbox:
+        return WithEdges(inbox, self._edge, readings["state"])
+
+    def _edge(self, heard: Heard, state: Tensor) -> Tensor:
+        return torch.cat([*relative_state(heard, state, self.dt), heard.age / (1 + heard.age)], 1)
+
+
+class PaperSensing(FlockSensing):
+    """Gives the paper's six features: the sums of v_i − v_j, r/‖r‖⁴ and r/‖r‖² over those heard."""
+
+    features = 6
+
+    def __init__(self, dt: float) -> None:
+        super().__init__(dt)
         self.function = Features(dt)
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
@@ -23,19 +42,33 @@ class PaperSensing(Sensing):
         return inbox.sum(self.function, readings["state"])
 
 
-class ApproachSensing(Sensing):
-    """Gives three numbers on how many were heard and how long ago, the mean of v_i − v_j, and the summed `Threat`.
+class Approach(NamedTuple):
+    """Holds what a robot makes of the states that it heard. All but `trust` are zero in an aligned, well spaced flock.
 
-    All but the first three are zero in a flock that is aligned and well spaced.
+    trust         three numbers on how many were heard, and how long ago
+    disagreement  the mean of v_i − v_j
+    threat        the summed `Threat`
     """
 
+    trust: Tensor
+    disagreement: Tensor
+    threat: Tensor
+
+
+class ApproachSensing(FlockSensing):
+    """Gives a network the numbers of an `Approach`."""
+
     features = 11
-    shared = ("state",)
 
     def __init__(self, dt: float) -> None:
+        super().__init__(dt)
         self.threat = Threat(dt)
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
+        approach = self.sensed(readings, inbox)
+        return torch.cat([approach.trust, approach.disagreement, 2 * approach.threat], 1)
+
+    def sensed(self, readings: Readings, inbox: Inbox | None) -> Approach:
         assert inbox is not None
         state = readings["state"]
         count = inbox.count()
@@ -44,5 +77,5 @@ class ApproachSensing(Sensing):
         with torch.no_grad():  # gradients through near misses are large and point nowhere useful
             threat = inbox.sum(self.threat, state.detach())
             age = inbox.sum(lambda heard: heard.age) * share
-        trust = [(count == 0).to(state.dtype), 1 / (1 + count), age / (2 + age)]
-        return torch.cat([*trust, disagreement, 2 * threat], 1)
+        trust = torch.cat([(count == 0).to(state.dtype), 1 / (1 + count), age / (2 + age)], 1)
+        return Approach(trust, disagreement, threat)

@@ -17,6 +17,7 @@ class Layer(nn.Module):
 
     kind: ClassVar[str]
     stateful: ClassVar[bool] = False
+    edge_features = 0  # the width of the edge features that it takes, if any
 
     def __init__(self, inputs: int, outputs: int, hops: int, **settings: Any) -> None:
         super().__init__()

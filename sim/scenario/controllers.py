@@ -89,10 +89,18 @@ def trained_with(weights: Path | None) -> dict[str, Any]:
 
 
 def world_of_training(weights: Path | None) -> dict[str, Any]:
-    """Reads the world's keys from the recipe in a weights file. Weights that were saved by hand have none."""
-    recipe = trained_with(weights).get("recipe")
-    world = recipe.get("world") if isinstance(recipe, dict) else None
-    return world if isinstance(world, dict) else {}
+    """Reads the world's keys from the recipe in a weights file. Weights that were saved by hand have none.
+
+    A number that `train.worlds` varied is the largest that training met.
+    """
+    match trained_with(weights).get("recipe"):
+        case {"world": dict(world), "train": {"worlds": [_, *_] as changes}}:
+            met = [world | change for change in changes if isinstance(change, dict)]
+            numbers = {key: [one[key] for one in met if isinstance(one[key], int | float)] for key in world}
+            return world | {key: max(values) for key, values in numbers.items() if values}
+        case {"world": dict(world)}:
+            return world
+    return {}
 
 
 class Wiring(Section):
@@ -132,7 +140,7 @@ class GnnSpec(Wiring, ControllerSpec):
         """Fills in the world's bundled weights, and the `hold` and `wait` that the weights were trained with."""
         if self.layers:
             return self
-        section = self.model_copy(update={"weights": self.weights or world.bundled_weights})
+        section = self.model_copy(update={"weights": self.weights or world.default_weights()})
         description = trained_with(section._weights_file)
         if self.schedule in (None, description.get("schedule")):  # each option belongs to one schedule
             left_open = {"hold", "wait"} - self.model_fields_set
@@ -189,6 +197,10 @@ class GnnSpec(Wiring, ControllerSpec):
             raise InputError(str(error)) from None
         if network.inputs != sensing.features:
             raise InputError(f"the first layer takes {network.inputs} features, and the world gives {sensing.features}")
+        for number, layer in enumerate(layers):
+            if layer.edge_features not in (0, sensing.edge_features):
+                takes = f"layer {number} takes {layer.edge_features} edge features"
+                raise InputError(f"{takes}, and the sensing gives {sensing.edge_features}")
         if sensing.outputs not in (None, network.outputs):
             raise InputError(f"the last layer gives {network.outputs} numbers, and the sensing takes {sensing.outputs}")
         if sensing.outputs is None and world.actions not in (None, network.outputs):

@@ -12,6 +12,7 @@ from pydantic import (
     PlainSerializer,
     PrivateAttr,
     SerializeAsAny,
+    ValidationError,
     ValidationInfo,
     field_validator,
 )
@@ -23,7 +24,7 @@ from sim.scenario import own_code
 from sim.scenario.python_values import with_snapshots, written
 from sim.scenario.studies import Axes, StabilitySpec
 from sim.scenario.train import TrainSpec
-from sim.section import Count, Label, Section, Whole, either
+from sim.section import Count, Label, Section, Whole, either, refuse, refuse_below
 from sim.worlds.spec import ControllerSpec, WorldSpec
 
 
@@ -99,6 +100,23 @@ class Scenario(Section):
         if "world" not in info.data:  # the world has an error of its own
             return ControllerSpec(kind="unknown")
         return own_code.validate_controller(values, info.data["world"], info)
+
+    @field_validator("train")
+    @classmethod
+    def _training_worlds(cls, train: TrainSpec | None, info: ValidationInfo) -> TrainSpec | None:
+        """Checks each of `train.worlds` as the scenario's world with those changes, and gives their values types."""
+        if train is None or not train.worlds or "world" not in info.data:
+            return train
+        worlds = []
+        for number, changes in enumerate(train.worlds):
+            if "kind" in changes:
+                refuse(f"worlds.{number}.kind", "a controller is trained in one kind of world")
+            try:
+                world = own_code.validate_world(info.data["world"].stated() | changes, info)
+            except ValidationError as invalid:
+                refuse_below(f"worlds.{number}", invalid)
+            worlds.append({key: world.stated()[key] for key in changes})
+        return train.model_copy(update={"worlds": worlds})
 
     @field_validator("engine", mode="before", json_schema_input_type=EngineSpec | EngineKind)
     @classmethod

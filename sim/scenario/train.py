@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, SerializeAsAny, ValidationInfo
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SerializeAsAny,
+    ValidationInfo,
+    model_validator,
+)
 
 from sim.links.model import LinkModel
 from sim.registry import Registry
@@ -28,8 +36,8 @@ class LayerSpec(Kinded):
 
     features: Width | None = None
 
-    def options(self) -> dict[str, Any]:
-        """Gives the keys that only this kind of layer has."""
+    def options(self, edge_features: int) -> dict[str, Any]:
+        """Gives the arguments that only this kind of layer has, on a sensing with so many edge features."""
         return self.model_dump(exclude={"kind", "features"})
 
 
@@ -66,6 +74,18 @@ class MessagesSpec(LayerSpec):
     activation: Activation = "relu"
 
 
+class AttentionSpec(LayerSpec):
+    """A softmax over those heard, of a learned function of each message and the sensing's edge features."""
+
+    channels: Width = 32
+    heads: Width = 4
+    message: Width | None = None
+    activation: Activation = "relu"
+
+    def options(self, edge_features: int) -> dict[str, Any]:
+        return super().options(edge_features) | {"edges": edge_features}
+
+
 class EdgeVariantSpec(LayerSpec):
     """A weight for each link at each hop. For one fixed graph."""
 
@@ -80,6 +100,7 @@ LAYER_KINDS: Registry[LayerSpec] = Registry(
         "aggregation": f"{__name__}:AggregationSpec",
         "recurrent": f"{__name__}:RecurrentSpec",
         "messages": f"{__name__}:MessagesSpec",
+        "attention": f"{__name__}:AttentionSpec",
         "edge_variant": f"{__name__}:EdgeVariantSpec",
     },
 )
@@ -175,6 +196,19 @@ class Dagger(Section):
     least: Probability = 0.5
 
 
+class Gradients(Section):
+    """Says how far back the gradient of the cost reaches. The defaults give the exact gradient.
+
+    window    the weights move after every so many steps, and the episodes go on from there
+    readings  whether the gradient passes through the readings, and so through what the messages tell of them
+    decay     what the gradient of the world's state is multiplied by at each step back
+    """
+
+    window: Count | None = None
+    readings: bool = True
+    decay: Annotated[Positive, Field(le=1)] = 1.0
+
+
 class TrainSpec(Wiring):
     """Says how to train a controller. With no `layers`, training starts from the controller's own weights or layers."""
 
@@ -183,6 +217,8 @@ class TrainSpec(Wiring):
     iterations: Count = 500
     batch: Count = 16
     steps: Lengths | None = None
+    worlds: list[dict[str, Any]] = []  # changes to the world's keys, at which the iterations take turns
+    gradients: Gradients = Field(default_factory=Gradients)
     optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: Positive = 5e-3
     clip: Positive = 1.0
@@ -193,6 +229,19 @@ class TrainSpec(Wiring):
     per_combination: bool = False  # in a sweep, whether each combination trains a controller of its own
     validation: Validation = Field(default_factory=Validation)
     dagger: Dagger = Field(default_factory=Dagger)
+
+    @model_validator(mode="after")
+    def _keys_of_the_method(self) -> Self:
+        if self.method == "imitate" and self.worlds:
+            refuse("worlds", "imitation learns from the expert of one world")
+        if self.method == "imitate" and self.gradients != Gradients():
+            refuse("gradients", "imitation takes no gradient through the world")
+        return self
+
+    def longest_gradient(self, world_steps: int) -> int:
+        """Gives the most steps that one gradient passes through, in a world whose episodes have so many."""
+        steps = min(world_steps, max(self.steps or [world_steps]))
+        return steps if self.gradients.window is None else min(steps, 2 * self.gradients.window - 1)
 
     def _items(self) -> Iterator[Any]:
         yield from super()._items()

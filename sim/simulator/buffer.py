@@ -1,6 +1,7 @@
 """The delay buffer, where messages wait at their receiver until they are due."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -93,6 +94,15 @@ class DelayBuffer:
         if unpacked == len(waiting) and pending is None and held is None:
             return heard, EMPTY
         return heard, DelayBuffer(waiting[unpacked:], unpack_at[unpacked:], pending, held)
+
+    def with_tables(self, change: Callable[[Fields], Fields]) -> "DelayBuffer":
+        """Gives a buffer of the same messages, whose values have gone through `change`."""
+        if self is EMPTY:
+            return self
+        waiting = tuple(replace(messages, table=change(messages.table)) for messages in self.waiting)
+        pending = self.pending and replace(self.pending, table=change(self.pending.table))
+        held = self.held and replace(self.held, table=change(self.held.table))
+        return DelayBuffer(waiting, self.unpack_at, pending, held)
 
     def as_table(self) -> Table:
         """Gives a row for each message, under its receiver's `episode` and `node`. Its fields' names get a '.'."""

@@ -13,12 +13,15 @@ from sim.runs.locality import breach_of_locality
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
 from sim.scenario.build import build, build_world, require_separate_rows
+from sim.scenario.loading import load
 from sim.scenario.memory import require_training_memory
 from sim.scenario.schema import Scenario, blamed
+from sim.scenario.train import TrainSpec
 from sim.training.conditions import Conditions
-from sim.training.learner import lipschitz_penalty, make_learner
+from sim.training.learner import learner_for, lipschitz_penalty, make_learner
 from sim.training.loop import Trainer
 from sim.training.methods import METHODS
+from sim.worlds.world import World
 
 WEIGHTS = "weights.safetensors"
 
@@ -36,9 +39,11 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
     trained_modules = [module for module in learner.modules() if module.training]  # the user may have frozen some
     job = build(scenario, world, learner)
     conditions = Conditions(scenario, job, spec.links)
+    others = [_in_another_world(scenario, spec, learner, world, number) for number in range(len(spec.worlds))]
     with blamed(scenario, "train"):
-        require_training_memory(job, spec.batch, min(world.steps, max(spec.steps or [world.steps])))
-        method = METHODS[spec.method](spec, conditions)
+        for turn in others or [conditions]:
+            require_training_memory(turn.job, spec.batch, spec.longest_gradient(turn.job.world.steps))
+        method = METHODS[spec.method](spec, conditions, others)
         trainer = Trainer(learner, trained_modules, method, lipschitz_penalty(spec, job, learner))
         if (is_user_code(learner) or not scenario.controller.is_bundled) and not learner.global_information:
             with trainer.training_mode(0):
@@ -46,6 +51,16 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
                 if breach := breach_of_locality(job):
                     raise InputError(f"{type(learner).__name__} mixes the rows of different nodes: {breach}")
     return job, learner, trainer
+
+
+def _in_another_world(scenario: Scenario, spec: TrainSpec, learner: Program, own: World, number: int) -> Conditions:
+    """Gives the conditions in one of `train.worlds`, with a program that has the learner's own parameters."""
+    changes = {f"world.{key}": value for key, value in spec.worlds[number].items()}
+    other = load(scenario, changes | {"engine": "local", "output.record": False})
+    world = build_world(other)
+    with blamed(scenario, f"train.worlds.{number}"):
+        program = learner_for(world, learner, own, scenario.controller)
+    return Conditions(other, build(other, world, program), spec.links)
 
 
 def train_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:

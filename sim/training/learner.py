@@ -16,6 +16,7 @@ from sim.errors import InputError
 from sim.scenario.controllers import GnnSpec
 from sim.scenario.schema import Scenario
 from sim.scenario.train import TrainSpec
+from sim.worlds.spec import ControllerSpec
 from sim.worlds.world import World
 
 
@@ -43,11 +44,23 @@ def make_learner(scenario: Scenario, spec: TrainSpec, world: World) -> Program:
             if outputs is None:
                 raise InputError(f"layers.{number}.features: missing; only the last layer may leave it to the world")
             try:
-                layers.append(LAYERS[layer.kind].fresh(inputs, outputs, graph, **layer.options()))
+                layers.append(LAYERS[layer.kind].fresh(inputs, outputs, graph, **layer.options(sensing.edge_features)))
             except ValueError as error:
                 raise InputError(f"layers.{number}: {error}") from None
             inputs = outputs
     return controller.around(layers, world)
+
+
+def learner_for(world: World, learner: Program, own_world: World, controller: ControllerSpec) -> Program:
+    """Makes the learner's controller for another world than its own. The two share their parameters."""
+    if isinstance(controller, GnnSpec) and isinstance(learner, Gnn):
+        return controller.filled(learner, own_world).around([layer for _, layer in learner.network.stack], world)
+    program = controller.build(world)
+    try:
+        program.load_state_dict(learner.state_dict(keep_vars=True), assign=True)
+    except RuntimeError:
+        raise InputError(f"the controller '{controller.name}' has other parameters in this world") from None
+    return program
 
 
 def lipschitz_penalty(spec: TrainSpec, job: Job, learner: Program) -> Callable[[], Tensor | float]:

@@ -90,12 +90,16 @@ class Trainer:
         checkpoint.save(tables, {"history": self.history})
 
     def _iterate(self, iteration: int) -> float:
+        """Moves the weights once for each of the iteration's losses, and gives the sum of those."""
+        total = 0.0
         with self.training_mode(iteration):
-            loss = self.method.loss(iteration) + self.penalty()
-        if not loss.requires_grad:
-            raise RunError("the loss does not depend on the network; train on more steps")
-        self.optimizer.step(loss, iteration)
-        return loss.item()
+            for of_window in self.method.losses(iteration):
+                loss = of_window + self.penalty()
+                if not loss.requires_grad:
+                    raise RunError("the loss does not depend on the network; train on more steps")
+                self.optimizer.step(loss, iteration)
+                total += loss.item()
+        return total
 
     def _validate(self, iteration: int, seconds: float, loss: float) -> None:
         objective, cost = self.method.score()

@@ -1,6 +1,7 @@
-"""The three ways to train. Each gives a loss for an iteration, and a score by which the best network is kept."""
+"""The three ways to train. Each gives the losses of an iteration, and a score by which the best network is kept."""
 
 from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,65 +16,71 @@ from sim.runs.comparison import expert_job
 from sim.scenario.train import TrainSpec
 from sim.simulator.step import BlockSimulator
 from sim.training.conditions import Conditions
-from sim.worlds.world import Trajectory
+from sim.training.rollouts import closed_loop, windows
+from sim.worlds.world import Trajectory, World
 
 LABEL = "_label"  # the field of a replay buffer's batch that holds the expert's actions
 
 
-def closed_loop(job: Job, steps: int) -> Trajectory:
-    """Runs the first steps of the job's episodes."""
-    simulator = BlockSimulator(job)
-    trajectory = simulator.rollout(simulator.reset(), steps).trajectory
-    assert trajectory is not None
-    return trajectory
-
-
 class Simulate:
-    """Differentiates the cost, and the world's penalties, through the simulator."""
+    """Differentiates the cost, and the world's penalties, through the simulator.
 
-    def __init__(self, spec: TrainSpec, conditions: Conditions) -> None:
+    Training and validation take turns at the `others`. If there are none, they have the scenario's own `conditions`.
+    """
+
+    def __init__(self, spec: TrainSpec, conditions: Conditions, others: Sequence[Conditions] = ()) -> None:
         self.spec = spec
         self.conditions = conditions
+        self.turns = others or [conditions]
         self.world = conditions.job.world
         known = self.world.penalties()
         for name in spec.penalties:
             if name not in known:
                 raise InputError(f"penalties: this world has no '{name}'; {suggestion(name, known)}")
-        self.penalties = [(weight, known[name]) for name, weight in spec.penalties.items()]
 
-    def loss(self, iteration: int) -> Tensor:
-        return self.objective(closed_loop(self.batch(iteration), self.steps(iteration)))
+    def losses(self, iteration: int) -> Iterator[Tensor]:
+        """Gives the loss of each of an iteration's windows. The weights may move before the next is asked for."""
+        job = self.batch(iteration)
+        for trajectory in windows(job, self.steps(iteration), self.spec.gradients):
+            yield self.objective(job.world, trajectory)
 
-    def cost(self, trajectory: Trajectory) -> Tensor:
+    def cost(self, world: World, trajectory: Trajectory) -> Tensor:
         """Gives the cost of each episode."""
-        cost = self.world.score(self.world.series(self.world.measure(trajectory))).get("cost")
+        cost = world.score(world.series(world.measure(trajectory))).get("cost")
         if cost is None:
             raise InputError("this world has no cost to lower; a signal gets one from world.target")
         return cost
 
-    def objective(self, trajectory: Trajectory) -> Tensor:
-        cost = self.cost(trajectory)
-        return cost.mean() + sum(weight * penalty(trajectory) for weight, penalty in self.penalties) / len(cost)
+    def objective(self, world: World, trajectory: Trajectory) -> Tensor:
+        cost = self.cost(world, trajectory)
+        known = world.penalties()
+        penalty = sum(weight * known[name](trajectory) for name, weight in self.spec.penalties.items())
+        return cost.mean() + penalty / len(cost)
 
     @torch.no_grad()
     def score(self) -> tuple[float, float]:
-        """Gives the objective and the cost, on the validation episodes at their full length."""
-        episodes = range(VALIDATION, VALIDATION + self.spec.validation.episodes)
+        """Gives the mean objective and cost of the validation episodes, at their full length, in equal turns."""
+        total = self.spec.validation.episodes
         objective = cost = 0.0
-        for batch in replace(self.conditions.job, episodes=episodes).batches():
-            trajectory = closed_loop(self.conditions.of(batch), self.world.steps)
-            objective += len(batch) * self.objective(trajectory).item()
-            cost += self.cost(trajectory).sum().item()
-        return objective / len(episodes), cost / len(episodes)
+        turns = self.turns[:total]
+        for turn, conditions in enumerate(turns):
+            episodes = range(VALIDATION + total * turn // len(turns), VALIDATION + total * (turn + 1) // len(turns))
+            world = conditions.job.world
+            for batch in replace(conditions.job, episodes=episodes).batches():
+                trajectory = closed_loop(conditions.of(batch), world.steps)
+                objective += len(batch) * self.objective(world, trajectory).item()
+                cost += self.cost(world, trajectory).sum().item()
+        return objective / total, cost / total
 
     def batch(self, number: int) -> Job:
         first = TRAINING + number * self.spec.batch
-        return self.conditions.of(range(first, first + self.spec.batch))
+        return self.turns[number % len(self.turns)].of(range(first, first + self.spec.batch))
 
     def steps(self, iteration: int) -> int:
         """Gives the length of an iteration's episodes. Those in `train.steps` take equal turns, in order."""
-        lengths = self.spec.steps or [self.world.steps]
-        return min(self.world.steps, lengths[iteration * len(lengths) // self.spec.iterations])
+        most = self.turns[iteration % len(self.turns)].job.world.steps
+        lengths = self.spec.steps or [most]
+        return min(most, lengths[iteration * len(lengths) // self.spec.iterations])
 
     def state_dict(self) -> Fields:
         """Gives what a checkpoint must hold for the method to go on."""
@@ -86,7 +93,7 @@ class Simulate:
 class Supervise(Simulate):
     """Lowers the mean squared distance from the actions to the field `target` of the world's state."""
 
-    def objective(self, trajectory: Trajectory) -> Tensor:
+    def objective(self, world: World, trajectory: Trajectory) -> Tensor:
         if "target" not in trajectory.states:
             raise InputError("supervised training needs a world with targets, such as a signal with world.target")
         return (trajectory.actions - trajectory.states["target"]).square().mean()
@@ -98,14 +105,14 @@ class Imitate(Simulate):
     The `replay_buffer` holds the latest batches by their number: each field of their states, [steps, rows, width].
     """
 
-    def __init__(self, spec: TrainSpec, conditions: Conditions) -> None:
-        super().__init__(spec, conditions)
+    def __init__(self, spec: TrainSpec, conditions: Conditions, others: Sequence[Conditions] = ()) -> None:
+        super().__init__(spec, conditions, others)
         if "expert" not in conditions.scenario.world.controllers:
             raise InputError("imitation needs an expert, and this world has none")
         self.expert = expert_job(conditions.scenario, self.world)
         self.replay_buffer: deque[tuple[int, Fields]] = deque(maxlen=spec.dagger.batches)
 
-    def loss(self, iteration: int) -> Tensor:
+    def losses(self, iteration: int) -> Iterator[Tensor]:
         random = np.random.default_rng([self.expert.seed, iteration])
         number, since = divmod(iteration, self.spec.dagger.every)
         if not since:
@@ -114,7 +121,7 @@ class Imitate(Simulate):
         labels = batch[LABEL]
         worlds = ({name: batch[name][step] for name in batch if name != LABEL} for step in range(len(labels)))
         actions = [log.action for log in BlockSimulator(self.batch(number)).replay(worlds)]
-        return (torch.stack(actions) - labels).square().mean()
+        yield (torch.stack(actions) - labels).square().mean()
 
     @torch.no_grad()
     def _collect(self, number: int, steps: int, random: np.random.Generator) -> Fields:

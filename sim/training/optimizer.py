@@ -19,6 +19,8 @@ class Optimizer:
         self.spec = spec
         # A network's last layer learns in units of a large action, so that the others can work with numbers near 1.
         last = list(learner.network.layers[-1].parameters()) if isinstance(learner, Gnn) else []
+        if isinstance(learner, Gnn) and learner.sensing.outputs is not None:
+            action_scale = 1.0  # its outputs are no action, but what the sensing's program makes one of
         inner = {name: values for name, values in learner.named_parameters() if values not in set(last)}
         matrices = [inner.pop(name) for name, values in list(inner.items()) if self._for_muon(name, values)]
         groups = [{"params": list(inner.values()), "unit": 1.0}, {"params": last, "unit": action_scale}]

@@ -22,6 +22,10 @@ class WorldSpec(Kinded):
     controllers: ClassVar[dict[str, str]] = {}  # this world's own, as `kind: module:Class`
     bundled_weights: ClassVar[str | None] = None  # what a `gnn` controller runs if it is given nothing
 
+    def default_weights(self) -> str | None:
+        """Names the `bundled_weights`, in a world where they may depend on its keys."""
+        return self.bundled_weights
+
     def at_hand(self) -> bool:
         """Says whether the world's data has been downloaded. Until it has, `check` looks at the keys alone."""
         return True

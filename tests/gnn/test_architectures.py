@@ -19,6 +19,7 @@ OPTIONS = {
     "messages": {"channels": 5, "reduce": "sum", "activation": "tanh"},
     "edge_variant": {"taps": 3, "activation": "tanh"},
     "recurrent": {"message": 2},
+    "attention": {"channels": 4, "heads": 2, "edges": 2, "message": 1, "activation": "tanh"},
 }
 GRAPH = random_graph(np.random.default_rng(1))
 
@@ -58,6 +59,44 @@ def test_a_function_of_each_message(tmp_path, reduce):
     np.testing.assert_allclose(states["action"], expected, atol=1e-12)
 
 
+def attended(p, x, edges, links):
+    """The attention layer on dense [receiver, sender] tables."""
+    theirs = np.broadcast_to(x[None, :, :1], (*links.shape, 1))
+    hidden = np.maximum(dense(p, "own", x)[:, None] + dense(p, "link", np.concatenate([theirs, edges], 2)), 0)
+    weights = np.exp(dense(p, "scores", hidden)) * links[..., None]
+    weights /= 1 + weights.sum(1, keepdims=True)
+    heard = (weights.repeat(2, 2) * np.maximum(dense(p, "values", hidden), 0)).sum(1)
+    return np.tanh(dense(p, "dense", np.hstack([x, heard])))
+
+
+def test_attention_on_the_weights_of_a_fixed_graph(tmp_path):
+    p = saved(tmp_path, "attention")
+    states, _ = on_engine(job_of(scenario(tmp_path)), "local")
+    edges, links = np.stack([GRAPH, np.zeros_like(GRAPH)], 2), (GRAPH > 0) & ~np.eye(7, dtype=bool)
+    np.testing.assert_allclose(states["action"], attended(p, states["signal"], edges, links), atol=1e-12)
+
+
+def test_attention_on_edge_features_that_the_receiver_makes(tmp_path):
+    p = saved(tmp_path, "attention", "rounds", "flocking", 6, 2, edges=5)
+    states, _ = on_engine(
+        job_of(scenario(tmp_path) | {"world": {"kind": "flocking", "nodes": 12, "steps": 1}}), "local"
+    )
+    relative = states["state"][:, None] - states["state"]
+    squared = np.square(relative[..., :2]).sum(2, keepdims=True) + 99 * np.eye(12)[..., None]
+    links = squared[..., 0] <= 4
+    each = np.concatenate([relative[..., 2:], relative[..., :2] / squared**2, relative[..., :2] / squared], 2)
+    edges = np.concatenate([relative, np.zeros_like(squared)], 2)
+    np.testing.assert_allclose(
+        states["action"], attended(p, (each * links[..., None]).sum(1), edges, links), atol=1e-10
+    )
+
+
+def test_attention_refuses_a_sensing_with_other_edge_features(tmp_path):
+    saved(tmp_path, "attention", "delayed", "flocking", 6, 2)
+    with pytest.raises(sim.InputError, match="layer 0 takes 2 edge features, and the sensing gives 5"):
+        sim.check(scenario(tmp_path) | {"world": {"kind": "flocking"}})
+
+
 def test_edge_variant(tmp_path):
     p = saved(tmp_path, "edge_variant")
     states, _ = on_engine(job_of(scenario(tmp_path)), "local")
@@ -81,7 +120,7 @@ def test_recurrent(tmp_path):
         np.testing.assert_allclose(action, h, atol=1e-12)
 
 
-@pytest.mark.parametrize("kind", ["filter", "aggregation", "messages", "edge_variant"])
+@pytest.mark.parametrize("kind", ["filter", "aggregation", "messages", "attention", "edge_variant"])
 def test_only_the_edge_variant_filter_is_not_equivariant(tmp_path, random, kind):
     """Turning a ring leaves the graph as it was, so the output of an equivariant layer just turns with the signal."""
     ring, x = np.roll(np.eye(7), 1, 0), random.normal(size=(7, 2))
@@ -102,7 +141,7 @@ def test_engines_agree(tmp_path, kind):
         saved(tmp_path, kind)
         jobs.append(job_of(scenario(tmp_path) | links))
     if kind != "edge_variant":
-        saved(tmp_path, kind, "delayed", "flocking", 6, 2)
+        saved(tmp_path, kind, "delayed", "flocking", 6, 2, **({"edges": 5} if kind == "attention" else {}))
         jobs.append(job_of(scenario(tmp_path) | links | {"world": {"kind": "flocking", "nodes": 10, "steps": 20}}))
     for job in jobs:
         central = on_engine(job, "central")

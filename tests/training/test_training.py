@@ -85,12 +85,12 @@ def test_the_gradient_through_the_simulator_matches_finite_differences():
         flock(sensing="paper", layers=layers, links=links, penalties={"proximity": 100, "unrest": 1}, batch=40)
     )
     _, learner, trainer = prepare(scenario)
-    trainer.method.loss(0).backward()
+    next(trainer.method.losses(0)).backward()
     weight, losses = learner.network.layers[0].weight, []
     with torch.no_grad():
         for nudge in (1e-6, -2e-6):
             weight[1, 7] += nudge
-            losses.append(trainer.method.loss(0).item())
+            losses.append(next(trainer.method.losses(0)).item())
     assert weight.grad[1, 7].item() == pytest.approx((losses[0] - losses[1]) / 2e-6, rel=1e-4)
 
 
@@ -99,7 +99,7 @@ def test_muon_moves_an_inner_matrix_by_about_as_much_in_every_direction():
     for optimizer in ("adam", "muon"):
         _, learner, trainer = prepare(sim.load(flock(optimizer=optimizer)))
         before = (weight := learner.network.layers[0].candidate.weight).detach().clone()
-        trainer.optimizer.step(trainer.method.loss(0), 0)
+        trainer.optimizer.step(next(trainer.method.losses(0)), 0)
         sizes = torch.linalg.svdvals(weight.detach() - before)
         spreads[optimizer] = sizes[0] / sizes[3]
     assert spreads["muon"] < 1.8 < spreads["adam"]
@@ -138,7 +138,7 @@ def test_training_validation_and_test_episodes_are_apart(monkeypatch):
     start, seen = job.world.start, []
     monkeypatch.setattr(job.world, "start", lambda rows: seen[-1].update(rows.episode) or start(rows))
     for phase in (
-        lambda: [trainer.method.loss(k) for k in range(3)],
+        lambda: [next(trainer.method.losses(k)) for k in range(3)],
         trainer.method.score,
         lambda: on_engine(job, "local"),
     ):
@@ -177,6 +177,12 @@ def test_a_stack_for_each_episode_acts_as_it_would_on_all():
         ({"lipschitz": 1}, "defined for filter layers only"),
         ({"schedule": "rounds"}, "a recurrent layer needs the schedule 'delayed'"),
         ({"layers": [{"kind": "edge_variant"}]}, "needs a fixed graph"),
+        ({"worlds": [{}, {"sped": 1}]}, r"train\.worlds\.1\.sped: unknown key; did you mean 'speed'"),
+        ({"worlds": [{"speed": -1}]}, r"train\.worlds\.0\.speed: should be greater"),
+        ({"worlds": [{"kind": "sensor"}]}, "one kind of world"),
+        ({"worlds": [{}], "method": "imitate"}, "expert of one world"),
+        ({"gradients": {"window": 5}, "method": "imitate"}, "takes no gradient through the world"),
+        ({"layers": [{"kind": "attention", "heads": 5}]}, "cannot be shared equally"),
         ({"layers": [{}, {}]}, "layers.0.features: missing"),
         ({"links": [{"kind": "loss", "p": {"between": [0, 2]}}]}, r"train\.links\.0\.0\.p: should be less than"),
     ],
@@ -211,7 +217,7 @@ def test_weights_are_refused_far_beyond_the_settings_of_their_training(own):
 
 
 @pytest.mark.parametrize(
-    ("world", "key", "value"), [("flocking", "dt", 0.1), ("flocking", "speed", 10), ("traffic", "dt", 20)]
+    ("world", "key", "value"), [("flocking", "dt", 0.11), ("flocking", "speed", 13), ("traffic", "dt", 20)]
 )
 def test_the_bundled_weights_know_their_settings(world, key, value):
     with pytest.raises(sim.InputError, match=f"trained with world.{key}.*controller.extrapolate"):
