@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from flocking_conditions import CONDITIONS, cell, tested
 from timing import print_row
+from tuning import best_settings
 
 import sim
 from sim.scenario.build import build
@@ -34,21 +35,11 @@ def validated(kind: str, settings: tuple[tuple[str, float], ...], condition: str
 
 
 def tuned(kind: str, condition: str, aim: int) -> dict[str, Any]:
-    """From the defaults, take the best step of one or two places in any one setting, until none helps."""
     choices = CHOICES[kind]
     defaults = tested(kind, [], 1).controller
-    best = {name: getattr(defaults, name) for name in choices}
-    while True:
-        near = [
-            best | {name: value}
-            for name, values in choices.items()
-            for place, value in enumerate(values)
-            if abs(place - values.index(best[name])) in (1, 2)
-        ]
-        better = int(np.argmin([validated(kind, tuple(option.items()), condition)[aim] for option in [best, *near]]))
-        if not better:
-            return {"kind": kind} | best
-        best = near[better - 1]
+    start = {name: getattr(defaults, name) for name in choices}
+    best = best_settings(choices, start, lambda settings: validated(kind, tuple(settings.items()), condition)[aim])
+    return {"kind": kind} | best
 
 
 def main() -> None:

@@ -15,18 +15,28 @@ engine:
 # The recipe of the bundled weights. Only `gnn-sim train` reads it.
 train:
   method: simulate           # differentiate the cost through the simulator
-  sensing: approach
+  sensing: gains             # the network schedules the gains of a law under which an aligned flock rests
   shift: mean
-  layers:                    # with no biases, a flock that is aligned stops accelerating
-    - {kind: recurrent, features: 32, message: 16, context: 3, bias: false}
-    - {features: 32, activation: tanh, bias: false}
-    - {bias: false}
-  iterations: 2000
+  layers:
+    - {kind: recurrent, features: 32, message: 4}
+    - {features: 32, activation: tanh}
+    - {}
+  iterations: 1600
   batch: 20
-  steps: [45, 45, 60]        # the flock has all but aligned by then
+  steps: 50                  # the flock has all but aligned by then
+  worlds:                    # the iterations take turns at these changes to the world
+    - {}
+    - {speed: 2, radius: 3}
+    - {}
+    - {speed: 6, dt: 0.02}
+    - {}
+    - {speed: 4, dt: 0.05}
+    - {}
+    - {}
+  optimizer: muon
   learning_rate: 0.01
-  penalties: {proximity: 1000, unrest: 0.1}
-  validation: {episodes: 300, every: 100}
+  penalties: {proximity: 1300}
+  validation: {episodes: 320, every: 400}
   links:                     # the episodes take turns at these four
     - []
     - [{kind: loss, p: {between: [0, 0.6]}}]

@@ -1,7 +1,7 @@
 """What the bundled controller promises."""
 
-import numpy as np
 import pytest
+import torch
 
 import sim
 from gnn import Weights
@@ -27,15 +27,34 @@ def test_it_beats_the_expert_on_half_its_messages_with_nothing_global():
     )
     assert ours.metrics["cost"] < expert.metrics["cost"] - 1
     assert ours.summary["global_information"] == []
-    assert ours.summary["messages"]["bytes"] == 80 * ours.summary["messages"]["sent"]
+    assert ours.summary["messages"]["bytes"] == 44 * ours.summary["messages"]["sent"]
 
 
-def test_a_long_flight_stays_connected_and_aligned_and_stops_accelerating():
-    result = sim.run(flock_scenario("gnn", nodes=50, steps=2000, output={"components": True}))
-    velocity = result.record("states")["state"].reshape(-1, 50, 4)[..., 2:].mean(1)
-    assert result.steps["components"].max() == 1
-    assert result.steps["cost"][200:].max() < 1e-2
-    assert np.linalg.norm(velocity[-1] - velocity[len(velocity) // 10]) < 0.5
+def flight(links, steps, controller="gnn"):
+    """Gives the result, and the flock's mean velocity in every hundredth step."""
+    output = {"components": not links, "record": {"every": 100}}
+    result = sim.run(flock_scenario(controller, links, nodes=50, steps=steps, output=output, dtype="float32"))
+    return result, result.record("states")["state"].reshape(-1, 50, 4)[..., 2:].mean(1)
+
+
+@pytest.mark.parametrize(("links", "steps"), [([], 20_000), (BAD, 3000)])
+def test_an_aligned_flock_stays_as_it_is(links, steps):
+    result, velocity = flight(links, steps)
+    assert links or result.steps["components"].max() == 1
+    assert result.steps["cost"][200:].sum() < 0.01 * result.steps["cost"][:200].sum()
+    assert abs(velocity[2:] - velocity[2]).max() < 0.02
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_weights_can_keep_a_flock_accelerating(seed, tmp_path):
+    stored = Weights.load(bundled.weights()["flocking"])
+    generator = torch.Generator().manual_seed(seed)
+    for values in stored.network.parameters():
+        values.data = torch.randn(values.shape, generator=generator)
+    stored.save(tmp_path / "wild.safetensors")
+    _, velocity = flight(HALF, 1500, {"kind": "gnn", "weights": tmp_path / "wild.safetensors"})
+    assert abs(velocity[-1] - velocity[-5]).max() < 0.05
+    assert abs(velocity[-1] - velocity[0]).max() < 3  # within the velocities at the start
 
 
 @pytest.mark.parametrize("name", bundled.weights())

@@ -1,17 +1,15 @@
 """Where the robots start: on jittered rings, or where a file says."""
 
-import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 from sim.draws import WORLD, Rows
 from sim.errors import InputError
+from sim.readers.arrays import first_episodes, read_arrays, require_robots
 
 SPACING = 1.05
 JITTER = 0.475
-LARGEST = 1e8
 
 
 def ring_starts(rows: Rows, speed: float) -> np.ndarray:
@@ -29,20 +27,12 @@ def ring_starts(rows: Rows, speed: float) -> np.ndarray:
 
 def read_starts(path: Path, episodes: int, nodes: int | None) -> np.ndarray:
     """Reads starts [episodes, nodes, 4] from an .npz of `positions` and `velocities`, each [episodes, nodes, 2]."""
-    positions, velocities = _arrays(path)
+    positions, velocities = read_arrays(path, ("positions", "velocities")).values()
     if positions.shape != velocities.shape or positions.ndim not in (2, 3) or positions.shape[-1] != 2:
         shapes = f"{list(positions.shape)} and {list(velocities.shape)}"
         raise InputError(f"{path}: positions and velocities must both be [episode, node, 2], and are {shapes}")
-    starts = np.array(np.concatenate([positions, velocities], -1), ndmin=3)
-    if len(starts) < episodes:
-        raise InputError(f"{path}: holds {len(starts)} episodes, and the scenario asks for {episodes}")
-    if not starts.shape[1] or nodes not in (None, starts.shape[1]):
-        raise InputError(f"{path}: holds {starts.shape[1]} robots, and world.nodes is {nodes or 'at least 1'}")
-    starts = starts[:episodes]
-    is_unusable = ~(abs(starts) <= LARGEST)
-    if is_unusable.any():
-        episode, node, _ = np.argwhere(is_unusable)[0]
-        raise InputError(f"{path}: episode {episode}, node {node}: NaN, or a value beyond ±{LARGEST:.0e}")
+    require_robots(path, positions.shape[-2], nodes)
+    starts = first_episodes(path, np.concatenate([positions, velocities], -1), episodes)
     places = np.sort(starts[..., 0] + 1j * starts[..., 1], axis=1)
     is_repeated = places[:, 1:] == places[:, :-1]
     if is_repeated.any():
@@ -50,13 +40,3 @@ def read_starts(path: Path, episodes: int, nodes: int | None) -> np.ndarray:
         place = places[episode, rank]
         raise InputError(f"{path}: episode {episode}: two robots start at ({place.real}, {place.imag})")
     return starts
-
-
-def _arrays(path: Path) -> list[np.ndarray]:
-    try:
-        with np.lib.npyio.NpzFile(path.open("rb"), own_fid=True) as file:
-            for name in {"positions", "velocities"} - set(file):
-                raise InputError(f"{path}: has no array '{name}'; it has {', '.join(file) or 'none'}")
-            return [file[name].astype(np.float64, casting="same_kind") for name in ("positions", "velocities")]
-    except (OSError, ValueError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path}: not an .npz file of numeric arrays ({error})") from None

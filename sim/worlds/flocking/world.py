@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from agents.robot.scheduling import FlockGainSensing
 from agents.robot.sensing import ApproachSensing, PaperSensing
 from gnn.inbox import Fields
 from sim.draws import Rows
@@ -43,7 +44,11 @@ class Flocking(World):
         self.motion = Motion(spec.radius, neighbours=spec.neighbours)
         self.speed = spec.speed
         self.action_scale = spec.max_acceleration
-        self.sensings = {"paper": PaperSensing(spec.dt), "approach": ApproachSensing(spec.dt)}
+        self.sensings = {
+            "paper": PaperSensing(spec.dt),
+            "approach": ApproachSensing(spec.dt),
+            "gains": FlockGainSensing(spec.dt, spec.max_acceleration),
+        }
 
     def start(self, rows: Rows) -> Fields:
         if self.starts is None or rows.episode[0] >= len(self.starts):  # so training never meets a file's starts
