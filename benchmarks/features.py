@@ -18,6 +18,7 @@ from gnn.layers import LAYERS
 
 BIG_GRAPH = {"generator": "grid_2d_graph", "args": {"m": 300, "n": 300}}
 BIG_CITY = {"rows": 50, "columns": 50}
+BIG_FIELD = {"world.nodes": 10_000, "world.side": 100, "world.obstacles": 5000, "world.steps": 200, "episodes": 1}
 NO_REPORT = {"output.report": False, "engine": "local"}
 CASES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "`run flocking`, on Ray, with its report": ("run", "flocking", {}),
@@ -25,6 +26,8 @@ CASES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "`flocking`, 50 robots x 20": ("run", "flocking", NO_REPORT),
     "`flocking`, 10,000 robots": ("run", "flocking", NO_REPORT | {"world.nodes": 10_000, "episodes": 1}),
     "The same, with its report": ("run", "flocking", {"engine": "local", "world.nodes": 10_000, "episodes": 1}),
+    "`navigation`, 64 robots x 4": ("run", "navigation", NO_REPORT),
+    "`navigation`, 10,000 robots": ("run", "navigation", NO_REPORT | BIG_FIELD),
     "`signal`, 34 nodes": ("run", "signal", NO_REPORT),
     "`signal`, 90,000 nodes": ("run", "signal", NO_REPORT | {"world.graph": BIG_GRAPH}),
     "`sensor`, 64 stations": ("run", "sensor", NO_REPORT),
@@ -41,6 +44,7 @@ ARCHITECTURES: dict[str, dict[str, Any]] = {
     "filter": {"taps": 3, "activation": "tanh"},
     "aggregation": {"taps": 3, "window": 2, "channels": 16, "activation": "tanh"},
     "recurrent": {"message": 8},
+    "attention": {"channels": 16, "heads": 2, "edges": 5, "message": None, "activation": "tanh"},
     "messages": {"channels": 16, "reduce": "sum", "activation": "tanh"},
 }
 

@@ -21,7 +21,7 @@ from timing import print_row
 
 import sim
 from sim.scenario.build import build
-from sim.training.methods import closed_loop
+from sim.training.rollouts import closed_loop
 from sim.worlds.grid.spec import CASES
 
 Controller = dict[str, Any]

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from scipy import stats
 from timing import print_row
+from tuning import Settings, best_settings
 
 import sim
 from sim.runs.execute import execute
 from sim.scenario.build import build
 
-Settings = dict[str, Any]
 CONDITIONS: dict[str, list[Settings]] = {"Perfect links": [], "30% loss": [{"kind": "loss", "p": 0.3}]}
 TUNING_SEED, TEST_SEED = 100, 2020  # the first of each. No training, tuning or selection uses the test's
 CHOICES: dict[str, dict[str, list[float]]] = {
@@ -77,22 +77,12 @@ class Trial:
         choices = CHOICES[kind]
         seeds, episodes = (5, 2) if self.many_cities else (1, 12)
 
-        @cache
-        def cost(values: tuple[float, ...]) -> float:
-            controller = {"kind": kind, **dict(zip(choices, values, strict=True))}
+        def cost(settings: Settings) -> float:
+            controller = {"kind": kind, **settings}
             return float(self.costs(controller, range(TUNING_SEED, TUNING_SEED + seeds), episodes).mean())
 
-        def descend(best: tuple[float, ...]) -> tuple[float, ...]:
-            start = best
-            for k, values in enumerate(choices.values()):
-                place = values.index(best[k])
-                near = [(*best[:k], value, *best[k + 1 :]) for value in values[max(0, place - 2) : place + 3]]
-                best = min([best, *near], key=cost)
-            return best if best == start else descend(best)
-
-        filled = [scenario(self.world, start | {"kind": kind}, []).controller for start in starts]
-        best = min((descend(tuple(getattr(start, name) for name in choices)) for start in filled), key=cost)
-        return {"kind": kind, **dict(zip(choices, best, strict=True))}
+        filled = [scenario(self.world, start | {"kind": kind}, []).controller.model_dump() for start in starts]
+        return {"kind": kind, **min((best_settings(choices, start, cost) for start in filled), key=cost)}
 
 
 def interval(values: np.ndarray) -> str:

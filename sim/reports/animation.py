@@ -141,7 +141,7 @@ def replay_data(result: RunFolder) -> dict[str, Any] | None:
     for number, frame in enumerate(animation.frames):
         corner = centre(frame) - half
         places = np.rint((frame.positions - corner) * GRID / (2 * half)).astype(int)
-        drawn = [shapes.on_grid(shape, k, corner, GRID / (2 * half)) for k, shape in enumerate(frame.shapes)]
+        drawn = [shapes.on_grid(shape, corner, GRID / (2 * half)) for shape in frame.shapes]
         frames.append(
             {
                 "step": frame.step,
@@ -222,7 +222,7 @@ def _drawn(figure: Figure, animation: Animation, progress: Progress) -> Iterator
         if any(code in frame.outage for frame in animation.frames):
             size = 2 + 1.3 * dots.get_sizes()[0] ** 0.5
             (legend[name],) = (marks[code],) = axes.plot([], [], marker, color=colour, markersize=size, zorder=4)
-    artists, entries = shapes.draw_shapes(axes, first.shapes)
+    artists, entries = shapes.draw_shapes(axes, max((frame.shapes for frame in animation.frames), key=len))
     legend |= entries
     figure.colorbar(dots, ax=axes, shrink=0.8, label=animation.shown)
     canvas.legend_below(figure, legend)

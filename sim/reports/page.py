@@ -11,7 +11,7 @@ from sim.reports import claims, series, stability, sweep, tables
 from sim.reports.animation import replay_data
 from sim.reports.canvas import Plots
 from sim.reports.headlines import headlines
-from sim.reports.worlds import flocking, grid, own, sensor, signal, traffic
+from sim.reports.worlds import flocking, grid, navigation, own, sensor, signal, traffic
 from sim.runs.manifest import read_manifest
 from sim.runs.reader import RunFolder
 from sim.scenario.schema import Scenario
@@ -19,6 +19,7 @@ from sim.scenario.schema import Scenario
 WORLD_FIGURES = {
     "flocking": flocking.figures,
     "grid": grid.figures,
+    "navigation": navigation.figures,
     "sensor": sensor.figures,
     "signal": signal.figures,
     "traffic": traffic.figures,
@@ -32,6 +33,7 @@ FIGURE_NAMES = {  # those of any run, and those that a command or a world adds
     "stability": ("error", "stability", "open_loop", "response", "ranking"),
     "flocking": ("trajectories", "flock"),
     "grid": ("frequency", "buses"),
+    "navigation": ("paths", "arrivals"),
     "sensor": ("field", "stations"),
     "signal": ("signal",),
     "ratings": (),

@@ -63,8 +63,9 @@ function drawShape({ kind, colour, points, radii }) {
       pen.fill();
       return;
     }
-    if (kind === "lines") {
+    if (kind === "lines" || kind === "polygons") {
       for (const corner of point) pen.lineTo(...onView(corner));
+      if (kind === "polygons") return pen.fill();
     } else {
       const [x, y] = onView(point), arm = radius + 3;
       pen.moveTo(x - arm, y); pen.lineTo(x + arm, y);

@@ -5,7 +5,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from sim.reports import canvas
 from sim.reports.layout import layout
-from sim.reports.shapes import draw_shapes
+from sim.reports.shapes import coloured, draw_shapes
 from sim.reports.style import default_style
 from sim.simulator.message_log import fate_table
 from sim.simulator.step import StepLog
@@ -24,7 +24,7 @@ def snapshot(log: StepLog) -> np.ndarray:
     if fates := fate_table(log.transmissions[:1], slice(0, world.nodes)):
         canvas.draw_messages(axes, positions, fates, world.nodes)
     shapes = [shape.as_json() for shape in world.draw(state)]
-    draw_shapes(axes, [shape for shape in shapes if shape["points"]])
+    draw_shapes(axes, coloured(shapes))
     canvas.draw_nodes(axes, positions, "black")
     axes.set_aspect("equal", "datalim")
     screen = FigureCanvasAgg(figure)

@@ -48,7 +48,18 @@ class Lines:
         return {"kind": "lines", "label": self.label, "points": _listed(self.points, "lines", "points")}
 
 
-Shape = Marks | Discs | Lines
+@dataclass(frozen=True)
+class Polygons:
+    """Filled polygons with the corners `points` [polygons, corners, dimensions], such as buildings."""
+
+    label: str
+    points: ArrayLike
+
+    def as_json(self) -> dict[str, Any]:
+        return {"kind": "polygons", "label": self.label, "points": _listed(self.points, "polygons", "corners")}
+
+
+Shape = Marks | Discs | Lines | Polygons
 
 
 def projected(points: ArrayLike, up: int = 1) -> np.ndarray:

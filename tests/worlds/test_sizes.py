@@ -12,6 +12,7 @@ import sim
 SIZES = [4, 67, 280, 450, 600, 2_100, 5_200, 10_100]
 CONTROLLERS = {
     "flocking": ["gnn", "local", "consensus", "expert"],
+    "navigation": ["gnn", "barrier", "direct", "expert"],
     "sensor": ["gnn", "own", "tikhonov", "expert"],
     "grid": ["gnn", "droop", "dapi", "expert"],
     "traffic": ["gnn", "fixed_time", "max_pressure", "expert"],
@@ -41,6 +42,8 @@ def world_of(kind, nodes, folder):
         return {"kind": kind, "graph": {"generator": "watts_strogatz_graph", "args": {"n": nodes, "k": 2, "p": 0.1}}}
     if kind == "grid":
         return {"kind": kind, "steps": 4, "case": write_case(folder / "mesh.m", nodes)}
+    if kind == "navigation":
+        return {"kind": kind, "steps": 4, "nodes": nodes, "side": math.sqrt(nodes), "obstacles": nodes // 2}
     if kind == "traffic":
         rows = math.isqrt(nodes)
         return {"kind": kind, "steps": 4, "grid": {"rows": rows, "columns": math.ceil(nodes / rows)}}
