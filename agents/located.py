@@ -39,11 +39,15 @@ class Located(Sensing):
         self.sensing = sensing
         self.position = position
         self.features = sensing.features + position.width
+        self.edge_features = sensing.edge_features
         self.shared = sensing.shared
         self.adapts_to = sensing.adapts_to
 
     def message(self, readings: Readings) -> Fields:
         return self.sensing.message(readings)
+
+    def with_edges(self, readings: Readings, inbox: Inbox) -> Inbox:
+        return self.sensing.with_edges(readings, inbox)
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         features = self.sensing(readings, inbox)

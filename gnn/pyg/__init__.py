@@ -37,7 +37,8 @@ def from_pyg(
     The layers are copied. Raises PygError, which names the layer and the cause, if one cannot run on the nodes.
 
     pos        whether layers are given each node's position even where they can do without, or the reading to give
-    edge_attr  what a link carries: "weight", "offset" (pos_j − pos_i), "distance", or `function(pos_i, pos_j)`
+    edge_attr  what a link carries: "weight", "offset" (pos_j − pos_i), "distance", `function(pos_i, pos_j)`, or
+               "sensing" for the edge features that the world's sensing makes
     flow       whether the first row of `edge_index` holds the senders, as by default, or the receivers
     """
     if find_spec("torch_geometric") is None:

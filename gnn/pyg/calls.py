@@ -21,11 +21,12 @@ NAMES = {
     "batch": ("batch",),
 }
 ROLES = {name: role for role, names in NAMES.items() for name in names}
+OF_THE_LINK = ("weight", "sensing")  # the kinds of edge_attr that need no positions
 EDGE_ATTRS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "offset": lambda own, theirs: theirs - own,
     "distance": lambda own, theirs: (theirs - own).norm(dim=1, keepdim=True),
 }
-EDGE_ATTR_CHOICES = "'weight', 'offset', 'distance' or a function of (pos_i, pos_j)"
+EDGE_ATTR_CHOICES = "'weight', 'offset', 'distance', 'sensing' or a function of (pos_i, pos_j)"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Options:
     def __post_init__(self) -> None:
         if not isinstance(self.pos, bool | str):
             raise PygError(f"pos: must be true, false or the name of a reading, not {self.pos!r:.60}")
-        is_named = isinstance(self.edge_attr, str) and self.edge_attr in ("weight", *EDGE_ATTRS)
+        is_named = isinstance(self.edge_attr, str) and self.edge_attr in (*OF_THE_LINK, *EDGE_ATTRS)
         if not (self.edge_attr is None or is_named or callable(self.edge_attr)):
             raise PygError(f"edge_attr: must be {EDGE_ATTR_CHOICES}, not {self.edge_attr!r:.60}")
         if self.flow not in FLOWS:
@@ -47,14 +48,27 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Widths:
+    """Gives the widths of a layer's `x`, `pos` and `edges`. The last two are 0 in a model that does not take them."""
+
+    features: int
+    positions: int = 0
+    edges: int = 0
+
+
+@dataclass(frozen=True)
 class Inputs:
-    """Holds what a layer is run on: `x` and `pos` [nodes, width], and the `sender`, `receiver` and `weight` [links]."""
+    """Holds what a layer is run on: `x` and `pos` [nodes, width], and the `sender`, `receiver` and `weight` [links].
+
+    `edges` [links, width] are the edge features that the world's sensing makes.
+    """
 
     x: Tensor
     pos: Tensor
     sender: Tensor
     receiver: Tensor
     weight: Tensor
+    edges: Tensor
 
 
 class Call(nn.Module):
@@ -89,7 +103,11 @@ class Call(nn.Module):
     @property
     def takes_positions(self) -> bool:
         roles = self.roles.values()
-        return "pos" in roles or ("edge_attr" in roles and self.options.edge_attr != "weight")
+        return "pos" in roles or ("edge_attr" in roles and self.options.edge_attr not in OF_THE_LINK)
+
+    @property
+    def takes_edges(self) -> bool:
+        return "edge_attr" in self.roles.values() and self.options.edge_attr == "sensing"
 
     def convolutions(self) -> list[MessagePassing]:
         return [module for module in self.modules() if isinstance(module, MessagePassing)]
@@ -118,6 +136,8 @@ class Call(nn.Module):
         assert chosen is not None
         if chosen == "weight":
             return inputs.weight[:, None]
+        if chosen == "sensing":
+            return inputs.edges
         function = EDGE_ATTRS[chosen] if isinstance(chosen, str) else chosen
         return function(inputs.pos[inputs.receiver], inputs.pos[inputs.sender])
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from gnn.network import Network
 from gnn.passes import forward
-from gnn.pyg.calls import Call, Inputs
+from gnn.pyg.calls import Call, Inputs, Widths
 from gnn.pyg.errors import PygError
 from gnn.pyg.filters import PygFilter, may_be_filter
 from gnn.pyg.layer import PygLayer
@@ -21,19 +20,20 @@ from gnn.pyg.probe import NODES, Probe, whole_graph_answer
 from gnn.pyg.tracing import Tracer
 from gnn.shifts import ShiftKind, shift_matrix
 
-BLOCKS = [np.arange(1), np.arange(1, 8), np.arange(8, NODES)]
+BLOCKS = [slice(0, 1), slice(1, 8), slice(8, NODES)]
 STRANGERS = 10  # the values in a second graph are so many times those in the first
 
 
 @contextmanager
-def blamed_on(call: Call, features: int) -> Iterator[None]:
+def blamed_on(call: Call, widths: Widths) -> Iterator[None]:
     """Turns any error into a PygError that names the layer."""
     try:
         yield
     except PygError as refusal:
         raise PygError(f"{call.label} cannot run on the nodes: {refusal}") from refusal.__cause__
     except Exception as error:
-        reason = f"{call.label} fails on a test graph of {NODES} nodes with {features} features: {_described(error)}"
+        given = f"{widths.features} features" + (f" and {widths.edges} on each link" if call.takes_edges else "")
+        reason = f"{call.label} fails on a test graph of {NODES} nodes with {given}: {_described(error)}"
         advice = "; if it needs edge_attr, give from_pyg that" if call.ignores_edge_attr else ""
         raise PygError(reason + advice) from error
 
@@ -89,7 +89,7 @@ def _has_plan(probe: Probe) -> bool:
 def _plan(probe: Probe, flipped: bool) -> Plan:
     rule = "a layer may read the senders' rows, and reduce at the receivers"
     try:
-        plan = Tracer(*probe.links_into(np.arange(NODES))).plan(probe.call, probe.inputs.x, probe.inputs.pos, flipped)
+        plan = Tracer(*probe.links_into(slice(0, NODES))).plan(probe.call, probe.inputs.x, probe.inputs.pos, flipped)
         found = _answer_of_blocks(probe, plan)
     except PygError:
         raise
@@ -103,7 +103,7 @@ def _plan(probe: Probe, flipped: bool) -> Plan:
 def _answer_of_blocks(probe: Probe, plan: Plan) -> Tensor:
     """Runs the rounds on blocks of nodes that share nothing but their messages."""
     x, pos = probe.inputs.x, probe.inputs.pos
-    layer = PygLayer(probe.call, plan, features=x.shape[1], outputs=probe.expected.shape[1], positions=pos.shape[1])
+    layer = PygLayer(probe.call, plan, probe.widths, probe.expected.shape[1])
     collected = torch.cat([x, pos], 1)
     for hop in range(layer.hops):
         messages = torch.cat([layer.message(collected[nodes], hop) for nodes in BLOCKS])
@@ -152,13 +152,14 @@ def _after_strangers(inputs: Inputs) -> Inputs:
         sender=torch.cat([sender, inputs.sender + NODES]),
         receiver=torch.cat([receiver, inputs.receiver + NODES]),
         weight=torch.cat([inputs.weight.new_full(sender.shape, STRANGERS), inputs.weight]),
+        edges=torch.cat([inputs.edges.new_full((len(sender), inputs.edges.shape[1]), STRANGERS), inputs.edges]),
     )
 
 
 def _in_another_order(inputs: Inputs) -> Inputs:
     """Reverses the order of the links into each node."""
     order = (inputs.receiver * NODES - inputs.sender).argsort()
-    return replace(inputs, sender=inputs.sender[order], weight=inputs.weight[order])
+    return replace(inputs, sender=inputs.sender[order], weight=inputs.weight[order], edges=inputs.edges[order])
 
 
 def _described(error: Exception) -> str:

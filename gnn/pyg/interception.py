@@ -39,15 +39,17 @@ class Site(NamedTuple):
 
 @dataclass(frozen=True)
 class Links:
-    """Holds the `receiver` and `weight` [links] of the messages heard, and the weight of each row's self-`loop`."""
+    """Holds the `receiver`, `weight` and `edges` of each message heard, and the weight of each row's self-`loop`."""
 
     receiver: Tensor
     weight: Tensor
+    edges: Tensor
     loop: Tensor
 
     @classmethod
-    def none(cls, x: Tensor) -> "Links":
-        return cls(x.new_zeros(0, dtype=torch.int64), x.new_zeros(0), x.new_zeros(len(x)))
+    def none(cls, x: Tensor, edges: int) -> "Links":
+        """Makes the empty set of links into the rows of `x`, with edge features of this width."""
+        return cls(x.new_zeros(0, dtype=torch.int64), x.new_zeros(0), x.new_zeros(0, edges), x.new_zeros(len(x)))
 
 
 class Interception(TorchFunctionMode):
@@ -83,13 +85,15 @@ class Interception(TorchFunctionMode):
         sender = torch.cat([last, remote, looped + 1, first])
         receiver = torch.cat([first, self.receiver, looped + 1, last])
         weight = torch.cat([x.new_ones(1), links.weight, links.loop[looped], x.new_ones(1)])
+        edges = with_spare_rows(torch.cat([links.edges, links.edges.new_zeros(len(looped), links.edges.shape[1])]))
         if len(looped):  # some of PyG's aggregations need the links in order of receiver
             receiver, order = receiver.sort(stable=True)
             sender = sender[order]
             weight = weight[order]
+            edges = edges[order]
         if flipped:
             sender, receiver = receiver, sender
-        return Inputs(with_spare_rows(x), with_spare_rows(pos), sender, receiver, weight)
+        return Inputs(with_spare_rows(x), with_spare_rows(pos), sender, receiver, weight, edges)
 
     def run(self, call: Call, inputs: Inputs) -> Any:
         with ONE_AT_A_TIME, ExitStack() as hooks:

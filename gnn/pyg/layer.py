@@ -1,11 +1,15 @@
 """A PyG layer that runs its own code, as a layer of a `Network`."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor
 
+from gnn.edges import EDGE, WithEdges, link_features
 from gnn.inbox import Fields, Heard, Inbox
 from gnn.layers import Layer
-from gnn.pyg.calls import Call, Inputs
+from gnn.pyg.calls import Call, Inputs, Widths
 from gnn.pyg.interception import Links, Site
 from gnn.pyg.plan import Plan
 from gnn.pyg.replay import Replay
@@ -14,7 +18,7 @@ from gnn.pyg.replay import Replay
 class PygLayer(Layer):
     """Collects [X, R_0, ..., R_{hops−1}], where R_k are the reductions that the plan keeps in round k.
 
-    The last `positions` columns of X are the node's position. They are added to the output if it `passes_on`.
+    X ends with the node's position, if the model takes one. That is added to the output if it `passes_on`.
 
     Under the `delayed` schedule all rounds run side by side, each on what the step before collected. The memory is
     that, without the last R_k, and then a column that is 1 once the node has taken a step.
@@ -22,14 +26,14 @@ class PygLayer(Layer):
 
     kind = "pyg"
 
-    def __init__(
-        self, call: Call, plan: Plan, *, features: int, outputs: int, positions: int, passes_on: bool = False
-    ) -> None:
-        super().__init__(features + positions, outputs + (positions if passes_on else 0), len(plan.rounds))
+    def __init__(self, call: Call, plan: Plan, widths: Widths, outputs: int, passes_on: bool = False) -> None:
+        passed_on = widths.positions if passes_on else 0
+        super().__init__(widths.features + widths.positions, outputs + passed_on, len(plan.rounds))
         self.call = call
         self.plan = plan
-        self.features = features
-        self.passes_on = passes_on
+        self.features = widths.features
+        self.edge_features = widths.edges if call.takes_edges else 0
+        self.passes_on = passed_on > 0
         self.memory_width = self.inputs + sum(round.kept_width for round in plan.rounds[:-1]) + 1
         self.offer_width = max((round.sent_width for round in plan.rounds), default=0)
         self.register_buffer("zeros", torch.zeros(1, self.inputs), persistent=False)
@@ -39,7 +43,7 @@ class PygLayer(Layer):
         sends = self.plan.rounds[hop].sends
         if not sends:
             return collected.new_ones(len(collected), 1)
-        replay = Replay(self.plan, Links.none(collected), self._earlier(collected, hop), {})
+        replay = Replay(self.plan, Links.none(collected, self.edge_features), self._earlier(collected, hop), {})
         return replay.values(self.call, *self._own(collected), sends)
 
     def reductions(self, collected: Tensor, hop: int, links: Links, messages: Tensor) -> Tensor:
@@ -50,11 +54,13 @@ class PygLayer(Layer):
 
     def combine(self, z: Tensor) -> Tensor:
         x, pos = self._own(z)
-        links = Links.none(z)
+        links = Links.none(z, self.edge_features)
         if self.call.takes_links:
             output = Replay(self.plan, links, self._earlier(z, self.hops), {}).output(self.call, x, pos)
         else:
-            output = self.call(Inputs(x.clone(), pos.clone(), links.receiver, links.receiver, links.weight))
+            output = self.call(
+                Inputs(x.clone(), pos.clone(), links.receiver, links.receiver, links.weight, links.edges)
+            )
         output = output.to(z.dtype)
         return torch.cat([output, pos], 1) if self.passes_on else output
 
@@ -62,13 +68,7 @@ class PygLayer(Layer):
         return self.message(work["collected"], hop)
 
     def receive(self, work: Fields, inbox: Inbox, field: str, node: Tensor, hop: int) -> Tensor:
-        loop = inbox.loop()[:, 0]
-
-        def reduce(heard: Heard, row: Tensor) -> Fields:
-            links = Links(row, heard.weight[:, 0], loop)
-            return {field: self.reductions(work["collected"], hop, links, heard[field])}
-
-        return inbox.reduce(reduce)[field]
+        return self._reduce(inbox, field, partial(self.reductions, work["collected"], hop))
 
     def send(self, memory: Tensor) -> Tensor:
         collected = self._collected(memory)
@@ -77,21 +77,29 @@ class PygLayer(Layer):
     def spread(self, inbox: Inbox, field: str, own: Tensor, node: Tensor, first_hop: int) -> Tensor:
         collected = self._collected(own)
         has_started = own[:, -1] > 0
-        loop = inbox.loop()[:, 0]
 
-        def reduce(heard: Heard, row: Tensor) -> Fields:
-            used = has_started[row]  # before the first step, all nodes would seem to be in the same place
-            links = Links(row[used], heard.weight[used, 0], loop)
-            messages = heard[field][used].split([round.sent_width for round in self.plan.rounds], 1)
-            return {
-                field: torch.cat([self.reductions(collected, k, links, part) for k, part in enumerate(messages)], 1)
-            }
+        def all_rounds(links: Links, messages: Tensor) -> Tensor:
+            used = has_started[links.receiver]  # before the first step, all nodes would seem to be in the same place
+            links = Links(links.receiver[used], links.weight[used], links.edges[used], links.loop)
+            parts = messages[used].split([round.sent_width for round in self.plan.rounds], 1)
+            return torch.cat([self.reductions(collected, hop, links, part) for hop, part in enumerate(parts)], 1)
 
-        return inbox.reduce(reduce)[field]
+        return self._reduce(inbox, field, all_rounds)
 
     def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
         z = torch.cat([x, heard], 1)
         return torch.cat([z[:, : self.memory_width - 1], z.new_ones(len(z), 1)], 1), self.combine(z)
+
+    def _reduce(self, inbox: Inbox, field: str, function: Callable[[Links, Tensor], Tensor]) -> Tensor:
+        """Runs `function(links, messages)` as a reduction of the inbox."""
+        loop = inbox.loop()[:, 0]
+
+        def reduction(heard: Heard, row: Tensor) -> Fields:
+            edges = heard[EDGE] if self.edge_features else loop.new_zeros(len(row), 0)
+            return {field: function(Links(row, heard.weight[:, 0], edges, loop), heard[field])}
+
+        with_edges = inbox if isinstance(inbox, WithEdges) else WithEdges(inbox, link_features)
+        return with_edges.reduce(reduction)[field]
 
     def _collected(self, memory: Tensor) -> Tensor:
         """Gives what the step before collected. Before the first, it is what a lone node makes of an input of zeros.
@@ -104,7 +112,7 @@ class PygLayer(Layer):
         alone = self.get_buffer("zeros")
         for hop, round in enumerate(self.plan.rounds[:-1]):
             nothing = alone.new_zeros(0, round.sent_width)
-            alone = torch.cat([alone, self.reductions(alone, hop, Links.none(alone), nothing)], 1)
+            alone = torch.cat([alone, self.reductions(alone, hop, Links.none(alone, self.edge_features), nothing)], 1)
         return torch.where(has_started, collected, alone)
 
     def _own(self, collected: Tensor) -> tuple[Tensor, Tensor]:

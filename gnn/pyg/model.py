@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from gnn.layers import Layer
-from gnn.pyg.calls import Call, Options
+from gnn.pyg.calls import Call, Options, Widths
 from gnn.pyg.checks import blamed_on, checked_plan, require_local, shifts_as_filter
 from gnn.pyg.errors import PygError
 from gnn.pyg.filters import PygFilter, is_activation
@@ -42,17 +42,17 @@ class PygModel(nn.Module):
         """Copies the layers, and finds what can be found wrong with them before the world is known."""
         with _own_torch_state():
             model = cls(_copied(_listed(layers)), options)
-            if not model.takes_positions:
+            if not model.takes_positions and options.edge_attr != "sensing":
                 model.inputs = _input_width(model._calls(weighted=False))
             if model.inputs is not None:
-                copy.deepcopy(model).network_layers(GraphKind(), model.inputs, positions=0)
+                copy.deepcopy(model).network_layers(GraphKind(), Widths(model.inputs))
         return model
 
     @property
     def takes_positions(self) -> bool:
         return any(call.takes_positions for call in self._calls(weighted=False))
 
-    def network_layers(self, graph: GraphKind, features: int, positions: int) -> tuple[list[Layer], ShiftKind]:
+    def network_layers(self, graph: GraphKind, widths: Widths) -> tuple[list[Layer], ShiftKind]:
         """Gives the layers of a `Network`, which share this model's parameters, and its shift. Raises PygError.
 
         The network's input is the features and then the position. A filter cannot pass a position on, so in a model
@@ -62,19 +62,18 @@ class PygModel(nn.Module):
         shifts = list(get_args(ShiftKind))  # those that serve all the filters so far
         calls = self._calls(graph.weighted)
         for call in calls:
-            with _own_torch_state(), blamed_on(call, features):
-                probe = Probe(call, graph, features, positions)
+            with _own_torch_state(), blamed_on(call, widths):
+                probe = Probe(call, graph, widths)
                 require_local(probe)
                 _give_shapes(call, probe)
                 outputs = probe.expected.shape[1]
-                serving = [] if positions else shifts_as_filter(probe, shifts)
+                serving = [] if widths.positions else shifts_as_filter(probe, shifts)
                 if serving:
                     shifts = serving
-                    layers.append(PygFilter(call.function, features))
-                elif positions or not _joins_a_filter(call.function, layers, features):
-                    widths = {"features": features, "outputs": outputs, "positions": positions}
-                    layers.append(PygLayer(call, checked_plan(probe), **widths, passes_on=call is not calls[-1]))
-            features = outputs
+                    layers.append(PygFilter(call.function, widths.features))
+                elif widths.positions or not _joins_a_filter(call.function, layers, widths.features):
+                    layers.append(PygLayer(call, checked_plan(probe), widths, outputs, passes_on=call is not calls[-1]))
+            widths = replace(widths, features=outputs)
         return layers, shifts[0]
 
     def _calls(self, weighted: bool) -> list[Call]:
@@ -169,7 +168,7 @@ def _input_width(calls: list[Call]) -> int | None:
 
     def fits(width: int) -> bool:
         with suppress(Exception):
-            inputs = example_inputs(adjacency, width, 0, torch.float32)
+            inputs = example_inputs(adjacency, Widths(width), torch.float32)
             for call in start:
                 inputs = replace(inputs, x=whole_graph_answer(call, inputs))
             return len(inputs.x) <= NODES  # a `view` may turn too many features into more rows

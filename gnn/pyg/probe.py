@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from gnn.pyg.calls import Call, Inputs
+from gnn.pyg.calls import Call, Inputs, Widths
 from gnn.pyg.interception import Links
 
 NODES = 13
@@ -43,12 +43,19 @@ class GraphKind:
         return matrix if self.directed else np.maximum(matrix, matrix.T)
 
 
-def example_inputs(adjacency: np.ndarray, features: int, positions: int, dtype: torch.dtype) -> Inputs:
-    """Gives random features and positions on this graph. The links are in order of receiver."""
-    values = torch.from_numpy(np.random.default_rng(1).normal(size=(len(adjacency), features + positions))).to(dtype)
+def example_inputs(adjacency: np.ndarray, widths: Widths, dtype: torch.dtype) -> Inputs:
+    """Gives random values on this graph. The links are in order of receiver, and a self-loop's `edges` are zeros."""
+    random = np.random.default_rng(1)
     receiver, sender = np.nonzero(adjacency)
-    weight = torch.from_numpy(adjacency[receiver, sender]).to(dtype)
-    return Inputs(values[:, :features], values[:, features:], torch.tensor(sender), torch.tensor(receiver), weight)
+    edges = random.normal(size=(len(sender), widths.edges)) * (receiver != sender)[:, None]
+    return Inputs(
+        x=torch.tensor(random.normal(size=(NODES, widths.features)), dtype=dtype),
+        pos=torch.tensor(random.normal(size=(NODES, widths.positions)), dtype=dtype),
+        sender=torch.tensor(sender),
+        receiver=torch.tensor(receiver),
+        weight=torch.tensor(adjacency[receiver, sender], dtype=dtype),
+        edges=torch.tensor(edges, dtype=dtype),
+    )
 
 
 def whole_graph_answer(call: Call, inputs: Inputs) -> Any:
@@ -63,17 +70,17 @@ class Probe:
     the layer's code cannot run in that.
     """
 
-    def __init__(self, call: Call, kind: GraphKind, features: int, positions: int) -> None:
+    def __init__(self, call: Call, kind: GraphKind, widths: Widths) -> None:
         self.kind = kind
+        self.widths = widths
         self.adjacency = kind.example(np.random.default_rng(0))
         try:
-            self._prepare(call, example_inputs(self.adjacency, features, positions, torch.float64))
+            self._prepare(call, example_inputs(self.adjacency, widths, torch.float64))
         except RuntimeError:
-            self._prepare(call, example_inputs(self.adjacency, features, positions, torch.float32))
+            self._prepare(call, example_inputs(self.adjacency, widths, torch.float32))
 
     def undirected(self) -> "Probe":
-        inputs = self.inputs
-        return Probe(self.call, replace(self.kind, directed=False), inputs.x.shape[1], inputs.pos.shape[1])
+        return Probe(self.call, replace(self.kind, directed=False), self.widths)
 
     def matches(self, found: Tensor, expected: Tensor | None = None) -> bool:
         expected = self.expected if expected is None else expected
@@ -82,15 +89,13 @@ class Probe:
             return False
         return torch.allclose(found.double(), expected.double(), rtol=tolerance, atol=tolerance, equal_nan=True)
 
-    def links_into(self, nodes: np.ndarray) -> tuple[Links, Tensor]:
-        """Gives the links into a block of these nodes, and the sender of each."""
-        loops = self.adjacency.diagonal()
-        between = (self.adjacency - np.diag(loops))[nodes]
-        row, sender = np.nonzero(between)
-        weight, loop = (
-            torch.tensor(values, dtype=self.inputs.x.dtype) for values in (between[row, sender], loops[nodes])
-        )
-        return Links(torch.tensor(row), weight, loop), torch.tensor(sender)
+    def links_into(self, block: slice) -> tuple[Links, Tensor]:
+        """Gives the links into a block of nodes, and the sender of each."""
+        inputs = self.inputs
+        row = inputs.receiver - block.start
+        heard = (row >= 0) & (inputs.receiver < block.stop) & (inputs.receiver != inputs.sender)
+        loop = torch.tensor(self.adjacency.diagonal()[block], dtype=inputs.x.dtype)
+        return Links(row[heard], inputs.weight[heard], inputs.edges[heard], loop), inputs.sender[heard]
 
     def _prepare(self, call: Call, inputs: Inputs) -> None:
         self.inputs = inputs

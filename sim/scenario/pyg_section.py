@@ -42,6 +42,7 @@ class PygSpec(OwnControllerSpec):
     def build(self, world: World) -> Program:
         from agents.located import Located
         from gnn import PygError
+        from gnn.pyg.calls import Widths
 
         model = self._model(world=world)
         sensing = world.sensing(self.sensing)
@@ -50,12 +51,13 @@ class PygSpec(OwnControllerSpec):
             raise InputError(f"the first layer takes {model.inputs} features, and of the world's sensings {offered}")
         has_own_program = sensing.outputs is not None
         if model.takes_positions and has_own_program:
-            raise InputError("sensing: this one makes the network's input itself, so the layers cannot be given `pos`")
+            advice = f"give from_pyg edge_attr='sensing', for its {sensing.edge_features} edge features"
+            raise InputError(f"sensing: this one makes the network's input itself, with no positions; {advice}")
         position = _position(world, model.options.pos) if model.takes_positions else None
+        edges = sensing.edge_features if model.options.edge_attr == "sensing" else 0
+        widths = Widths(sensing.features, position.width if position else 0, edges)
         try:
-            layers, shift = model.network_layers(
-                _graph_kind(world), sensing.features, position.width if position else 0
-            )
+            layers, shift = model.network_layers(_graph_kind(world), widths)
         except PygError as error:
             raise InputError(str(error)) from None
         self._load_weights(model, world)

@@ -151,6 +151,21 @@ def test_weights_as_edge_attr_and_receivers_in_the_first_row(tmp_path):
     np.testing.assert_allclose(first_step(scenario(tmp_path, model, TANGLED)).action, expected, atol=1e-12)
 
 
+def test_the_edge_features_of_a_sensing(tmp_path):
+    """Those of a signal are the link's weight, and a function of the age that is 0 here."""
+    layers = [pyg.GCNConv(4, 4), pyg.TransformerConv(4, 2, edge_dim=2)]
+    receiver, sender = np.nonzero(TANGLED)
+    attr = torch.tensor(np.outer(TANGLED[receiver, sender] * (receiver != sender), [1, 0]))
+    log = first_step(scenario(tmp_path, gnn.from_pyg(layers, edge_attr="sensing"), TANGLED))
+    np.testing.assert_allclose(log.action, pyg_answer(layers, TANGLED, edge_attr=attr), atol=1e-12)
+
+
+def test_navigation_with_its_edge_features():
+    model = gnn.from_pyg([pyg.GATv2Conv(-1, 2, edge_dim=-1)], edge_attr="sensing")
+    world = {"kind": "navigation", "nodes": 6, "side": 2, "obstacles": 1, "steps": 4}
+    sim.testing.check_engines_agree({"world": world, "controller": model, "links": [{"kind": "loss", "p": 0.3}]})
+
+
 def test_a_flock_with_relative_states():
     layers = [pyg.TransformerConv(6, 2, edge_dim=4)]
     log = first_step(flock_scenario(gnn.from_pyg(layers, pos="state", edge_attr="offset")))
