@@ -46,6 +46,9 @@ class Located(Sensing):
     def message(self, readings: Readings) -> Fields:
         return self.sensing.message(readings)
 
+    def expects(self, message: Fields) -> Fields:
+        return self.sensing.expects(message)
+
     def with_edges(self, readings: Readings, inbox: Inbox) -> Inbox:
         return self.sensing.with_edges(readings, inbox)
 

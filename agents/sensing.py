@@ -1,5 +1,6 @@
 """How a node turns its readings, and its neighbours', into the input of a GNN."""
 
+import torch
 from torch import Tensor
 
 from agents.program import Program, Readings
@@ -20,6 +21,10 @@ class Sensing:
     def message(self, readings: Readings) -> Fields:
         return {name: readings[name] for name in self.shared}
 
+    def expects(self, message: Fields) -> Fields:
+        """Gives what a receiver takes a sender's message to be a step later, if no other arrives."""
+        return message
+
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         """Gives the network's input, [rows, features]. Where nothing is `shared` there may be no inbox."""
         raise NotImplementedError
@@ -31,6 +36,19 @@ class Sensing:
     def program(self, network: Network) -> Program:
         """Gives the `Gnn` that turns the network's output into the action. Only a sensing with `outputs` has one."""
         raise NotImplementedError
+
+
+class MovingSensing(Sensing):
+    """Is the sensing of robots that tell each other their `state`, which is a position and then a velocity."""
+
+    shared = ("state",)
+
+    def __init__(self, dt: float) -> None:
+        self.dt = dt
+
+    def expects(self, message: Fields) -> Fields:
+        position, velocity = message["state"].chunk(2, 1)
+        return message | {"state": torch.cat([position + velocity * self.dt, velocity], 1)}
 
 
 class OwnSignal(Sensing):

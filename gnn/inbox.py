@@ -24,6 +24,10 @@ class Heard(Protocol):
         """The weight with which each receiver hears its sender, [links, 1]."""
 
     @property
+    def strength(self) -> Tensor:
+        """The power with which each message was received, in dBm, [links, 1]. It is 0 where no radio is modelled."""
+
+    @property
     def sender(self) -> Tensor:
         """The node number of each sender, [links]."""
 

@@ -86,7 +86,7 @@ class Network(nn.Module):
             return self._step_rows(x, memory, heard)
         spans = [slice(row, row + BLOCK_ROWS) for row in range(0, x.shape[0], BLOCK_ROWS)]
         parts = [self._step_rows(x[span], _rows(memory, span), _rows(heard, span)) for span in spans]
-        joined = {field: torch.cat([part[field] for part, _ in parts]) for field in memory}
+        joined = {field: torch.cat([part[field] for part, _ in parts]) for field in heard}
         return joined, torch.cat([output for _, output in parts])
 
     def _step_rows(self, x: Tensor, memory: Fields, heard: Fields) -> tuple[Fields, Tensor]:

@@ -120,6 +120,13 @@ class LinkSet:
         """Turns a value for each of `receivers` into a value for each link."""
         return self._gathered(values, 1)
 
+    def sums_by_group(self, group: Tensor, groups: int, values: Tensor) -> Tensor:
+        """Gives each link the sum of the `values` of all links that have its receiver and its `group`."""
+        if self.arrays is not None:
+            return from_numpy(link_kernels.sums_by_group(self.arrays[1], group.numpy(), groups, values.numpy()))
+        _, place = (self.receiver.long() * groups + group).unique(return_inverse=True)
+        return torch.zeros_like(values).index_add_(0, place, values)[place]
+
     @property
     def positions(self) -> Tensor:
         """The position of each of `senders`, [senders, dimensions], in float64."""

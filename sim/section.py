@@ -11,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PrivateAttr,
+    TypeAdapter,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -144,10 +145,10 @@ def _whole(value: Any) -> Any:
         return value
 
 
-def locate(path: Path, info: ValidationInfo) -> Path:
-    """Gives the absolute path of an input, which is named relative to the scenario's file."""
+def locate(path: Path, info: ValidationInfo, within: str = "") -> Path:
+    """Gives the absolute path of an input, which is named relative to the scenario's file, or of a file `within` it."""
     find = (info.context or {}).get("find", Path.resolve)
-    found: Path = find(path.expanduser())
+    found: Path = find(path.expanduser()) / within
     if not found.is_file():
         raise ValueError(f"no such file: {found}")
     return found
@@ -163,6 +164,32 @@ def either(*choices: str) -> WrapValidator:
             raise ValueError(f"must be {' or '.join(choices)}, not {value!r:.60}") from None
 
     return WrapValidator(validate)
+
+
+class Between(Section):
+    """Holds a range, from which each node or each training episode draws a number of its own."""
+
+    between: tuple[float, float]
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.between[0] > self.between[1]:
+            refuse("between", "a range runs from a number up to a larger one")
+        return self
+
+
+def each_end(number: Any) -> BeforeValidator:
+    """Checks a number, or both ends of a range, against the type `number`."""
+
+    def validate(value: Any) -> Any:
+        if not isinstance(value, dict | Between):
+            return TypeAdapter(number | None).validate_python(value)
+        ends = Between.model_validate(value)
+        for end in ends.between:
+            TypeAdapter(number).validate_python(end)
+        return ends
+
+    return BeforeValidator(validate)
 
 
 Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_whole)]

@@ -45,6 +45,7 @@ class BarrierRule:
 
     gain · (distance − margin − caution · age) + trust · (the speed at which that one moves away)
 
+    speed   the fastest that it goes, in any direction
     swerve  the radians by which it turns further to the right in each step without progress
     listen  the steps for which it waits for its neighbours' first messages
     """
@@ -53,6 +54,7 @@ class BarrierRule:
     margin: float
     caution: float
     trust: float
+    speed: float
     swerve: float
     listen: int
 
@@ -76,7 +78,7 @@ class Barrier(Program):
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         position, velocity = readings["state"].chunk(2, 1)
-        way = route(readings, memory["turn"])
+        way = route(readings, memory["turn"], self.rule.speed)
         preferred = way.velocity * (memory["steps"] >= self.rule.listen)
         speed = preferred.norm(dim=1, keepdim=True)
         swerve = memory["swerve"]
@@ -105,12 +107,15 @@ class Barrier(Program):
 
 
 def _too_fast_on_rays(ranges: Tensor, reachable: Tensor) -> Tensor:
-    """Gives by how much each velocity [rows, dimensions, velocities] closes too fast on an obstacle, or else 0."""
+    """Gives by how much each velocity [rows, dimensions, velocities] closes too fast on an obstacle, if it does."""
     dimensions = reachable.shape[1]
     allowed = allowed_closing(ranges)
+    directions = rays(dimensions, ranges.dtype)
+    if torch.compiler.is_compiling():  # no shape may then depend on the values
+        return (directions @ reachable - allowed[..., None]).amax(1)
     is_near = allowed.amin(1) < TOP_SPEED * dimensions**0.5  # few rows are, and only they can be too fast
     excess = torch.zeros_like(reachable[:, 0])
-    excess[is_near] = (rays(dimensions, ranges.dtype) @ reachable[is_near] - allowed[is_near, :, None]).amax(1)
+    excess[is_near] = (directions @ reachable[is_near] - allowed[is_near, :, None]).amax(1)
     return excess
 
 

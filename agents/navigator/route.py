@@ -30,8 +30,8 @@ class Route(NamedTuple):
     velocity: Tensor
 
 
-def route(readings: Readings, turn: Tensor) -> Route:
-    """Finds the way of a robot that took this `turn` in the step before.
+def route(readings: Readings, turn: Tensor, cruise: Tensor | float) -> Route:
+    """Finds the way of a robot that took this `turn` in the step before, and goes no faster than `cruise`.
 
     A robot that is blocked turns to the nearer free side. It keeps to that side, and to the edge of the same blocked
     sector, until it has turned all the way back to its goal. So it follows a wall out of a dead end.
@@ -49,7 +49,7 @@ def route(readings: Readings, turn: Tensor) -> Route:
     turn = torch.where(goes_left, to_left, -to_right)
     angle = turn * (math.tau / HEADINGS)
     heading = angle.cos() * ahead + angle.sin() * left
-    speed = torch.minimum(TOP_SPEED / heading.abs().amax(1, keepdim=True), HOMING * distance)
+    speed = torch.minimum(TOP_SPEED / heading.abs().amax(1, keepdim=True), HOMING * distance).clamp(max=cruise)
     return Route(turn, heading, speed * heading)
 
 

@@ -4,18 +4,21 @@
 
 That velocity then slides along any obstacle on which it closes too fast. `unrest` is 1 until the robot and all that it
 hears are at their goals, and then 0. So no output of the network can steer into a wall, or stir a team at rest.
+
+No network can dodge a robot that it never heard. So a robot also keeps a `doubt` in its links, from how old its near
+neighbours' messages are, and cruises more slowly as that grows. This leaves more steps for a message to get through.
 """
 
 import torch
 from torch import Tensor
 
 from agents.learned import DelayedGnn
-from agents.navigator.body import RADIUS, RAY_LENGTH, TOP_SPEED, action_toward, rays
+from agents.navigator.body import DT, RADIUS, RAY_LENGTH, TOP_SPEED, action_toward, rays
 from agents.navigator.clearance import clear_of_obstacles, offset_of
 from agents.navigator.route import HOMING, Route, left_of, route
 from agents.program import Readings
 from agents.saturation import saturated
-from agents.sensing import Sensing
+from agents.sensing import MovingSensing
 from gnn.edges import WithEdges
 from gnn.inbox import Fields, Heard, Inbox
 from gnn.network import Network
@@ -24,25 +27,27 @@ AT_GOAL = 0.02  # a robot is at rest within this distance of its goal, and fully
 NEAR = 0.25  # a typical distance to a neighbour that matters
 HORIZON = 1.0  # seconds; a closest approach is looked for no further ahead
 STILL = 1e-2  # added to a squared relative speed, so that a neighbour that keeps pace counts as at its closest now
+IN_RANGE = 0.4  # a neighbour within this distance would have been heard in this step, if the links were perfect
+DOUBTFUL_AGES = (1.0, 3.0)  # in steps; the mean ages that call for no doubt, and for all
+LEARNING = 0.2  # the weight of one step in the doubt
 
 
-class RouteSensing(Sensing):
+class RouteSensing(MovingSensing):
     """Gives a network a robot's own motion, the obstacles around it and each neighbour, in the frame of its route.
 
     The frame's axes are ahead, left and, in space, up. So the inputs depend on no place, and hardly on a direction.
     """
 
-    shared = ("state",)
-
     def __init__(self, dimensions: int) -> None:
+        super().__init__(DT)
         self.dimensions = dimensions
         self.features = 4 * dimensions + 2
         self.edge_features = 4 * dimensions + 6
         self.outputs = dimensions
 
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
-        """Gives the inputs of a robot that is on no detour yet."""
-        way = route(readings, torch.zeros_like(readings["state"][:, :1]))
+        """Gives the inputs of a robot that has just started."""
+        way = first_route(readings)
         return self.inputs(readings, way, frame_of(way.heading))
 
     def inputs(self, readings: Readings, way: Route, frame: Tensor) -> Tensor:
@@ -90,15 +95,17 @@ class Steering(DelayedGnn):
     sensing: RouteSensing
 
     def start(self, readings: Readings) -> Fields:
-        way = route(readings, torch.zeros_like(readings["state"][:, :1]))
-        return super().start(readings) | {"turn": way.turn, "route": way.velocity}
+        way = first_route(readings)
+        return super().start(readings) | {"turn": way.turn, "route": way.velocity, "doubt": torch.ones_like(way.turn)}
 
     def message(self, readings: Readings, memory: Fields) -> Fields:
         return super().message(readings, memory) | {"route": memory["route"]}
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         state = readings["state"]
-        way = route(readings, memory["turn"])
+        doubt = _doubt(memory["doubt"], state.chunk(2, 1)[0], inbox)
+        fastest = TOP_SPEED * self.sensing.dimensions**0.5
+        way = route(readings, memory["turn"], fastest + doubt * (TOP_SPEED - fastest))
         frame = frame_of(way.heading)
         inputs = self.sensing.inputs(readings, way, frame)
         with_edges = WithEdges(inbox, self.sensing.seen, state, frame)
@@ -108,7 +115,13 @@ class Steering(DelayedGnn):
         wanted = way.velocity + unrest * TOP_SPEED * out_of_frame(frame, output)
         wanted = clear_of_obstacles(saturated(wanted, TOP_SPEED), readings["ranges"])
         wanted = wanted * TOP_SPEED / wanted.detach().abs().amax(1, keepdim=True).clamp(min=TOP_SPEED)
-        return registers | {"turn": way.turn, "route": way.velocity}, action_toward(wanted, state.chunk(2, 1)[1])
+        own = {"turn": way.turn, "route": way.velocity, "doubt": doubt}
+        return registers | own, action_toward(wanted, state.chunk(2, 1)[1])
+
+
+def first_route(readings: Readings) -> Route:
+    """Gives the way of a robot that is on no detour yet, and has no reason yet to trust its links."""
+    return route(readings, torch.zeros_like(readings["state"][:, :1]), TOP_SPEED)
 
 
 def frame_of(ahead: Tensor) -> Tensor:
@@ -125,6 +138,20 @@ def in_frame(frame: Tensor, vectors: Tensor) -> Tensor:
 def out_of_frame(frame: Tensor, vectors: Tensor) -> Tensor:
     """Reverses `in_frame`."""
     return (frame.unflatten(1, (vectors.shape[1], -1)) * vectors[..., None]).sum(1)
+
+
+@torch.no_grad()
+def _doubt(before: Tensor, position: Tensor, inbox: Inbox) -> Tensor:
+    """Moves the doubt toward what this step's messages call for. It stays as it was if no neighbour is in range."""
+
+    def near_and_age(heard: Heard, own: Tensor) -> Tensor:
+        is_near = offset_of(heard, own).norm(dim=1, keepdim=True) < IN_RANGE
+        return is_near * torch.cat([torch.ones_like(heard.age), heard.age], 1)
+
+    count, ages = inbox.sum(near_and_age, position).split(1, 1)
+    least, most = DOUBTFUL_AGES
+    called_for = ((ages / count.clamp(min=1) - least) / (most - least)).clamp(0, 1)
+    return before + LEARNING * (count > 0) * (called_for - before)
 
 
 def _unrest(route_velocity: Tensor) -> Tensor:

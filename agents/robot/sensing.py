@@ -7,19 +7,15 @@ from torch import Tensor
 
 from agents.program import Readings
 from agents.robot.neighbours import Features, Threat, relative_state
-from agents.sensing import Sensing
+from agents.sensing import MovingSensing
 from gnn.edges import WithEdges
 from gnn.inbox import Heard, Inbox
 
 
-class FlockSensing(Sensing):
+class FlockSensing(MovingSensing):
     """Shares a robot's state. Its edge features are r = p_i − p_j, w = v_i − v_j and the message's age / (1 + age)."""
 
     edge_features = 5
-    shared = ("state",)
-
-    def __init__(self, dt: float) -> None:
-        self.dt = dt
 
     def with_edges(self, readings: Readings, inbox: Inbox) -> Inbox:
         return WithEdges(inbox, self._edge, readings["state"])

@@ -1,4 +1,4 @@
-description: A flock whose robots wake at different rates.
+description: A flock whose robots switch their radios off between their steps.
 episodes: 10
 world: {kind: flocking, nodes: 50, steps: 200}
 controller:

@@ -116,8 +116,9 @@ class CentralChannel(Channel):
 
         # One table has the present signal, as each node knows its own, and below it the history as it was heard.
         own = context.own
-        if not own and history:
-            own = {name: values.new_zeros(len(rows), values.shape[1]) for name, values in history[0].table.items()}
+        if history:
+            blank = {name: values.new_zeros(len(rows), values.shape[1]) for name, values in history[0].table.items()}
+            own = blank | own
         stack = joined_fields([own, *(past.table for past in history)])
         senders = [rows]
         found = [[np.zeros(0, int)] * 6]

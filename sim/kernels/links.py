@@ -41,6 +41,25 @@ def gather(values: np.ndarray, index: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def sums_by_group(receiver: np.ndarray, group: np.ndarray, groups: int, values: np.ndarray) -> np.ndarray:
+    """Takes one receiver's links at a time. Only the totals that it uses are cleared, so many groups cost nothing."""
+    out = np.empty_like(values)
+    totals = np.empty(groups, values.dtype)
+    first = 0
+    while first < len(receiver):
+        end = first
+        while end < len(receiver) and receiver[end] == receiver[first]:
+            totals[group[end]] = 0
+            end += 1
+        for link in range(first, end):
+            totals[group[link]] += values[link]
+        for link in range(first, end):
+            out[link] = totals[group[link]]
+        first = end
+    return out
+
+
+@kernel
 def from_ghosts(
     starts: np.ndarray, sender: np.ndarray, edge: np.ndarray, ghost_peer: np.ndarray, peers: int
 ) -> tuple[np.ndarray, np.ndarray, int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from gnn.network import Schedule
 from gnn.shifts import ShiftKind, shift_matrix
 from sim.errors import InputError
 from sim.graph import Graph
@@ -18,10 +19,12 @@ from sim.worlds.world import World
 class Context:
     """The world and the controller that a link model is prepared for.
 
-    dimensions  of the nodes' positions, or 0 if they have none
-    scale       what the shift is divided by, or None if that is worked out anew at each step
-    messages    the width of each field, for each kind of message that the controller sends
-    opened      the links that earlier models in the stack are known to add
+    dimensions     of the nodes' positions, or 0 if they have none
+    scale          what the shift is divided by, or None if that is worked out anew at each step
+    round_seconds  how long a round of messages lasts
+    sends_packets  whether the controller's messages already have their header
+    messages       the width of each field, for each kind of message that the controller sends
+    opened         the links that earlier models in the stack are known to add
     """
 
     world: World
@@ -29,6 +32,9 @@ class Context:
     dimensions: int
     shift: ShiftKind
     scale: float | None
+    schedule: Schedule
+    round_seconds: float
+    sends_packets: bool
     messages: Sequence[dict[str, int]] = ()
     opened: Sequence[sparse.csr_array] = ()
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from gnn.inbox import Fields
 from sim.draws import Rows
 from sim.errors import RunError, is_user_code
-from sim.links.model import Distortion, Fate, LinkModel, Outage, Reweighing, Topology
+from sim.links.model import STRENGTH, Distortion, Fate, LinkModel, Outage, Reweighing, Topology
 from sim.links.post import Post
 from sim.linkset import LinkSet
 
@@ -55,18 +55,24 @@ class Faults:
         self.reliable = reliable
         self.outages = ModelsInRole(models, Outage)
         self.fates = ModelsInRole(on_links, Fate)
+        self.fates.sort(key=lambda keyed: not keyed[1].gives_strength)
+        self.gives_strength = any(model.gives_strength for _, model in self.fates)
         self.distortions = ModelsInRole(on_links, Distortion)
         self.reweighings = ModelsInRole(on_links, Reweighing)
         self.topologies = ModelsInRole(on_links, Topology)
-        self.longest_delay = sum(model.longest_delay for _, model in self.fates)
+        self.longest_delay = sum(model.longest_delay for model in on_links)
 
-    def decide(self, links: LinkSet, step: int, round: int, rounds_are_steps: bool) -> Post:
-        """Decides which of the messages on `links` are lost, and by how much each is delayed."""
-        post = Post(links, step, round)
+    def decide(
+        self, links: LinkSet, message: Fields, silent: Tensor | None, *, step: int, round: int, rounds_are_steps: bool
+    ) -> Post:
+        """Decides on which of the `links` the message is lost, and by how much it is delayed on each."""
+        post = Post(links, step, round, self.message_bytes(message, step), silent)
         for key, model in self.fates.at(step):
             model.decide(post.hand_to(key))
         if self.outages and not self.reliable:
-            self._lose_at_down_receivers(post, post.delay if rounds_are_steps else 0)
+            are_kept = [model.keep(post.hand_to(key)) for key, model in self.outages]
+            if are_kept != [True]:  # a message that waits for one outage to end may still meet another
+                self._lose_at_down_receivers(post, post.delay if rounds_are_steps else 0)
         return post
 
     def down(self, rows: Rows, step: int) -> Outages:
@@ -163,6 +169,11 @@ def _distorted_by_own(model: Distortion, fields: Fields, post: Post) -> Fields:
         if not isinstance(values, Tensor) or list(values.shape) != wanted:
             raise RunError(f"{where}: the field '{name}' must be a tensor of shape {wanted}")
     return {name: values.to(fields[name].dtype) for name, values in changed.items()}
+
+
+def with_strength(table: Fields, links: LinkSet, strength: Tensor) -> tuple[Fields, LinkSet]:
+    """Adds each link's strength to its message. Gives a table with one row per link, and the links to read it by."""
+    return _one_row_per_link(table, links) | {STRENGTH: strength[:, None]}, links.with_own_rows()
 
 
 def _one_row_per_link(table: Fields, links: LinkSet) -> Fields:

@@ -4,6 +4,7 @@ The hash is SplitMix64. Torch has no arithmetic on unsigned integers, so its for
 """
 
 import math
+from copy import copy
 from functools import cache, lru_cache
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from scipy.special import ndtri
 from torch import Tensor, from_numpy
 
+from sim.draws import Rows
 from sim.kernels import hashing
 from sim.linkset import LinkSet
 
@@ -18,6 +20,7 @@ GOLDEN, FIRST_FACTOR, SECOND_FACTOR = (
     int(constant.view(np.int64)) for constant in (hashing.GOLDEN, hashing.FIRST_FACTOR, hashing.SECOND_FACTOR)
 )
 NOISE_LEVELS = 4096
+CELL_STRIDES = np.array([1, FIRST_FACTOR, SECOND_FACTOR])
 
 
 def uniforms(links: LinkSet, key: int, round: int, symmetric: bool) -> Tensor:
@@ -58,6 +61,17 @@ def lasting_uniforms(links: LinkSet, key: int, round: int, symmetric: bool, rate
             return _unit(bits & ~0xFFFF)
         at = torch.where(searching, redraw.maximum(first), at)
         first = first - span * (redraw < first)
+
+
+def normals_by_place(links: LinkSet, key: int, cell: float) -> Tensor:
+    """Draws from the standard normal for each link, by its two ends and the cells of a grid in which they stand."""
+    rows = links.senders
+    cells = links.positions.div(cell).round().long().cpu().numpy()
+    tag = rows.tag ^ hashing.tags(0, cells @ CELL_STRIDES[: links.dimensions], rows.node)
+    placed = copy(links)
+    placed.receivers = placed.senders = Rows(rows.seed, rows.episode, rows.node, tag)  # they begin with the receivers
+    level = uniforms(placed, key, -1, symmetric=True).mul_(NOISE_LEVELS).int()
+    return torch.as_tensor(_normal_levels(torch.float64), device=level.device).index_select(0, level)
 
 
 def with_noise(values: Tensor, links: LinkSet, key: int, round: int, std: float) -> Tensor:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 DEGREE = "_degree"  # the field in which a message carries its sender's degree, for the `normalized` shift
+STRENGTH = "_strength"  # the field that a receiver adds to a message, where there is a radio
 
 
 class LinkModel(Kinded):
@@ -28,6 +29,8 @@ class LinkModel(Kinded):
 
     start: Whole = Field(0, alias="from")
     until: Whole | None = None
+
+    own_ranges: ClassVar[tuple[str, ...]] = ()  # the keys in whose `between` it draws itself, also in training
 
     @model_validator(mode="after")
     def _ordered_window(self) -> Self:
@@ -41,18 +44,20 @@ class LinkModel(Kinded):
     def prepare(self, context: Context) -> None:
         """Finds the nodes and reads the files that the model names, once, before the run. Raises InputError."""
 
-
-class Fate(LinkModel):
-    """Loses or delays messages."""
-
-    def decide(self, post: Post) -> None:
-        """Calls `post.lose` or `post.postpone`."""
-        raise NotImplementedError
-
     @property
     def longest_delay(self) -> int:
         """The most rounds by which it delays a message. The memory that a run needs is estimated from it."""
         return 0
+
+
+class Fate(LinkModel):
+    """Loses or delays messages."""
+
+    gives_strength: ClassVar[bool] = False  # whether it sets `post.strength`; it then decides before the others
+
+    def decide(self, post: Post) -> None:
+        """Calls `post.lose` or `post.postpone`."""
+        raise NotImplementedError
 
 
 class Outage(LinkModel):
@@ -63,6 +68,10 @@ class Outage(LinkModel):
     def down(self, rows: Rows, step: int, key: int) -> np.ndarray:
         """Says whether each of the rows is down. `key` is this model's own, for `rows.uniform`."""
         raise NotImplementedError
+
+    def keep(self, post: Post) -> bool:
+        """May postpone each message until its receiver is up, and says whether it has. Otherwise such a one is lost."""
+        return False
 
 
 class Distortion(LinkModel):

@@ -19,19 +19,25 @@ class Post:
 
     Every tensor here has an entry for each message.
 
-    key     the place in the stack of the model that is at work, which owns the draws and the losses that are made
-    lost    the messages that any model has lost so far, or None if none has
-    losses  the key of each model that lost some, with its own mask
-    delay   the rounds by which each message is late so far, or one number for all
+    key       the place in the stack of the model that is at work, which owns the draws and the losses that are made
+    lost      the messages that any model has lost so far, or None if none has
+    losses    the key of each model that lost some, with its own mask
+    delay     the rounds by which each message is late so far, or one number for all
+    strength  with which each message arrives, in dBm, or None if no radio acts
+    size      the bytes of one message
+    silent    the mask of the rows of `links.senders` that send nothing, or None if all send
     """
 
-    __slots__ = ("_draws", "delay", "key", "links", "losses", "lost", "round", "step")
+    __slots__ = ("_draws", "delay", "key", "links", "losses", "lost", "round", "silent", "size", "step", "strength")
 
-    def __init__(self, links: LinkSet, step: int, round: int) -> None:
+    def __init__(self, links: LinkSet, step: int, round: int, size: int = 0, silent: Tensor | None = None) -> None:
         self.links = links
         self.step = step
         self.round = round
+        self.size = size
+        self.silent = silent
         self.key = self._draws = 0
+        self.strength: Tensor | None = None
         self.lost: Tensor | None = None
         self.losses: list[tuple[int, Tensor]] = []
         self.delay: Tensor | int = 0
@@ -104,6 +110,10 @@ class Post:
     def lasting_uniform(self, rate: float, symmetric: bool = False) -> Tensor:
         """Draws from [0, 1) that are drawn anew in each round with the probability `rate`, in range or not."""
         return hashing.lasting_uniforms(self.links, self._next_key(), self.round, symmetric, rate)
+
+    def normal_by_place(self, cell: float) -> Tensor:
+        """Draws from the standard normal, the same both ways, until an end enters another cell of a grid so wide."""
+        return hashing.normals_by_place(self.links, self._next_key(), cell)
 
     def noisy(self, values: Tensor, std: float, stream: int) -> Tensor:
         """Gives each message its sender's row of `values` plus normal noise, which is independent for each `stream`."""

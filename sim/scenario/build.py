@@ -9,16 +9,17 @@ import torch
 from scipy.spatial import KDTree
 
 from agents.learned import Gnn
+from agents.news import SpeaksOnNews
 from agents.program import Program
 from gnn.shifts import shift_matrix
 from gnn.spectrum import spectral_radius
 from sim.draws import Rows
 from sim.engines.job import Job
-from sim.errors import InputError, RunError, blame_own_code
+from sim.errors import InputError, RunError, blame_own_code, suggestion
 from sim.graph import require_degrees
 from sim.links.context import Context
 from sim.links.faults import Faults
-from sim.links.model import Distortion, LinkModel, Outage, Topology
+from sim.links.model import Distortion, LinkModel, Outage, Reweighing, Topology
 from sim.machine import cores
 from sim.readers.notes import collected_notes
 from sim.scenario.memory import require_memory
@@ -79,6 +80,7 @@ def build(scenario: Scenario, world: World | None = None, program: Program | Non
     program.to(job.dtype).eval()
     with blamed(scenario, "controller"):
         require_separate_rows(program)
+        _check_news(job)
     with blamed(scenario, "output.record"):
         record = recorded(scenario.output.record, job)
     with collected_notes() as notes:
@@ -95,6 +97,9 @@ def prepared(scenario: Scenario, job: Job, models: Sequence[LinkModel], key: str
         dimensions=job.dimensions,
         shift=job.program.shift.kind,
         scale=job.scale,
+        schedule=job.program.schedule,
+        sends_packets=job.program.sends_packets,
+        round_seconds=job.world.dt / (job.program.hops * (1 + job.wait)),
         messages=_message_layouts(job) if any(isinstance(model, Distortion) for model in models) else (),
     )
     copies = [model.model_copy() for model in models]
@@ -102,6 +107,8 @@ def prepared(scenario: Scenario, job: Job, models: Sequence[LinkModel], key: str
         if job.program.centralized and not isinstance(model, Outage):
             continue  # it will not act, and may name what only another controller has
         with blamed(scenario, f"{key}.{number}"):
+            if job.program.sends_packets and isinstance(model, Distortion | Reweighing):
+                raise InputError(f"'{model.name}' changes numbers that an exported node keeps within its packets")
             model.prepare(context)
         if isinstance(model, Topology) and (opened := model.opens()) is not None:
             context = replace(context, opened=[*context.opened, opened])
@@ -163,6 +170,14 @@ def _message_layouts(job: Job) -> list[dict[str, int]]:
     plant = _sample_plant(job, job.episodes[:1])
     readings, _, _ = plant.sense(plant.start(), 0)
     return job.program.layouts(Controller(job, plant.rows).readings(readings))
+
+
+def _check_news(job: Job) -> None:
+    if isinstance(job.program, SpeaksOnNews) and isinstance(job.program.change, dict):
+        (fields,) = _message_layouts(job)
+        for name in job.program.change:
+            if name not in fields:
+                raise InputError(f"news.change: the messages have no field '{name}'; {suggestion(name, fields)}")
 
 
 def _check_trained_settings(scenario: Scenario, program: Program, world: World) -> None:

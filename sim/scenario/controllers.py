@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 from sim.errors import InputError, suggestion
 from sim.registry import Registry
 from sim.scenario import bundled
-from sim.section import Positive, Section, either, locate, refuse
+from sim.section import NonNegative, Positive, Section, Steps, either, locate, refuse
 from sim.worlds.spec import ControllerSpec
 
 if TYPE_CHECKING:
@@ -25,7 +25,12 @@ if TYPE_CHECKING:
     from sim.worlds.world import World
 
 CONTROLLERS: Registry[ControllerSpec] = Registry(
-    "controller", {"gnn": f"{__name__}:GnnSpec", "detector": "sim.paper.detectors:DetectorSpec"}
+    "controller",
+    {
+        "gnn": f"{__name__}:GnnSpec",
+        "exported": "sim.exports.spec:ExportedSpec",
+        "detector": "sim.paper.detectors:DetectorSpec",
+    },
 )
 
 Activation = Literal["none", "relu", "tanh", "abs"]
@@ -116,12 +121,23 @@ class Wiring(Section):
         return {key: getattr(self, key) for key in Wiring.model_fields if getattr(self, key) is not None}
 
 
+class NewsSpec(Section):
+    """A node speaks if a number has changed by more than `change`, and otherwise in one step of `every`.
+
+    `change` may be given by the message's field. Those that are then left out make no news.
+    """
+
+    change: Annotated[NonNegative | dict[str, NonNegative], either("a number", "a number for each field")]
+    every: Annotated[Steps, Field(ge=1)] = 5
+
+
 class GnnSpec(Wiring, ControllerSpec):
     """A graph neural network: trained `weights`, or `layers` written out."""
 
     weights: Annotated[str | Path, BeforeValidator(_name_or_file)] | None = None
     layers: Annotated[list[WrittenLayer], Field(min_length=1)] | None = None
     extrapolate: bool = False
+    news: NewsSpec | None = None
 
     trainable: ClassVar = True
 
@@ -129,6 +145,8 @@ class GnnSpec(Wiring, ControllerSpec):
     def _one_source(self) -> Self:
         if self.weights and self.layers:
             refuse("layers", "give either 'layers' or 'weights', not both")
+        if self.news and "hold" in self.model_fields_set and self.hold < self.news.every - 1:
+            refuse("hold", f"must be at least {self.news.every - 1}, the steps for which a node with no news is silent")
         for number, (before, after) in enumerate(pairwise(self.layers or ()), start=1):
             given = len(before.taps[0][0])
             taken = len(after.taps[0])
@@ -138,13 +156,13 @@ class GnnSpec(Wiring, ControllerSpec):
 
     def within(self, world: WorldSpec) -> Self:
         """Fills in the world's bundled weights, and the `hold` and `wait` that the weights were trained with."""
-        if self.layers:
-            return self
-        section = self.model_copy(update={"weights": self.weights or world.default_weights()})
+        section = self if self.layers else self.model_copy(update={"weights": self.weights or world.default_weights()})
         description = trained_with(section._weights_file)
         if self.schedule in (None, description.get("schedule")):  # each option belongs to one schedule
             left_open = {"hold", "wait"} - self.model_fields_set
             section = section.model_copy(update={option: description.get(option, 0) for option in left_open})
+        if self.news:
+            section = section.model_copy(update={"hold": max(section.hold, self.news.every - 1)})
         return section.with_stated(self.model_fields_set)
 
     def files(self) -> Iterator[Path]:
@@ -185,6 +203,7 @@ class GnnSpec(Wiring, ControllerSpec):
     def around(self, layers: Sequence[Layer], world: World, sensing: Sensing | None = None) -> Gnn:
         """Makes the controller that runs these layers with this section's wiring, or on another `sensing`."""
         from agents.learned import gnn_program
+        from agents.news import SpeaksOnNews
         from gnn import Network, Shift
 
         sensing = sensing or world.sensing(self.sensing)
@@ -206,7 +225,8 @@ class GnnSpec(Wiring, ControllerSpec):
         if sensing.outputs is None and world.actions not in (None, network.outputs):
             raise InputError(f"the last layer gives {network.outputs} features, and an action has {world.actions}")
         try:
-            return gnn_program(sensing, network)
+            program = gnn_program(sensing, network)
+            return program if self.news is None else SpeaksOnNews(program, self.news.change, self.news.every)
         except ValueError as error:
             raise InputError(str(error)) from None
 

@@ -126,6 +126,9 @@ class Ranged:
         for key, pair in ends.items():
             if len(given[key]) != 1 or not isinstance(pair, list | tuple) or len(pair) != 2:
                 refuse(key, "a range is written {between: [low, high]}")
+        if ends:
+            first = validate_link_model(given | {key: pair[0] for key, pair in ends.items()}, info)
+            ends = {key: pair for key, pair in ends.items() if key not in first.own_ranges}
         if not ends:
             return cls(validate_link_model(values, info), {})
         choices = product(*ends.values())

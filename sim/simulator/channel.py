@@ -11,6 +11,7 @@ from torch import Tensor
 from gnn.inbox import Fields
 from gnn.shifts import BY_DEGREES, shift_matrix
 from gnn.spectrum import spectral_radii
+from sim.links.faults import with_strength
 from sim.links.model import DEGREE
 from sim.links.post import Post
 from sim.linkset import LinkSet, remaining
@@ -75,13 +76,14 @@ class Channel:
         values = message
         if self.partition.transport is not None:
             values, sends = self._with_ghosts(message, sends, in_range.routes, round)
-        sent = self._from_senders(links, sends, step)
+        silent = self._silent(links, sends, step)
+        sent = links if silent is None else links.without(links.at_sender(silent))
         if self.partition.transport is not None:
             crossings = in_range.routes.inbound if sent is links else int((sent.sender >= len(links.receivers)).sum())
             self.partition.transport.traffic["crossings"] += crossings
 
         # Lost or delayed: the link models decide. A message whose delay passes the deadline is never heard.
-        post = self.faults.decide(sent, step, round, self.delayed)
+        post = self.faults.decide(sent, message, silent, step=step, round=round, rounds_are_steps=self.delayed)
         deadline = max(0, system.world.steps - 1 - step) if self.delayed else system.wait
         overdue = _overdue(post, deadline)
         missing = _either(post.lost, overdue)
@@ -94,12 +96,13 @@ class Channel:
         total, delivered = len(sent), len(arriving)
         too_slow = 0 if overdue is None else int(overdue.count_nonzero())
         late, in_flight = (0, too_slow) if self.delayed else (too_slow, 0)
-        size = total * self.faults.message_bytes(message, step)
-        counts = total, delivered, total - delivered - too_slow, late, in_flight, size
+        counts = total, delivered, total - delivered - too_slow, late, in_flight, total * post.size
 
         # Heard: now, or from the buffer when it is due.
         if self.faults.distortions:
             values, arriving = self.faults.distort(values, arriving, step, round)
+        if self.faults.gives_strength:
+            values, arriving = with_strength(values, arriving, _strengths(post, missing).to(system.dtype))
         inbox, buffer = self.deliver(context, MessageSet(values, arriving, step, step + delay), buffer)
         return inbox, buffer, Transmission(post, overdue, "in_flight" if self.delayed else "late", counts)
 
@@ -121,13 +124,13 @@ class Channel:
         tables = routes.carry(self.partition.transport, "messages", round, own)
         return dict(zip(message, tables, strict=False)), None if sends is None else tables[-1]
 
-    def _from_senders(self, links: LinkSet, sends: Tensor | None, step: int) -> LinkSet:
-        """Gives the links on which a message is sent."""
+    def _silent(self, links: LinkSet, sends: Tensor | None, step: int) -> Tensor | None:
+        """Gives the mask of the senders' rows that send nothing, or None if all send."""
         faults = self.faults
         silent = None if sends is None else ~sends
         if faults.outages and not faults.reliable and faults.outages.at(step):
             silent = _either(silent, faults.down(links.senders, step).down)
-        return links if silent is None else links.without(links.at_sender(silent))
+        return silent
 
     def scale(self, links: LinkSet, step: int) -> Tensor | float:
         """Gives what the shift is divided by: a number, or for each row the spectral radius of its graph."""
@@ -151,6 +154,12 @@ def _either(first: Tensor | None, second: Tensor | None) -> Tensor | None:
     if first is None or second is None:
         return first if second is None else second
     return first | second
+
+
+def _strengths(post: Post, missing: Tensor | None) -> Tensor:
+    """Gives the strength of each message that is not missing. It is 0 dBm while no radio acts."""
+    strength = post.links.sender.new_zeros(len(post)) if post.strength is None else post.strength
+    return strength if missing is None else remaining(strength, missing)
 
 
 def _overdue(post: Post, deadline: int) -> Tensor | None:

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, from_numpy
 
+from gnn.entries import shift_entries
 from gnn.inbox import Fields, Heard, LinkFunction, ScoreFunction
 from gnn.shifts import BY_DEGREES, ShiftKind
 from sim.errors import RunError
 from sim.kernels import shift as kernels
-from sim.links.model import DEGREE
+from sim.links.model import DEGREE, STRENGTH
 from sim.linkset import LinkSet
 from sim.simulator.buffer import as_array
 from sim.simulator.softmax import checked_terms, softmax_sums
@@ -63,6 +64,10 @@ class PerLink:
     @property
     def weight(self) -> Tensor:
         return self._links.weights().to(self._dtype, copy=True)[:, None]
+
+    @property
+    def strength(self) -> Tensor:
+        return self[STRENGTH] if STRENGTH in self._table else torch.zeros_like(self.age)
 
     @property
     def sender(self) -> Tensor:
@@ -195,13 +200,19 @@ class Reductions:
         return on_links, diagonal
 
 
-def messages_heard(inbox: Reductions, row: int) -> Fields:
-    """Gives the `sender`, the `age` and the fields of each message that one row heard. It is not for node programs."""
+def messages_heard(inbox: Reductions, row: int) -> tuple[Fields, Fields]:
+    """Gives the messages that one row heard: their `sender`, `age` and any `strength`, and their fields.
+
+    It is not for node programs.
+    """
     links = inbox._links
     heard = inbox._heard()
     own = slice(int(links.starts[row]), int(links.starts[row + 1]))
+    facts = {"sender": heard.sender[own], "age": heard.age[own, 0].long()}
     fields = {name: values[links.sender[own]] for name, values in inbox._table.items() if name != DEGREE}
-    return {"sender": heard.sender[own], "age": heard.age[own, 0].long()} | fields
+    if STRENGTH in fields:
+        facts["strength"] = fields.pop(STRENGTH)[:, 0]
+    return facts, fields
 
 
 class BlockInbox(Reductions):
@@ -273,17 +284,5 @@ class BlockInbox(Reductions):
         weights = links.weights()
         heard = weights.new_zeros(len(links.receivers)).index_add_(0, links.receiver, weights)
         loops = torch.zeros_like(heard) if loops is None else loops
-        if kind == "adjacency":
-            return weights, loops
-        if kind == "laplacian":
-            return -weights, heard
-        if kind == "mean":
-            share = _reciprocal(heard + loops)
-            return weights * share[links.receiver], loops * share
-        assert own_degree is not None and degree is not None
-        own_root, root = _reciprocal(own_degree.sqrt()), _reciprocal(degree.sqrt())
-        return weights * own_root[links.receiver] * root[links.sender], loops * own_root**2
-
-
-def _reciprocal(values: Tensor) -> Tensor:
-    return torch.where(values != 0, 1 / values, 0)
+        by_degrees = () if own_degree is None or degree is None else (own_degree, degree[links.sender])
+        return shift_entries(kind, weights, links.receiver, heard=heard, loops=loops, degrees=by_degrees)

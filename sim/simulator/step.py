@@ -90,9 +90,9 @@ class StepLog:
 
     def inbox(self, node: str | int, episode: int = 0, hop: int = -1) -> dict[str, Any]:
         """Gives the messages that a node heard in a hop: each `sender`'s label, the `age`, and each field."""
-        heard = messages_heard(self.inboxes[hop], self.simulator.row(node, episode))
+        facts, fields = messages_heard(self.inboxes[hop], self.simulator.row(node, episode))
         labels = self.simulator.system.world.labels
-        return heard | {"sender": [labels[sender] for sender in heard["sender"].tolist()]}
+        return facts | fields | {"sender": [labels[sender] for sender in facts["sender"].tolist()]}
 
 
 @dataclass(frozen=True)

@@ -56,15 +56,21 @@ class FaultsByEpisode(Faults):
         self.episodes = episodes
         self.each = [Faults(stack) for stack in stacks]
 
-    def decide(self, links: LinkSet, step: int, round: int, rounds_are_steps: bool) -> Post:
+    def decide(
+        self, links: LinkSet, message: Fields, silent: Tensor | None, *, step: int, round: int, rounds_are_steps: bool
+    ) -> Post:
         post = Post(links, step, round)
         lost = np.zeros(len(links), bool)
         delay = np.zeros(len(links), np.int32)
+        if self.gives_strength:
+            post.strength = torch.zeros(len(links), dtype=torch.float64)
         for faults, span, part in self._parts(links):
-            own = faults.decide(part, step, round, rounds_are_steps)
+            own = faults.decide(part, message, silent, step=step, round=round, rounds_are_steps=rounds_are_steps)
             if own.lost is not None:
                 lost[span] = own.lost.numpy()
             delay[span] = own.delay if isinstance(own.delay, int) else own.delay.numpy()
+            if post.strength is not None and own.strength is not None:
+                post.strength[span] = own.strength
         post.lose(torch.from_numpy(lost))
         if delay.any():
             post.delay = torch.from_numpy(delay)

@@ -30,6 +30,7 @@ ANYWHERE = [
     {"kind": "wake", "every": 1, "up_to": 2, "fraction": 0.5},
     {"kind": "partition", "fraction": 0.4, "until": 5},
     {"kind": "add", "count": 3, "from": 2, "until": 10},
+    {"kind": "contention", "slots": 9},
     {"kind": "quantize", "bits": 12},
     {"kind": "noise", "std": 0.01},
     {"kind": "dilation", "epsilon": 0.2},
@@ -39,8 +40,10 @@ ANYWHERE = [
 WITH_POSITIONS = [
     {"kind": "loss", "p": 0, "p_far": 0.5, "distance": 1},
     {"kind": "jam", "centre": [0.5, 0.5], "radius": 0.4, "velocity": [1, 0], "p": 0.8},
+    {"kind": "radio", "power": -45, "coherence": 0.2, "until": 11},
 ]
-EVERYTHING = [*ANYWHERE, *WITH_POSITIONS, {"kind": "cut", "links": [[0, 1], [2, 3]]}]
+CLOCK = {"kind": "clock", "rate": {"between": [0.4, 1]}, "from": 2}
+EVERYTHING = [*ANYWHERE, *WITH_POSITIONS, CLOCK, {"kind": "cut", "links": [[0, 1], [2, 3]]}]
 ON_FIXED = [{"kind": "rewire", "fraction": 0.4, "from": 0, "until": 6}]
 
 
@@ -61,6 +64,13 @@ def test_on_a_flock(seed):
     controller = [written, {"kind": "gnn"}, {"kind": "consensus"}][seed % 3] | {"hold": seed // 4 % 2 * 3}
     scenario = flock_scenario(controller, drawn(random, EVERYTHING), steps=14, seed=seed, episodes=2)
     assert_engines_agree(job_of(scenario), [2, 12][seed % 2])
+
+
+@pytest.mark.parametrize("blocks", [2, 12])
+def test_a_shared_radio_with_clocks_and_news(blocks):
+    links = [{"kind": "contention", "bitrate": 5e5}, WITH_POSITIONS[-1], CLOCK, {"kind": "delay", "jitter": 1}]
+    controller = {"kind": "gnn", "news": {"change": 0.2}}
+    assert_engines_agree(job_of(flock_scenario(controller, links, steps=14, episodes=2)), blocks)
 
 
 @pytest.mark.parametrize("seed", range(16))

@@ -22,7 +22,7 @@ def scattered(nodes: int, seed: int, episode: int = 0, neighbours: int = NEIGHBO
     nearest = KDTree(positions).query(positions, k=range(1, min(nodes, neighbours + 1) + 1))[1]
     ends = np.repeat(np.arange(nodes), nearest.shape[1]), nearest.ravel()
     chosen = sparse.csr_array((np.ones(nearest.size), ends), shape=(nodes, nodes))
-    return Graph([str(node) for node in range(nodes)], chosen + chosen.T, positions)
+    return Graph([str(node) for node in range(nodes)], chosen + chosen.T, positions, unit_km=1.0)
 
 
 def weighed(graph: Graph, variogram: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Graph:

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import Field, model_validator
 
 from sim.readers.graph_spec import GraphSpec
-from sim.section import Count, InputFile, NonNegative, Probability, Section, refuse
+from sim.section import Between, Count, InputFile, NonNegative, Probability, Section, each_end, refuse
 from sim.worlds.spec import Markers, WorldSpec
 
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -22,38 +22,12 @@ class FieldSpec(Section):
     duration: Moderate = 8.0
 
 
-class Between(Section):
-    """Holds a range, from which each training episode draws a number of its own."""
-
-    between: tuple[float, float]
-
-    @model_validator(mode="after")
-    def _rises(self) -> Self:
-        if self.between[0] > self.between[1]:
-            refuse("between", "a range runs from a number up to a larger one")
-        return self
-
-
-def _each_end(number: Any) -> BeforeValidator:
-    """Checks a number, or both ends of a range, against the type `number`."""
-
-    def validate(value: Any) -> Any:
-        if not isinstance(value, dict | Between):
-            return TypeAdapter(number | None).validate_python(value)
-        ends = Between.model_validate(value)
-        for end in ends.between:
-            TypeAdapter(number).validate_python(end)
-        return ends
-
-    return BeforeValidator(validate)
-
-
 class FieldRanges(Section):
     """Describes a random field whose keys may be ranges, which are drawn evenly in the logarithm."""
 
-    deviation: Annotated[float | Between | None, _each_end(Moderate)] = None
-    length: Annotated[float | Between | None, _each_end(Moderate)] = None
-    duration: Annotated[float | Between | None, _each_end(Moderate)] = None
+    deviation: Annotated[float | Between | None, each_end(Moderate)] = None
+    length: Annotated[float | Between | None, each_end(Moderate)] = None
+    duration: Annotated[float | Between | None, each_end(Moderate)] = None
     spread: Spread = Field(0.0, description="How unequally the stations feel it.")
 
 
@@ -61,10 +35,10 @@ class VariantSpec(Section):
     """Describes a kind of training episode. A key that is left out keeps the world's value."""
 
     share: Moderate = Field(1.0, description="How often it is chosen, against the shares of the others.")
-    noise: Annotated[float | Between | None, _each_end(Noise)] = None
-    missing: Annotated[float | Between | None, _each_end(Probability)] = None
-    neighbours: Annotated[float | Between | None, _each_end(Count)] = None
-    volatility: Annotated[float | Between | None, _each_end(Spread)] = None
+    noise: Annotated[float | Between | None, each_end(Noise)] = None
+    missing: Annotated[float | Between | None, each_end(Probability)] = None
+    neighbours: Annotated[float | Between | None, each_end(Count)] = None
+    volatility: Annotated[float | Between | None, each_end(Spread)] = None
     positions: bool = Field(True, description="Whether the stations know where they stand.")
     fields: Annotated[list[FieldRanges], Field(min_length=1)] = Field(
         default_factory=lambda: [FieldRanges()], description="Independent fields, which are added up."

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim.graph import Graph
+from sim.section import Between
 from sim.worlds.sensor.fields import Generated
 from sim.worlds.sensor.layout import NEIGHBOURS, places, scattered, weighed
-from sim.worlds.sensor.spec import Between, FieldSpec, SensorSpec
+from sim.worlds.sensor.spec import FieldSpec, SensorSpec
 
 SPELL = 12.0  # the steps that a calm or a stormy spell lasts
 
