@@ -6,6 +6,7 @@ import pandas as pd
 from flocking_conditions import TEST_SEED, interval
 
 import sim
+from sim.result import Result
 
 FIELDS: dict[str, dict[str, Any]] = {
     "Open": {"side": 8, "obstacles": 32, "steps": 1024},
@@ -14,7 +15,7 @@ FIELDS: dict[str, dict[str, Any]] = {
 }
 
 
-def flown(controller: Any, links: list[Any], episodes: int, world: dict[str, Any], seed: int = TEST_SEED) -> sim.Result:
+def flown(controller: Any, links: list[Any], episodes: int, world: dict[str, Any], seed: int = TEST_SEED) -> Result:
     scenario = {"seed": seed, "episodes": episodes, "controller": controller, "links": links}
     return sim.run(scenario | {"world": {"kind": "navigation", **world}, "output": {"record": False}})
 

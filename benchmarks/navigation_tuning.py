@@ -20,11 +20,16 @@ CHOICES: dict[str, list[Any]] = {
     "caution": [0, 0.001, 0.003, 0.006, 0.012],
     "gain": [1.5, 2, 3, 4, 6, 10, 15],
     "trust": [0, 0.25, 0.5, 0.75, 1],
-    "hold": [0, 5, 10, 20, 40],
+    "hold": [0, 5, 10, 20, 40, 80],
     "listen": [0, 3, 6, 12, 24],
+    "speed": [0.35, 0.42, 0.5, 0.6, 1],
 }
 VALUES: dict[tuple[str, str], tuple[float, ...]] = {
-    (field, condition): (0.2, 0.115, 0.003, 6, 0.75, 10, 6) for field in FIELDS for condition in CONDITIONS
+    (field, condition): (0.2, 0.15, 0.003, 4, 0.5, 20, 6, 0.5)
+    if condition == "Bad links"
+    else (0.2, 0.115, 0.003, 6, 0.5, 10, 0, 1)
+    for field in FIELDS
+    for condition in CONDITIONS
 }
 TUNED = {case: dict(zip(CHOICES, values, strict=True)) for case, values in VALUES.items()}
 

@@ -8,6 +8,8 @@ from torch import Tensor
 
 
 def tanh(x: Tensor) -> Tensor:
+    if torch.compiler.is_compiling():
+        return torch.tanh(x)
     if x.requires_grad or not x.is_cpu:
         return torch.sigmoid(2 * x) * 2 - 1  # torch's own tanh is several times slower on many processors
     values = x.numpy()

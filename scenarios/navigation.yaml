@@ -23,7 +23,7 @@ train:
     - {kind: recurrent, features: 32, message: 2}
     - {features: 32, activation: tanh}
     - {}
-  iterations: 60
+  iterations: 800
   batch: 16
   steps: 150
   worlds:
@@ -32,10 +32,10 @@ train:
   gradients: {window: 25, readings: false, decay: 0.95}
   optimizer: muon
   learning_rate: 0.015
-  penalties: {proximity: 0.06, grazing: 0.01}
-  validation: {episodes: 8, every: 30}
+  penalties: {proximity: 0.14, grazing: 0.01}
+  validation: {episodes: 64, every: 200}
   links:
     - []
-    - [{kind: loss, p: {between: [0.2, 0.7]}}]
+    - [{kind: loss, p: {between: [0, 0.7]}}, {kind: clock, rate: {between: [0.8, 1]}}]
     - [{kind: burst, p: 0.5, mean_length: 10}, {kind: delay, rounds: 2}]
     - [{kind: burst, p: {between: [0.3, 0.6]}, mean_length: {between: [5, 15]}}, {kind: delay, rounds: {between: [0, 3]}}]

@@ -6,7 +6,7 @@ from sim.packages import require_our_packages
 
 require_our_packages()
 
-from sim.api import animate, check, compare, open_run, report, run, stability, sweep, train
+from sim.api import animate, check, compare, export, open_run, report, run, stability, sweep, train
 from sim.errors import InputError, RunError, SimError
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
@@ -23,6 +23,7 @@ __all__ = [
     "animate",
     "check",
     "compare",
+    "export",
     "load",
     "open_run",
     "report",

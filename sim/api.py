@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sim.errors import RunError
+from sim.errors import RunError, require_extra
 from sim.progress import Progress, quiet
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
@@ -78,6 +78,28 @@ def sweep(scenario: Source, out: Folder = None, *, overwrite: bool = False, prog
     from sim.sweeps.command import sweep_scenario
 
     return _perform("sweep", sweep_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
+
+
+@own_torch_state()
+def export(
+    scenario: Source,
+    out: str | Path,
+    *,
+    bytes: int | None = None,
+    neighbours: int | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Write one node's whole program to the folder `out`, as ONNX, C and Python. Returns its description, node.json.
+
+    A packet takes at most so many `bytes`, and a node keeps the messages of at most so many `neighbours`.
+    """
+    require_extra("export", "onnx", "onnxscript", "onnxruntime", "emx_onnx_cgen")
+    from sim.exports.command import export_scenario
+    from sim.runs.folder import Destination
+
+    destination = Destination(Path(out).expanduser(), overwrite)
+    return export_scenario(_loaded(scenario), destination, progress or quiet, most_bytes=bytes, slots=neighbours)
 
 
 def report(*runs: Result | str | Path, out: Folder = None, overwrite: bool = False) -> Path:

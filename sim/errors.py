@@ -1,6 +1,7 @@
 """The errors that a user is meant to read."""
 
 import difflib
+import importlib.util
 import sys
 import traceback
 from collections.abc import Iterable
@@ -30,6 +31,13 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(name.lower(), spelled, n=1, cutoff=0.6):
         return f"did you mean '{spelled[nearest[0]]}'?"
     return f"valid: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}"
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Says what to install, unless these modules of an optional extra are there."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise InputError(f"this needs {module}; in gnn-sim's folder, install it with: pip install '.[{extra}]'")
 
 
 def is_user_code(value: object) -> bool:

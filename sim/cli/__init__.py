@@ -24,6 +24,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": commands.train,
     "stability": commands.stability,
     "sweep": commands.sweep,
+    "export": commands.export,
     "report": commands.report,
     "animate": commands.animate,
     "graph": graph.graph,

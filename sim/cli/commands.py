@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from sim import api
-from sim.cli.display import progress_bar, show_result, show_rows
+from sim.cli.display import progress_bar, show_export, show_result, show_rows
 from sim.errors import InputError, RunError
 from sim.links import LINK_MODELS
 from sim.registry import Registry
@@ -118,6 +118,23 @@ def _unfinished(stem: Path) -> Path:
     if not folders:
         raise InputError(f"--resume: there is no unfinished {stem}-N; name the folder with --out")
     return max(folders, key=lambda folder: folder.stat().st_mtime)
+
+
+def export(
+    name: Name,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The folder. By default a new one under runs/.")] = None,
+    most_bytes: Annotated[int | None, Option("--bytes", help="The most bytes in a packet, with its header.")] = None,
+    neighbours: Annotated[int | None, Option(help="The most neighbours whose messages a node keeps.")] = None,
+    settings: Settings = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the export that the folder holds.")] = False,
+) -> None:
+    """Write one node's whole program as ONNX, C and Python, for a device."""
+    scenario = scenario_of(name, settings)
+    folder = out or unused(Path("runs", f"{scenario.source.stem}-node"))
+    with progress_bar() as progress:
+        options = {"bytes": most_bytes, "neighbours": neighbours}
+        description = api.export(scenario, folder, overwrite=overwrite, progress=progress, **options)
+    show_export(description, folder)
 
 
 def report(

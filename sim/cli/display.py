@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rich import progress
 from rich.console import Console
@@ -44,6 +45,18 @@ def show_rows(rows: Iterable[tuple[str, str]]) -> None:
     for row in rows:
         table.add_row(*row)
     Console(markup=False, highlight=False, emoji=False).print(table)
+
+
+def show_export(description: dict[str, Any], folder: Path) -> None:
+    needs = description["needs"]
+    memory = f"about {needs['flash'] / 1000:,.0f} kB of flash, and {needs['memory'] / 1000:,.1f} kB of memory"
+    rows = {
+        "packet": f"{description['packet_bytes']} bytes, from up to {description['slots']} neighbours",
+        "needs": f"{memory}; about {needs['operations']:,} operations a step",
+        "actions": f"within {description['distance_from_simulator']:.1g} of their range from the simulator's",
+    }
+    show_rows(rows.items())
+    print(f"\nSheet: {folder / 'README.md'}")
 
 
 def show_result(result: Result) -> None:

@@ -16,6 +16,7 @@ from gnn.network import Schedule
 from sim.draws import Rows
 from sim.errors import InputError, RunError, suggestion
 from sim.graph import Graph
+from sim.worlds.quantities import Quantity
 from sim.worlds.shapes import Shape
 from sim.worlds.territory import Motion, NearPairs, clear_of_spheres
 
@@ -78,6 +79,7 @@ class World:
     reports_outputs = False  # whether the first episode's actions are the result, for outputs.csv
     files_read: Sequence[str] = ()  # a line on how each of its files was read, which is noted as it is built
     units: dict[str, str] = {}  # of the metrics that have one
+    quantities: dict[str, Quantity] = {}  # describes its readings and its "action", for an exported node's sheet
     shown = ("action", 0, "action")  # what colours a node in a replay: a field of the state, its column, and a label
 
     def start(self, rows: Rows) -> Fields:

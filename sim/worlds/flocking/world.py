@@ -14,6 +14,7 @@ from sim.neighbours import pairs_in
 from sim.worlds.flocking.spec import FlockingSpec
 from sim.worlds.flocking.starts import read_starts, ring_starts
 from sim.worlds.partials import Least, Moments
+from sim.worlds.quantities import AXES, Quantity
 from sim.worlds.territory import Motion
 from sim.worlds.world import Penalty, Trajectory, World
 
@@ -34,6 +35,10 @@ class Flocking(World):
     shares_reward = True
     weights_hold = {"dt": 2, "speed": 2}
     units = {"cost": "m²/s²", "final_cost": "m²/s²", "min_distance": "m", "close_call": "share of episodes"}
+    quantities = {
+        "state": Quantity("its position x, y, and then its velocity along x, y", "m, m/s", AXES),
+        "action": Quantity("its acceleration along x, y, held for one step", "m/s²", AXES),
+    }
     shown = ("state", 2, "velocity along x (m/s)")
 
     def __init__(self, spec: FlockingSpec, episodes: int) -> None:

@@ -25,6 +25,7 @@ from sim.worlds.grid.flow import dispatch, steady_angles
 from sim.worlds.grid.spec import GridSpec
 from sim.worlds.grid.swing import Swing
 from sim.worlds.partials import Least, Moments
+from sim.worlds.quantities import Quantity
 from sim.worlds.world import Penalty, Trajectory, World
 
 COSTLY_ERROR = 0.02  # Hz; at `effort: 1` this error everywhere costs as much as using the whole reserve
@@ -46,6 +47,15 @@ class Grid(World):
     actions = 1
     coupled = True
     shares_reward = True
+    quantities = {
+        "frequency": Quantity("the frequency at the bus", "Hz", "above the nominal one"),
+        "power": Quantity("what the lines and the bus's own load draw from its machine", "MW", "beyond the schedule"),
+        "control": Quantity("what it injected during the last step", "MW", "beyond the schedule"),
+        "limit": Quantity("the most that it may inject, or 0 if it is not controllable", "MW"),
+        "inertia": Quantity("the power that changes its machine's frequency by 1 Hz in a second", "MW·s/Hz"),
+        "damping": Quantity("the power that opposes an error of frequency", "MW/Hz"),
+        "action": Quantity("what it injects for one step; from −1 to 1", "shares of its limit", "beyond the schedule"),
+    }
     shown = ("frequency", 0, "frequency error (Hz)")
     units = {"frequency_rms": "Hz", "nadir": "Hz", "zenith": "Hz", "rocof": "Hz/s", "settling_time": "s"}
 
@@ -212,4 +222,5 @@ def communication_graph(spec: GraphSpec | None, case: Case, seed: int) -> Graph:
     links = graph.matrix.tocoo()
     matrix = sparse.csr_array((links.data, (bus[links.row], bus[links.col])), shape=(case.buses,) * 2)
     placed = graph.positions if graph.nodes == case.buses else None
-    return Graph(case.labels, matrix.sorted_indices(), None if placed is None else placed[np.argsort(bus)])
+    positions = None if placed is None else placed[np.argsort(bus)]
+    return Graph(case.labels, matrix.sorted_indices(), positions, graph.unit_km)

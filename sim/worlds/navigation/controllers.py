@@ -30,6 +30,7 @@ class BarrierSpec(ControllerSpec):
     margin: NonNegative = 0.115
     caution: NonNegative = 0.006
     trust: Probability = 1.0
+    speed: Positive = 1.0
     swerve: NonNegative = 0.1
     listen: Steps = 0
 

@@ -16,6 +16,7 @@ from sim.worlds.navigation.obstacles import NearObstacles, corners
 from sim.worlds.navigation.spec import NavigationSpec
 from sim.worlds.navigation.starts import Layouts, drawn_layouts, read_layouts, require_room
 from sim.worlds.partials import Moments
+from sim.worlds.quantities import AXES, Quantity
 from sim.worlds.shapes import Discs, Marks, Polygons, Shape
 from sim.worlds.territory import Motion, NearPairs
 from sim.worlds.world import Penalty, Trajectory, World
@@ -51,6 +52,17 @@ class Navigation(World):
     coupled = False
     contact_range = NEAR_ROBOT + 2 * TOP_SPEED * 3**0.5 * DT
     units = {"cost": "m·s", "time": "s"} | dict.fromkeys(SERIES[1:], "share of robots")
+    quantities = {
+        "state": Quantity("its position along each axis, and then its velocity", "m, m/s", AXES),
+        "goal": Quantity("the position that it is to reach", "m", AXES),
+        "ranges": Quantity(
+            "the distance to an obstacle along each ray, at most 0.5, and all 0 inside one. In the plane, ray k has the"
+            " angle −π + 2πk/32 from x toward y. In space, it has the height 1 − (2k + 1)/64 and the angle kπ(3 − √5)",
+            "m",
+            f"from its centre, along {AXES}",
+        ),
+        "action": Quantity("its acceleration along each axis, held for one step; from −1 to 1", "10 m/s²", AXES),
+    }
     shown = ("distance", 0, "distance to the goal (m)")
 
     def __init__(self, spec: NavigationSpec, episodes: int) -> None:

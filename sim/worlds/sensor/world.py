@@ -16,6 +16,7 @@ from sim.draws import TRAINING, WORLD, Rows
 from sim.errors import InputError
 from sim.readers.graphs import read_graph
 from sim.worlds.partials import Moments
+from sim.worlds.quantities import Quantity
 from sim.worlds.sensor.fields import FieldSource, Generated, Recorded
 from sim.worlds.sensor.layout import places, scattered, weighed
 from sim.worlds.sensor.spec import SensorSpec
@@ -25,6 +26,7 @@ from sim.worlds.world import Trajectory, World
 OUTPUT_ROWS = 1_000_000  # beyond this, nobody wants a generated field as text
 DIGITS = 6
 KEPT_VARIANTS = 64
+DEVIATIONS = "standard deviations of the field"
 
 
 class Stations(NamedTuple):
@@ -58,6 +60,14 @@ class Sensor(World):
     actions = 1
     coupled = False
     keeps_actions = True
+    quantities = {
+        "value": Quantity("its reading, or 0 if it has none", DEVIATIONS, "from the station's usual level"),
+        "seen": Quantity("1 if it has a reading, and otherwise 0"),
+        "place": Quantity("where it stands, x and y", "lengths of the median link", "from the stations' centre"),
+        "noise": Quantity("the standard deviation of its noise", DEVIATIONS),
+        "deviation": Quantity("how far its own field swings, against a typical station's"),
+        "action": Quantity("its estimate of the field", DEVIATIONS, "from the station's usual level"),
+    }
     shown = ("action", 0, "estimate (standard deviations from the station's mean)")
     source: FieldSource  # of the field that the stations read
 

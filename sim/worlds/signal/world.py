@@ -14,6 +14,7 @@ from sim.readers.graphs import read_graph
 from sim.readers.notes import counted
 from sim.readers.signals import read_signal
 from sim.worlds.partials import Moments
+from sim.worlds.quantities import Quantity
 from sim.worlds.signal.spec import SignalSpec
 from sim.worlds.world import Trajectory, World
 
@@ -31,6 +32,10 @@ class Signal(World):
     coupled = False
     schedule = "rounds"
     reports_outputs = True
+    quantities = {
+        "signal": Quantity("the node's features, in the order of the signal's columns", "those of the signal"),
+        "action": Quantity("the network's outputs"),
+    }
     shown = ("action", 0, "first output")
 
     def __init__(self, spec: SignalSpec, seed: int, features: int | None) -> None:

@@ -17,6 +17,7 @@ from sim.worlds.traffic.assignment import tntp_city
 from sim.worlds.traffic.city import City
 from sim.worlds.traffic.layout import lay_out
 from sim.worlds.traffic.long_roads import NEAR_STEPS, FarStretches, far_steps
+from sim.worlds.traffic.quantities import QUANTITIES
 from sim.worlds.traffic.spec import TrafficSpec
 from sim.worlds.traffic.streets import grid_city
 from sim.worlds.world import Trajectory, World
@@ -44,6 +45,7 @@ class Traffic(World):
     differentiable = False  # a choice of phase has no gradient
     actions = PHASES
     sensors = ("queue", "near", "waiting", "sent", "order", "age", "clock", *LAYOUT)
+    quantities = QUANTITIES
     shown = ("standing", 0, "vehicles queued or waiting")
     units = {"cost": "vehicle-hours", "entry_delay": "vehicle-hours", "delay_per_trip": "s", "spillback": "vehicles"}
 
