@@ -12,7 +12,8 @@ from timing import print_row
 
 import sim
 
-SIZES = ((64, 100), (1024, 8), (10_000, 1))  # robots, and their episodes
+SIZES = ((64, 60), (1024, 4), (10_000, 1))  # robots, and their episodes
+STEPS = {"Open": 700, "Crowd": 400}
 TRIPS = {"Open": 4.0, "Crowd": 2.0}  # half the side, so that a trip is as long in a small field as in a large one
 STAY = 20_000
 LOOKS = 20  # the steps between looks at robots that stay
@@ -34,7 +35,7 @@ def scaled(field: str, nodes: int) -> dict[str, Any]:
     world = FIELDS[field]
     times = nodes / 64
     size = {"side": world["side"] * math.sqrt(times), "obstacles": round(world["obstacles"] * times)}
-    return world | size | {"nodes": nodes, "trip": TRIPS[field]}
+    return world | size | {"nodes": nodes, "trip": TRIPS[field], "steps": STEPS[field]}
 
 
 def sizes() -> None:
@@ -52,10 +53,10 @@ def stays() -> None:
     world = {"kind": "navigation", **FIELDS["Crowd"], "steps": settled + STAY}
     record = {"episodes": "all", "every": LOOKS, "from": settled}
     for condition in ("Perfect links", "Bad links"):
-        scenario = {"seed": TEST_SEED, "episodes": 4, "world": world, "links": CONDITIONS[condition]}
+        scenario = {"seed": TEST_SEED, "episodes": 2, "world": world, "links": CONDITIONS[condition]}
         result = sim.run(scenario | {"output": {"record": record}})
         safe = result.steps["safe"].to_numpy()
-        collisions = round((safe[settled] - safe[-1]) * 4 * 64)
+        collisions = round((safe[settled] - safe[-1]) * 2 * 64)
         print_row(condition, f"{np.max(result.record('states')['distance']):.3f}", collisions)
 
 
@@ -63,7 +64,7 @@ def others() -> None:
     print_row("The crowd, with", "GNN", "`barrier`, tuned for 50% loss", header=True)
     barrier = {"kind": "barrier", **TUNED["Crowd", "50% loss"]}
     for label, (world, links) in OTHERS.items():
-        print_row(label, *(cell(flown(kind, links, 20, FIELDS["Crowd"] | world).episodes) for kind in ("gnn", barrier)))
+        print_row(label, *(cell(flown(kind, links, 10, FIELDS["Crowd"] | world).episodes) for kind in ("gnn", barrier)))
 
 
 def main() -> None:

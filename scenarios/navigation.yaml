@@ -33,7 +33,7 @@ train:
   optimizer: muon
   learning_rate: 0.015
   penalties: {proximity: 0.14, grazing: 0.01}
-  validation: {episodes: 64, every: 200}
+  validation: {episodes: 64, every: 800}    # only at the end, since a few collisions would decide between checkpoints
   links:
     - []
     - [{kind: loss, p: {between: [0, 0.7]}}, {kind: clock, rate: {between: [0.8, 1]}}]

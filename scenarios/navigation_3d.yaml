@@ -24,7 +24,7 @@ train:
     - {kind: recurrent, features: 32, message: 2}
     - {features: 32, activation: tanh}
     - {}
-  iterations: 500
+  iterations: 600
   batch: 16
   steps: 100
   worlds:
@@ -33,8 +33,8 @@ train:
   gradients: {window: 25, readings: false, decay: 0.95}
   optimizer: muon
   learning_rate: 0.015
-  penalties: {proximity: 0.14, grazing: 0.01}
-  validation: {episodes: 64, every: 125}
+  penalties: {proximity: 0.25, grazing: 0.01}
+  validation: {episodes: 64, every: 150}
   links:
     - []
     - [{kind: loss, p: {between: [0, 0.7]}}, {kind: clock, rate: {between: [0.8, 1]}}]

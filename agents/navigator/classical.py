@@ -7,7 +7,7 @@ from torch import Tensor
 
 from agents.navigator.body import ACCELERATION, DT, TOP_SPEED, action_toward, rays
 from agents.navigator.clearance import allowed_closing, offset_of
-from agents.navigator.route import direction_of, left_of, route
+from agents.navigator.route import direction_of, left_of, no_detour, route
 from agents.program import Program, Readings
 from gnn.inbox import Fields, Heard, Inbox
 
@@ -71,14 +71,14 @@ class Barrier(Program):
 
     def start(self, readings: Readings) -> Fields:
         zero = torch.zeros_like(readings["state"][:, :1])
-        return {"turn": zero, "swerve": zero, "steps": zero}
+        return {"detour": no_detour(readings), "swerve": zero, "steps": zero}
 
     def message(self, readings: Readings, memory: Fields) -> Fields:
         return {"state": readings["state"]}
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         position, velocity = readings["state"].chunk(2, 1)
-        way = route(readings, memory["turn"], self.rule.speed)
+        way = route(readings, memory["detour"], self.rule.speed)
         preferred = way.velocity * (memory["steps"] >= self.rule.listen)
         speed = preferred.norm(dim=1, keepdim=True)
         swerve = memory["swerve"]
@@ -93,7 +93,7 @@ class Barrier(Program):
 
         is_stalled = (chosen * wanted).sum(1, keepdim=True) < STALLED * speed.square()
         swerve = (swerve + self.rule.swerve * torch.where(is_stalled, 1, -1 / 2)).clamp(0, MOST_SWERVE)
-        return {"turn": way.turn, "swerve": swerve, "steps": memory["steps"] + 1}, action_toward(chosen, velocity)
+        return {"detour": way.detour, "swerve": swerve, "steps": memory["steps"] + 1}, action_toward(chosen, velocity)
 
     def _too_fast(self, heard: Heard, position: Tensor, reachable: Tensor) -> Tensor:
         """Gives by how much each reachable velocity closes too fast on the sender, [links, velocities]."""

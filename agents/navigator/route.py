@@ -21,17 +21,28 @@ class Route(NamedTuple):
     """Holds a robot's way in one step.
 
     turn      [rows, 1], how many headings to the left of the goal it lies; negative to the right
+    left      [rows, dimensions], the direction that counts as left of the goal
     heading   [rows, dimensions], its direction
     velocity  [rows, dimensions], as fast along it as the robot can go, or as it should near its goal
     """
 
     turn: Tensor
+    left: Tensor
     heading: Tensor
     velocity: Tensor
 
+    @property
+    def detour(self) -> Tensor:
+        """What a robot remembers of it for the next step."""
+        return torch.cat([self.turn, self.left], 1)
 
-def route(readings: Readings, turn: Tensor, cruise: Tensor | float) -> Route:
-    """Finds the way of a robot that took this `turn` in the step before, and goes no faster than `cruise`.
+
+def no_detour(readings: Readings) -> Tensor:
+    return readings["goal"].new_zeros(len(readings["goal"]), 1 + readings["goal"].shape[1])
+
+
+def route(readings: Readings, detour: Tensor, cruise: Tensor | float) -> Route:
+    """Finds the way of a robot that took this `detour` in the step before, and goes no faster than `cruise`.
 
     A robot that is blocked turns to the nearer free side. It keeps to that side, and to the edge of the same blocked
     sector, until it has turned all the way back to its goal. So it follows a wall out of a dead end.
@@ -40,7 +51,11 @@ def route(readings: Readings, turn: Tensor, cruise: Tensor | float) -> Route:
     offset = readings["goal"] - position
     distance = offset.norm(dim=1, keepdim=True)
     ahead = direction_of(offset)
+    turn, left_before = detour[:, :1], detour[:, 1:]
     left = left_of(ahead)
+    if ahead.shape[1] == 3:  # a detour keeps to its plane, since the level left of a goal overhead would spin
+        kept = direction_of(left_before - (left_before * ahead).sum(1, keepdim=True) * ahead)
+        left = torch.where(turn == 0, left, kept)
     blocked = _blocked(readings["ranges"], ahead, left, distance.clamp(max=LOOK_AHEAD))
 
     to_left = _edge(blocked, turn.abs())
@@ -50,7 +65,7 @@ def route(readings: Readings, turn: Tensor, cruise: Tensor | float) -> Route:
     angle = turn * (math.tau / HEADINGS)
     heading = angle.cos() * ahead + angle.sin() * left
     speed = torch.minimum(TOP_SPEED / heading.abs().amax(1, keepdim=True), HOMING * distance).clamp(max=cruise)
-    return Route(turn, heading, speed * heading)
+    return Route(turn, left, heading, speed * heading)
 
 
 def direction_of(vectors: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from torch import Tensor
 from agents.learned import DelayedGnn
 from agents.navigator.body import DT, RADIUS, RAY_LENGTH, TOP_SPEED, action_toward, rays
 from agents.navigator.clearance import clear_of_obstacles, offset_of
-from agents.navigator.route import HOMING, Route, left_of, route
+from agents.navigator.route import HOMING, Route, left_of, no_detour, route
 from agents.program import Readings
 from agents.saturation import saturated
 from agents.sensing import MovingSensing
@@ -29,6 +29,7 @@ HORIZON = 1.0  # seconds; a closest approach is looked for no further ahead
 STILL = 1e-2  # added to a squared relative speed, so that a neighbour that keeps pace counts as at its closest now
 IN_RANGE = 0.4  # a neighbour within this distance would have been heard in this step, if the links were perfect
 DOUBTFUL_AGES = (1.0, 3.0)  # in steps; the mean ages that call for no doubt, and for all
+DOUBTFUL_SPEED = 0.45  # m/s along its route, in full doubt
 LEARNING = 0.2  # the weight of one step in the doubt
 
 
@@ -96,7 +97,11 @@ class Steering(DelayedGnn):
 
     def start(self, readings: Readings) -> Fields:
         way = first_route(readings)
-        return super().start(readings) | {"turn": way.turn, "route": way.velocity, "doubt": torch.ones_like(way.turn)}
+        return super().start(readings) | {
+            "detour": way.detour,
+            "route": way.velocity,
+            "doubt": torch.ones_like(way.turn),
+        }
 
     def message(self, readings: Readings, memory: Fields) -> Fields:
         return super().message(readings, memory) | {"route": memory["route"]}
@@ -105,7 +110,8 @@ class Steering(DelayedGnn):
         state = readings["state"]
         doubt = _doubt(memory["doubt"], state.chunk(2, 1)[0], inbox)
         fastest = TOP_SPEED * self.sensing.dimensions**0.5
-        way = route(readings, memory["turn"], fastest + doubt * (TOP_SPEED - fastest))
+        cruise = fastest + doubt * (DOUBTFUL_SPEED - fastest)
+        way = route(readings, memory["detour"], cruise)
         frame = frame_of(way.heading)
         inputs = self.sensing.inputs(readings, way, frame)
         with_edges = WithEdges(inbox, self.sensing.seen, state, frame)
@@ -113,15 +119,16 @@ class Steering(DelayedGnn):
 
         unrest = torch.maximum(_unrest(way.velocity), inbox.max(lambda heard: _unrest(heard["route"])))
         wanted = way.velocity + unrest * TOP_SPEED * out_of_frame(frame, output)
+        wanted = wanted - way.heading * ((wanted * way.heading).sum(1, keepdim=True) - cruise).relu()
         wanted = clear_of_obstacles(saturated(wanted, TOP_SPEED), readings["ranges"])
         wanted = wanted * TOP_SPEED / wanted.detach().abs().amax(1, keepdim=True).clamp(min=TOP_SPEED)
-        own = {"turn": way.turn, "route": way.velocity, "doubt": doubt}
+        own = {"detour": way.detour, "route": way.velocity, "doubt": doubt}
         return registers | own, action_toward(wanted, state.chunk(2, 1)[1])
 
 
 def first_route(readings: Readings) -> Route:
     """Gives the way of a robot that is on no detour yet, and has no reason yet to trust its links."""
-    return route(readings, torch.zeros_like(readings["state"][:, :1]), TOP_SPEED)
+    return route(readings, no_detour(readings), DOUBTFUL_SPEED)
 
 
 def frame_of(ahead: Tensor) -> Tensor:

@@ -186,3 +186,38 @@ def test_a_wrong_file_of_starts_is_refused(change, cause, tmp_path):
 def test_a_field_that_is_too_full_is_refused(world, cause):
     with pytest.raises(sim.InputError, match=cause):
         sim.check(navigation(**world))
+
+
+BAD = [{"kind": "burst", "p": 0.5, "mean_length": 10}, {"kind": "delay", "rounds": 2}]
+
+
+@pytest.mark.parametrize(
+    ("world", "links", "least"),
+    [
+        ({"side": 4, "obstacles": 8}, [], 0.99),
+        ({"side": 4, "obstacles": 8}, BAD, 0.88),
+        ({"side": 2, "dimensions": 3, "obstacles": 12}, [], 0.99),
+    ],
+)
+def test_the_bundled_controllers_get_through_a_crowd(world, links, least):
+    scenario = {"seed": 7, "episodes": 4, "world": {"kind": "navigation", "steps": 450, **world}, "links": links}
+    assert sim.run(scenario).metrics["success"] >= least
+
+
+def test_robots_that_have_arrived_come_to_rest():
+    simulator = sim.Simulator(navigation("gnn", 1, BAD, nodes=12, side=1.8, obstacles=1, steps=1000))
+    state = simulator.reset()
+    for _ in range(600):
+        state, log = simulator.step(state)
+    assert state.world["distance"].max() < 1e-6 and log.action.abs().max() < 1e-5
+
+
+def test_a_goal_straight_overhead_is_reached_around_a_sphere(tmp_path):
+    np.savez(tmp_path / "up.npz", positions=[[0.001, 0, 0]], goals=[[0, 0, 1.5]], obstacles=[[0, 0, 0.7, 0.3]])
+    assert sim.run(navigation("gnn", starts=tmp_path / "up.npz", dimensions=3, steps=250)).metrics["success"] == 1
+
+
+def test_a_file_of_one_layout_serves_every_episode(tmp_path):
+    np.savez(tmp_path / "one.npz", positions=[[0, 0], [1, 0]], goals=[[1, 1], [0, 1]], obstacles=[[3, 3, 1, 1, 0]])
+    world = sim.Simulator(navigation(episodes=3, starts=tmp_path / "one.npz")).reset().world
+    assert world["goal"].tolist() == [[1, 1], [0, 1]] * 3 and world["obstacles"].shape == (3, 1, 5)

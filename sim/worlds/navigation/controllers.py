@@ -25,14 +25,14 @@ class DirectSpec(ControllerSpec):
 class BarrierSpec(ControllerSpec):
     """Takes the velocity nearest to that of its route, of those that close on nothing too fast."""
 
-    hold: Steps = 20
-    gain: Positive = 6.0
-    margin: NonNegative = 0.115
-    caution: NonNegative = 0.006
-    trust: Probability = 1.0
-    speed: Positive = 1.0
+    hold: Steps = 33
+    gain: Positive = 5.5
+    margin: NonNegative = 0.132
+    caution: NonNegative = 0.0026
+    trust: Probability = 0.53
+    speed: Positive = 0.5
     swerve: NonNegative = 0.1
-    listen: Steps = 0
+    listen: Steps = 2
 
     def build(self, world: World) -> Program:
         from agents.navigator.classical import Barrier
@@ -50,6 +50,11 @@ class NavigationExpertSpec(BarrierSpec):
     """Centralized: the rule of `barrier`, on every robot's true state."""
 
     hold: Steps = 0
+    gain: Positive = 8.0
+    margin: NonNegative = 0.11
+    speed: Positive = 1.0
+    swerve: NonNegative = 0.03
+    listen: Steps = 0
 
     def build(self, world: World) -> Program:
         from agents.navigator.classical import NavigationExpert

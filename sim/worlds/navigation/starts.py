@@ -31,6 +31,11 @@ class Layouts:
     positions: np.ndarray
     goals: np.ndarray
     obstacles: np.ndarray
+    is_single: bool = False  # whether its one episode serves for every episode of a run
+
+    def repeated(self, episodes: int) -> "Layouts":
+        positions, goals, obstacles = (one.repeat(episodes, 0) for one in (self.positions, self.goals, self.obstacles))
+        return Layouts(positions, goals, obstacles)
 
 
 def require_room(spec: NavigationSpec, nodes: int) -> None:
@@ -91,7 +96,7 @@ def _placed(
 
 
 def read_layouts(path: Path, episodes: int, nodes: int | None, dimensions: int) -> Layouts:
-    """Reads an .npz of `positions` and `goals`, and of `obstacles` if there are any."""
+    """Reads an .npz of `positions` and `goals`, and of `obstacles` if there are any, for some episodes or for all."""
     arrays = read_arrays(path, ("positions", "goals"), optional=("obstacles",))
     shape = arrays["positions"].shape
     if shape != arrays["goals"].shape or len(shape) not in (2, 3) or shape[-1] != dimensions:
@@ -99,6 +104,8 @@ def read_layouts(path: Path, episodes: int, nodes: int | None, dimensions: int) 
         shapes = f"{list(shape)} and {list(arrays['goals'].shape)}"
         raise InputError(f"{path}: positions and goals must both be {wanted}, and are {shapes}")
     require_robots(path, shape[-2], nodes)
+    is_single = len(shape) == 2
+    episodes = 1 if is_single else episodes
     columns = COLUMNS[dimensions]
     obstacles = arrays.get("obstacles", np.zeros(0))
     if not obstacles.size:
@@ -118,4 +125,4 @@ def read_layouts(path: Path, episodes: int, nodes: int | None, dimensions: int) 
             f"{path}: episode {episode}, obstacle {number}: its {columns[dimensions + column]} must be positive"
         )
     positions, goals = (first_episodes(path, arrays[name], episodes) for name in ("positions", "goals"))
-    return Layouts(positions, goals, obstacles)
+    return Layouts(positions, goals, obstacles, is_single)
