@@ -1,4 +1,6 @@
-from .bounds import NotApplicable, change_bound, paper_bound
+from .adversaries import worst_links, worst_relative_error
+from .bounds import DelayedBound, NotApplicable, change_bound, paper_bound
+from .certificates import certificate
 from .design import design_filter
 from .distance import relative_distance
 from .enclosure import spectrum_interval
@@ -17,6 +19,7 @@ from .weights_file import WeightsError
 
 __all__ = [
     "Aggregation",
+    "DelayedBound",
     "EdgeVariant",
     "Filter",
     "Fourier",
@@ -29,6 +32,7 @@ __all__ = [
     "Shift",
     "Weights",
     "WeightsError",
+    "certificate",
     "change_bound",
     "design_filter",
     "forward",
@@ -42,4 +46,6 @@ __all__ = [
     "shift_matrix",
     "spectral_radius",
     "spectrum_interval",
+    "worst_links",
+    "worst_relative_error",
 ]

@@ -50,6 +50,40 @@ def change_bound(
     return error
 
 
+class DelayedBound:
+    """Bounds the change of a network's output in each step of the `delayed` schedule, on given inputs.
+
+    There Z_j(t) = S(t) Z_{j−1}(t−1). For each tap k and hop j ≤ k, it carries a bound on ‖(Ẑ_j − Z_j) H_k‖_F:
+
+        b_0k(t) = ‖H_k‖ e(t),    b_jk(t) = ‖Ŝ(t)‖ b_{j−1,k}(t−1) + ‖Δ(t) Z_{j−1}(t−1) H_k‖_F
+
+    Here e is the error in the layer's input, and Σ_k b_kk is that in its output.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.layers = filters(network)
+        self.taps = [layer.taps.detach().numpy() for layer in self.layers]
+        self.gains = [np.linalg.norm(taps, 2, axis=(1, 2)) for taps in self.taps]
+        self.bounds = [np.zeros((len(taps), len(taps))) for taps in self.taps]
+        self.earlier: dict[int, list[np.ndarray]] = {}
+
+    def step(self, signal: ArrayLike, shift: Matrix, perturbed: Matrix, error: float = 0.0) -> float:
+        """Takes the next step's input on S, whose `error` on Ŝ is at most this, and gives the bound for its output."""
+        change = Perturbation(shift, perturbed)
+        difference = change.perturbed - change.nominal
+        x = as_signal(signal, self.network, difference.shape[0])
+        for number, (layer, taps) in enumerate(zip(self.layers, self.taps, strict=True)):
+            earlier = self.earlier.get(number, [np.zeros_like(x)] * layer.hops)[: layer.hops]
+            pushed = [np.linalg.norm(difference @ z @ taps, axis=(1, 2)) for z in earlier]
+            carried = change.norm * self.bounds[number][:-1] + np.reshape(pushed, (-1, len(taps)))
+            self.bounds[number] = np.vstack([error * self.gains[number], carried])
+            error = float(self.bounds[number].trace())
+            self.earlier[number] = [x, *(change.nominal @ z for z in earlier)]
+            x = combined(layer, self.earlier[number])
+        return error
+
+
 def paper_bound(network: Network, signal: ArrayLike, shift: Matrix, perturbed: Matrix) -> float:
     """Gives the bound C L |ε| ‖x‖ of Gama, Bruna and Ribeiro. It is first order, so the true change may exceed it.
 
@@ -118,7 +152,7 @@ def _injected(taps: Tensor, sequence: Sequence[np.ndarray], changes: Sequence[Pe
     stacked = later.reshape(hops, hops * inputs, outputs)  # [D_0, ..., D_{K−2}] stacked[m] = Δ Y_m
     limits = [first.norm ** np.arange(hops) @ _norms(gram, stacked) if hops > 1 else _norms(gram, stacked).sum()]
     if hops > 1 and first.symmetric:  # each Chebyshev polynomial of Ŝ has a norm of at most 1
-        limits.append(_norms(gram, np.tensordot(_in_chebyshev(hops, first.interval), stacked, (0, 0))).sum())
+        limits.append(_norms(gram, np.tensordot(in_chebyshev(hops, first.interval), stacked, (0, 0))).sum())
     if hops > 1 and first.dilation is not None and first.dilation > -1 and first.symmetric:
         ends = [end / factor for end in first.interval for factor in (1, 1 + first.dilation)]
         constant = float(integral_lipschitz(taps, (min(ends), max(ends))))
@@ -133,7 +167,7 @@ def _norms(gram: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     return np.sqrt(squares.clip(min=0) + 1e-13 * uncancelled)
 
 
-def _in_chebyshev(count: int, interval: Interval) -> np.ndarray:
+def in_chebyshev(count: int, interval: Interval) -> np.ndarray:
     """Writes each power of λ in the Chebyshev polynomials of the interval [a, b].
 
     The result is the A [count, count] with λ^m = Σ_p A_mp T_p((2λ − a − b)/(b − a)).

@@ -1,22 +1,32 @@
-"""A graph with one link cut, in both directions."""
+"""A graph with some links cut, in both directions."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from gnn.shifts import ShiftKind, reciprocal, shift_matrix, with_own_loops
+from gnn.passes import Matrix, as_shift
+from gnn.shifts import Shift, ShiftKind, reciprocal, shift_matrix, with_own_loops
+from gnn.spectrum import spectral_radius
 
 
 @dataclass(frozen=True)
 class Cuts:
-    """Makes the shift of an adjacency matrix, whole or without a link. The scale and degrees stay the whole graph's."""
+    """Makes the shift of an adjacency matrix, whole or less some links. The scale and degrees stay the whole's."""
 
     adjacency: sparse.csr_array
     kind: ShiftKind
     scale: float
     degree: np.ndarray | None = None  # of a part of a graph: those in the whole
+
+    @classmethod
+    def of(cls, adjacency: Matrix, shift: Shift) -> "Cuts":
+        matrix = as_shift(adjacency)
+        if shift.scale == "spectral":
+            return cls(matrix, shift.kind, spectral_radius(shift_matrix(matrix, shift.kind)) or 1.0)
+        return cls(matrix, shift.kind, shift.scale)
 
     @cached_property
     def entries(self) -> sparse.coo_array:
@@ -40,18 +50,19 @@ class Cuts:
     def neighbours(self) -> sparse.csr_array:
         return (abs(self.adjacency) + abs(self.adjacency.T)).tocsr()
 
-    def around(self, link: int, hops: int) -> tuple[np.ndarray, "Cuts", int]:
-        """Gives the nodes within so many hops of a link, the graph among them, and the link's number there."""
-        ends = self.links[0][link]
-        nodes = ends
+    def around(self, links: np.ndarray, hops: int) -> tuple[np.ndarray, "Cuts", np.ndarray]:
+        """Gives the nodes within so many hops of some links, the graph among them, and those links' numbers there."""
+        ends = self.links[0][links]
+        nodes = np.unique(ends)
         for _ in range(hops):
             nodes = np.union1d(nodes, self.neighbours[nodes].indices)
         part = Cuts(self.adjacency[nodes][:, nodes], self.kind, self.scale, self.degrees[nodes])
-        return nodes, part, int((nodes[part.links[0]] == ends).all(1).argmax())
+        return nodes, part, (nodes[part.links[0]] == ends[:, None]).all(2).argmax(1)
 
-    def shift(self, without: int | None = None) -> sparse.csr_array:
+    def shift(self, without: ArrayLike = ()) -> sparse.csr_array:
         whole = self.adjacency
-        left = sparse.csr_array((whole.data * (self.links[1] != without), whole.indices, whole.indptr), whole.shape)
+        is_kept = ~np.isin(self.links[1], without)
+        left = sparse.csr_array((whole.data * is_kept, whole.indices, whole.indptr), whole.shape)
         return shift_matrix(left, self.kind, self.degrees) / self.scale
 
     def terms(self, shift: sparse.csr_array) -> dict[str, np.ndarray]:

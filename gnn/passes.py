@@ -36,6 +36,16 @@ def as_shift(matrix: Matrix) -> sparse.csr_array:
     return shift
 
 
+def as_torch(shift: sparse.csr_array) -> torch.Tensor:
+    """Gives a sparse matrix through whose product with a dense tensor gradients pass."""
+    entries = shift.tocoo()
+    indices = np.array(entries.coords, np.int64)
+    with torch.sparse.check_sparse_tensor_invariants():
+        return torch.sparse_coo_tensor(
+            torch.from_numpy(indices), torch.from_numpy(entries.data), shift.shape
+        ).coalesce()
+
+
 def as_signal(signal: ArrayLike, network: Network, nodes: int) -> np.ndarray:
     """Gives the signal as [nodes, inputs]. A network of one input also takes [nodes]."""
     values = np.ascontiguousarray(signal, dtype=np.float64)

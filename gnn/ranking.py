@@ -11,9 +11,7 @@ from scipy import sparse
 
 from gnn.cuts import Cuts
 from gnn.network import Network
-from gnn.passes import Matrix, as_shift, as_signal, diffused, filters, forward
-from gnn.shifts import shift_matrix
-from gnn.spectrum import spectral_radius
+from gnn.passes import Matrix, as_signal, diffused, filters, forward
 
 PROBES = 16
 BLOCK_LINKS = 2048
@@ -41,16 +39,13 @@ def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int 
     """
     if top < 1:
         raise ValueError("a ranking needs a `top` of at least 1")
-    matrix = as_shift(adjacency)
-    kind = network.shift.kind
-    scale = network.shift.scale
-    cuts = Cuts(matrix, kind, spectral_radius(shift_matrix(matrix, kind)) or 1.0 if scale == "spectral" else scale)
-    x = as_signal(signal, network, matrix.shape[0])
+    cuts = Cuts.of(adjacency, network.shift)
+    x = as_signal(signal, network, cuts.adjacency.shape[0])
     ends, _ = cuts.links
     if not len(ends):
         return Ranking(ends, np.zeros(0), 0)
     estimates, pushes = _estimates(network, x, cuts)
-    harm_of = _harm(network, x, cuts)
+    harm_of = harm_of_cuts(network, x, cuts)
     suspects = np.argsort(-pushes, kind="stable")[: SUSPECTS * top if len(ends) > FEW_LINKS else None]
     exact = {link: harm_of(link) for link in suspects}
     shortfall = max([SHORTFALL, *(exact[link] / estimates[link] for link in suspects if estimates[link])])
@@ -66,8 +61,8 @@ def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int 
     return Ranking(ends[order], harm[order], len(exact))
 
 
-def _harm(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[int], float]:
-    """Gives a function that finds a link's exact harm by cutting it.
+def harm_of_cuts(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[ArrayLike], float]:
+    """Gives a function that finds the exact harm of a link, or of several together, by cutting them.
 
     A cut shows only within the network's hops, and those outputs depend on nothing beyond twice that. So on a large
     graph only that part is run.
@@ -75,13 +70,13 @@ def _harm(network: Network, x: np.ndarray, cuts: Cuts) -> Callable[[int], float]
     nominal = forward(network, x, cuts.shift())
     local = len(x) > LOCAL_NODES
 
-    def harm(link: int) -> float:
+    def harm(links: ArrayLike) -> float:
         nonlocal local
         if not local:
-            return float(np.linalg.norm(forward(network, x, cuts.shift(link)) - nominal))
-        nodes, part, link = cuts.around(link, 2 * network.hops)
+            return float(np.linalg.norm(forward(network, x, cuts.shift(links)) - nominal))
+        nodes, part, there = cuts.around(np.atleast_1d(links), 2 * network.hops)
         local = len(nodes) < len(x) / 4  # in a small world, finding the part costs more than it saves
-        before, after = (forward(network, x[nodes], part.shift(without)) for without in (None, link))
+        before, after = (forward(network, x[nodes], part.shift(without)) for without in ((), there))
         return float(np.linalg.norm(after - before))
 
     return harm
