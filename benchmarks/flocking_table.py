@@ -1,45 +1,26 @@
 """Every flocking controller against every link condition: cost, and the share of episodes with a close call.
 
 The classical controllers are tuned anew for each condition, on validation episodes: once for cost alone, and once
-for the objective that the bundled GNN is trained on, which also punishes near misses.
+for cost and close calls, as the bundled GNN is trained.
 """
 
 import argparse
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from flocking_conditions import CONDITIONS, cell, tested
 from timing import print_row
-from tuning import best_settings
+from tuning import Settings, tuned
 
 import sim
-from sim.scenario.build import build
-from sim.training.conditions import Conditions
-from sim.training.methods import Simulate
 
-GAINS = [1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200]
-REPULSIONS = [0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1, 2, 3, 5, 10]
-LOCAL: dict[str, list[Any]] = {"gain": GAINS, "repulsion": REPULSIONS, "hold": [0, 1, 2, 4, 8, 16]}
-CHOICES = {"local": LOCAL, "consensus": LOCAL | {"mixing": [0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.2, 1.4, 1.7]}}
-AIMS = ("the GNN's objective", "cost")
-
-
-@cache
-def validated(kind: str, settings: tuple[tuple[str, float], ...], condition: str) -> tuple[float, float]:
-    changes = {"controller": {"kind": kind, **dict(settings)}, "links": CONDITIONS[condition], "engine": "local"}
-    scenario = sim.load("flocking", changes | {"train.validation.episodes": 100})
-    assert scenario.train is not None
-    return Simulate(scenario.train, Conditions(scenario, build(scenario), None)).score()
-
-
-def tuned(kind: str, condition: str, aim: int) -> dict[str, Any]:
-    choices = CHOICES[kind]
-    defaults = tested(kind, [], 1).controller
-    start = {name: getattr(defaults, name) for name in choices}
-    best = best_settings(choices, start, lambda settings: validated(kind, tuple(settings.items()), condition)[aim])
-    return {"kind": kind} | best
+STARTS: dict[str, Settings] = {
+    "local": {"kind": "local", "gain": 18, "repulsion": 0.5, "hold": 4},
+    "consensus": {"kind": "consensus", "gain": 120, "repulsion": 0.5, "mixing": 1.2, "hold": 2},
+}
+AIMS = {"cost and close calls": {"cost": 1, "close_call": 30}, "cost": {"cost": 1}}
+TUNING = {"episodes": 120, "runs": 56, "spread": 0.15}
 
 
 def main() -> None:
@@ -48,10 +29,12 @@ def main() -> None:
     parser.add_argument("--starts", type=Path, help="also print the table for the episodes of this .npz file")
     options = parser.parse_args()
     rows: dict[str, list[Any]] = {"`expert`": ["expert"] * 3}
-    for kind in CHOICES:
+    flocks = [sim.load("flocking", {"links": links}) for links in CONDITIONS.values()]
+    for kind, start in STARTS.items():
         rows[f"`{kind}`"] = [kind] * 3
-        for aim, name in enumerate(AIMS):
-            rows[label := f"`{kind}`, tuned for {name}"] = [tuned(kind, condition, aim) for condition in CONDITIONS]
+        for name, objective in AIMS.items():
+            label = f"`{kind}`, tuned for {name}"
+            rows[label] = [tuned(flock, start, objective=objective, **TUNING) for flock in flocks]
             print(label, rows[label], flush=True)
     for weights in ("flocking_filter", "flocking_gcnn", "flocking"):
         rows[f"GNN `{weights}`"] = [{"kind": "gnn", "weights": weights}] * 3

@@ -16,8 +16,9 @@ import numpy as np
 import pandas as pd
 import torch
 from flocking_conditions import interval
-from scipy import optimize, stats
+from scipy import stats
 from timing import print_row
+from tuning import tuned
 
 import sim
 from sim.scenario.build import build
@@ -50,7 +51,7 @@ STARTS: dict[str, dict[str, Controller]] = {
         "tuned `dapi` with feedforward": {"kind": "dapi", "gain": 8, "integral": 9, "mixing": 1.5, "feedforward": 0.84},
     },
 }
-LARGEST = {"gain": 1e3, "integral": 1e4, "mixing": 2, "feedforward": 1}
+RUNS_A_KEY = 12
 METRICS = ("frequency_rms", "effort", "nadir", "rocof", "settling_time", "lost_synchrony")
 INERTIAS = (1, 8)
 PERIODS = (0.05, 0.2)
@@ -67,33 +68,21 @@ def episodes(controller: Controller, changes: Changes, seed: int, count: int) ->
     return sim.run(sim.load("grid", changes | settings)).episodes
 
 
-def tuned(start: Controller, changes: Changes, count: int, reach: float) -> Controller:
-    """Tunes by Nelder–Mead on the logarithms of the settings, whose first moves have the size `reach`."""
-    names = [name for name in start if name in LARGEST]
-
-    def settings(logarithms: np.ndarray) -> Controller:
-        found = zip(names, np.exp(logarithms), strict=True)
-        return start | {name: float(f"{min(value, LARGEST[name]):.3g}") for name, value in found}
-
-    def cost(logarithms: np.ndarray) -> float:
-        return float(np.log(episodes(settings(logarithms), changes, TUNING_SEED, count)["cost"].mean()))
-
-    first = np.log([start[name] for name in names])
-    options = {"initial_simplex": np.vstack([first, first - reach * np.eye(len(names))]), "xatol": 0.3, "fatol": 2e-3}
-    return settings(optimize.minimize(cost, first, method="Nelder-Mead", options=options).x)
+def tuned_on(start: Controller, changes: Changes, count: int, spread: float, *more: str) -> Controller:
+    """Tunes the numbers that `start` states, and any `more` keys."""
+    keys = [*(name for name in start if name != "kind"), *more]
+    scenario = sim.load("grid", changes | {"seed": TUNING_SEED})
+    return tuned(scenario, start, keys=keys, episodes=count, runs=RUNS_A_KEY * len(keys), spread=spread)
 
 
 def tuned_for_each_condition(start: Controller, case: str) -> dict[str, Controller]:
-    """Tunes on perfect links, and from there under loss, where it also tries holding the last message."""
+    """Tunes on perfect links, and from there under loss, where it may also hold the last message."""
     count = TUNING_EPISODES[case] * (2 if "feedforward" in start else 1)  # the closest rival gets the most care
     perfect, lossy = ({"world.case": case, "links": links} for links in CONDITIONS.values())
-    best = tuned(start, perfect, count, reach=0.4)
+    best = tuned_on(start, perfect, count, 0.05)
     if "mixing" not in start:
         return dict.fromkeys(CONDITIONS, best)
-    retuned = tuned(best, lossy, count, reach=0.2)
-    holding = (retuned | {"hold": hold} for hold in (0, 1, 4))
-    under_loss = min(holding, key=lambda controller: episodes(controller, lossy, TUNING_SEED, count)["cost"].mean())
-    return dict(zip(CONDITIONS, (best, under_loss), strict=True))
+    return dict(zip(CONDITIONS, (best, tuned_on(best, lossy, count, 0.03, "hold")), strict=True))
 
 
 def gap_closed(baseline: pd.Series, learned: pd.Series, expert: pd.Series) -> str:
@@ -180,7 +169,7 @@ def print_defaults(cases: list[str], count: int, searches: int) -> None:
     print_row("Case", "H", "Default over tuned with feedforward", "Tuned", header=True)
     for case, inertia in sorted(ratios, key=ratios.__getitem__, reverse=True)[:searches]:
         start = {"kind": "dapi", "gain": 2 * inertia, "integral": 5 * inertia, "mixing": 1, "feedforward": 0.7}
-        best = tuned(start, {"world.case": case, "world.inertia": inertia}, count, reach=0.5)
+        best = tuned_on(start, {"world.case": case, "world.inertia": inertia}, count, 0.1)
         ratio = cost({"kind": "dapi"}, case, inertia) / cost(best, case, inertia)
         print_row(f"`{Path(case).name}`", inertia, f"{ratio:.2f}", best)
 

@@ -2,8 +2,8 @@
 
     python benchmarks/movies_tuning.py PATH/TO/ml-100k
 
-The overlap is the one that gives the plain GNN its lowest RMSE. The penalty is then the one that leaves the most room
-to both aims: predictions that move half as much as the plain GNN's, and an RMSE within 0.02 of it.
+The overlap is the one that gives the plain GNN its lowest RMSE. The penalty is then the one that best keeps both the
+predictions' move within half the plain GNN's, and the RMSE within 0.02 of it. --certificate penalises that instead of C.
 """
 
 import argparse
@@ -23,6 +23,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--splits", type=int, default=30)
+    parser.add_argument("--certificate", type=float, nargs="+", metavar="PENALTY", help="try these, at overlap 20")
     options = parser.parse_args()
     claim = Movies(kind="movies", splits=options.splits, shares=[0.9, 0.7, 0.5, 0.3, 0.1], distributed=0)
     print("| Overlap | Penalty | Plain GNN's RMSE | Penalised: RMSE gap | Moves, as a ratio |\n|--:|--:|--:|--:|--:|")
@@ -34,6 +35,7 @@ def main() -> None:
             "world.folder": options.folder,
             "world.overlap": overlap,
             "controller.penalty": penalty,
+            "controller.penalty_on": "certificate" if options.certificate else "lipschitz",
         }
         found = findings(experiment(claim, sim.load("movies", settings), quiet)[0])
         rmse, against = found["gnn"]["rmse"], found["penalised against gnn"]
@@ -41,6 +43,9 @@ def main() -> None:
         print(f"| {overlap} | {penalty} | {rmse:.3f} | {gap:+.3f} | {ratio:.2f} |", flush=True)
         return rmse, max(gap / 0.02, ratio / 0.5)
 
+    if options.certificate:
+        print(f"\nPenalty {min(options.certificate, key=lambda penalty: trial(20, penalty)[1])}")
+        return
     overlap = min(OVERLAPS, key=lambda overlap: trial(overlap, 0.003)[0])
     print(f"\nOverlap {overlap}, penalty {min(PENALTIES, key=lambda penalty: trial(overlap, penalty)[1])}")
 

@@ -16,15 +16,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import optimize, special
 
 import sim
 from sim.draws import VALIDATION
+from sim.intervals import of_mean
 from sim.runs.execute import execute
 from sim.scenario.build import build, build_world
 from sim.scenario.schema import Scenario
-from sim.sweeps.statistics import mean_and_margin
 from sim.worlds.sensor.fields import WARM_UP, Recorded
 from sim.worlds.sensor.world import Sensor
 from sim.worlds.world import World
@@ -174,7 +173,7 @@ def print_table(costs: dict[str, np.ndarray]) -> None:
 
 def margin(values: np.ndarray) -> float:
     """Gives the half-width of the 95% interval of the mean."""
-    return mean_and_margin(pd.Series(values))[1]
+    return of_mean(values).margin
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 from timing import print_row
-from tuning import Settings, best_settings
+from tuning import Settings, tuned
 
 import sim
 from sim.runs.execute import execute
@@ -19,30 +19,7 @@ from sim.scenario.build import build
 
 CONDITIONS: dict[str, list[Settings]] = {"Perfect links": [], "30% loss": [{"kind": "loss", "p": 0.3}]}
 TUNING_SEED, TEST_SEED = 100, 2020  # the first of each. No training, tuning or selection uses the test's
-CHOICES: dict[str, dict[str, list[float]]] = {
-    "fixed_time": {
-        "cycle": [20, 25, 30, 35, 40, 45, 50, 55, 60, 70, 80, 100],
-        "progression": [0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2],
-        "evenness": [0, 0.1, 0.25, 0.5, 1],
-    },
-    "max_pressure": {
-        "loyalty": [0, 0.5, 1, 2, 3, 5, 8, 12, 20, 40, 100],
-        "hysteresis": [0, 0.5, 1, 2, 3, 5, 10, 20],
-        "downstream": [0, 0.02, 0.05, 0.1, 0.15, 0.25, 0.4, 0.6, 1],
-        "lookahead": [0, 0.5, 1, 2.5, 5, 7.5, 10, 20],
-        "min_green": [5, 10, 15, 20],
-    },
-}
-# A search starts from the defaults, and from these: Varaiya's rule with a minimum green, and one that looks ahead.
-# Over many cities, where a trial is dear, it starts from the defaults alone.
-STARTS: dict[str, list[Settings]] = {
-    "fixed_time": [{}],
-    "max_pressure": [
-        {},
-        {"loyalty": 0, "hysteresis": 0, "downstream": 1, "lookahead": 0, "min_green": 15},
-        {"loyalty": 3, "hysteresis": 0, "downstream": 0.4, "lookahead": 5},
-    ],
-}
+RUNS = {"fixed_time": 40, "max_pressure": 80}  # of each baseline's tuning
 
 
 def scenario(
@@ -71,17 +48,10 @@ class Trial:
         seeds, episodes = (samples // 2, 2) if self.many_cities else (1, samples)
         return self.costs(controller, range(TEST_SEED, TEST_SEED + seeds), episodes)
 
-    def tuned(self, kind: str, starts: list[Settings]) -> Settings:
-        """From each start, move one setting at a time by up to two places, until none helps."""
-        choices = CHOICES[kind]
+    def tuned(self, start: Settings) -> Settings:
         seeds, episodes = (5, 2) if self.many_cities else (1, 12)
-
-        def cost(settings: Settings) -> float:
-            controller = {"kind": kind, **settings}
-            return float(self.costs(controller, range(TUNING_SEED, TUNING_SEED + seeds), episodes).mean())
-
-        filled = [scenario(self.world, start | {"kind": kind}, []).controller.model_dump() for start in starts]
-        return {"kind": kind, **min((best_settings(choices, start, cost) for start in filled), key=cost)}
+        search = {"seeds": list(range(TUNING_SEED, TUNING_SEED + seeds)), "episodes": episodes, "spread": 0.12}
+        return tuned(scenario(self.world, start, self.links), start, runs=RUNS[start["kind"]], **search)
 
 
 def interval(values: np.ndarray) -> str:
@@ -96,13 +66,12 @@ def change(costs: np.ndarray, yardstick: np.ndarray) -> str:
 
 def table(title: str, world: Settings, samples: int, many_cities: bool = False) -> None:
     columns = []
-    starts = {kind: found[:1] if many_cities else found for kind, found in STARTS.items()}
+    best: list[Settings] = [{"kind": kind} for kind in RUNS]
     for condition, links in CONDITIONS.items():
         trial = Trial(world, links, many_cities)
-        tuned = {kind: trial.tuned(kind, starts[kind]) for kind in CHOICES}
-        print(f"{title}, {condition}: {list(tuned.values())}", flush=True)
-        starts = {kind: [best] for kind, best in tuned.items()}
-        rows = [*tuned.values(), {"kind": "gnn"}, {"kind": "expert"}]
+        best = [trial.tuned(start) for start in best]  # under loss, from those for perfect links
+        print(f"{title}, {condition}: {best}", flush=True)
+        rows = [*best, {"kind": "gnn"}, {"kind": "expert"}]
         costs = {f"`{row['kind']}`": trial.tested(row, samples) for row in rows}
         yardstick = costs["`max_pressure`"]
         columns.append({name: interval(own) for name, own in costs.items()})

@@ -1,27 +1,13 @@
-"""Tunes a classical controller over lists of values."""
+"""How the tables tune their classical controllers."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import Any
+
+import sim
 
 Settings = dict[str, Any]
 
 
-def best_settings(
-    choices: Mapping[str, Sequence[Any]], start: Settings, cost: Callable[[Settings], float], reach: int = 2
-) -> Settings:
-    """From the `start`, moves one setting at a time by up to `reach` places in its list, until no move helps."""
-
-    @cache
-    def cost_of(values: tuple[Any, ...]) -> float:
-        return cost(dict(zip(choices, values, strict=True)))
-
-    best = tuple(start[name] for name in choices)
-    while True:
-        before = best
-        for number, values in enumerate(choices.values()):
-            place = values.index(best[number])
-            near = values[max(0, place - reach) : place + reach + 1]
-            best = min([best, *((*best[:number], value, *best[number + 1 :]) for value in near)], key=cost_of)
-        if best == before:
-            return dict(zip(choices, best, strict=True))
+def tuned(scenario: sim.Scenario, controller: Settings, **tune: Any) -> Settings:
+    """Runs `gnn-sim tune` from this controller, with these keys of its section, and gives the best controller."""
+    changes = {"controller": controller, "tune": tune, "episodes": 1, "engine": "local", "output.record": False}
+    return controller | sim.tune(sim.load(scenario, changes)).summary["tune"]["best"]

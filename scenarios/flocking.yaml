@@ -12,6 +12,12 @@ links:
 engine:
   kind: ray                  # an actor a core; or local, or central
 
+# The questions of `gnn-sim stress`.
+stress:
+  require: {cost: {at_most: 65}}
+  breakdown: {key: links.0.p, between: [0, 1]}
+  worst: {links: 3, runs: 240, episodes: 6}
+
 # The recipe of the bundled weights. Only `gnn-sim train` reads it.
 train:
   method: simulate           # differentiate the cost through the simulator

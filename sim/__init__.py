@@ -6,7 +6,7 @@ from sim.packages import require_our_packages
 
 require_our_packages()
 
-from sim.api import animate, check, compare, export, open_run, report, run, stability, sweep, train
+from sim.api import animate, check, compare, export, open_run, report, run, stability, stress, sweep, train, tune
 from sim.errors import InputError, RunError, SimError
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
@@ -29,8 +29,10 @@ __all__ = [
     "report",
     "run",
     "stability",
+    "stress",
     "sweep",
     "train",
+    "tune",
 ]
 
 

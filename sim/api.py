@@ -70,6 +70,30 @@ def stability(
 
 
 @own_torch_state()
+def stress(
+    scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None
+) -> Result:
+    """As `run`, and answer the questions of the scenario's `stress` section: see `result.summary["stress"]`.
+
+    If `out` holds an interrupted attempt, the runs that it finished are not repeated.
+    """
+    from sim.stress_tests.command import stress_scenario
+
+    return _perform("stress", stress_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
+
+
+@own_torch_state()
+def tune(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
+    """Tune the controller's numbers on validation episodes, and run the scenario with the best, as a test.
+
+    Those are in `result.summary["tune"]["best"]`. If `out` holds an interrupted tuning, it goes on from there.
+    """
+    from sim.tuning.command import tune_scenario
+
+    return _perform("tune", tune_scenario, scenario, out=out, overwrite=overwrite, progress=progress)
+
+
+@own_torch_state()
 def sweep(scenario: Source, out: Folder = None, *, overwrite: bool = False, progress: Progress | None = None) -> Result:
     """Run every combination in the scenario's `sweep` section: see `result.results` and `result.paired`.
 

@@ -1,7 +1,8 @@
 """What the Python API returns."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,10 +17,14 @@ class Result(RunFolder):
 
     @cached_property
     def paired(self) -> pd.DataFrame:
-        """A sweep's row for each combination: means, paired differences, and the margins of their 95% intervals."""
-        from sim.sweeps.statistics import paired_table
+        """A sweep's row for each combination: means, paired differences, their 95% intervals, and which is best."""
+        return self.paired_against(None)
 
-        return paired_table(self)
+    def paired_against(self, labels: Mapping[str, Any] | None) -> pd.DataFrame:
+        """Gives `paired` with differences from the series that has these labels, such as {"controller": "local"}."""
+        from sim.sweeps.statistics import design_of, paired_table
+
+        return paired_table(self, design_of(self, labels))
 
     def figures(self) -> dict[str, "Figure"]:
         """The report's figures, drawn anew, by name."""

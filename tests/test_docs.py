@@ -12,7 +12,7 @@ from sim.scenario import yaml_text
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-RUN = ["tutorial", "scenarios", "sweeps", "links", "training", "extending", "pyg", "stability"]
+RUN = ["tutorial", "scenarios", "sweeps", "links", "training", "extending", "pyg", "stability", "stress", "tuning"]
 
 
 @pytest.mark.parametrize("page", RUN)

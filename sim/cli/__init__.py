@@ -22,6 +22,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": commands.run,
     "compare": commands.compare,
     "train": commands.train,
+    "tune": commands.tune,
+    "stress": commands.stress,
     "stability": commands.stability,
     "sweep": commands.sweep,
     "export": commands.export,

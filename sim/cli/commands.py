@@ -95,6 +95,8 @@ compare = _command(api.compare, "Run a scenario, and check it against the centra
 train = _command(api.train, "Train a controller, and then test it.")
 sweep = _command(api.sweep, "Run every combination in the scenario's sweep section, and plot and tabulate them.")
 stability = _command(api.stability, "Measure and bound how far the link changes move a GNN, and rank its links.")
+stress = _command(api.stress, "Find how often a requirement is met, where it breaks, and the worst failures.")
+tune = _command(api.tune, "Tune a controller's numbers on validation episodes, and then test it.")
 
 
 def _claimed(stem: Path) -> Path:

@@ -11,6 +11,8 @@ from rich import progress
 from rich.console import Console
 from rich.table import Table
 
+from sim.progress import PLAN
+
 if TYPE_CHECKING:
     from sim.progress import Progress
     from sim.result import Result
@@ -31,7 +33,9 @@ def progress_bar() -> Iterator[Progress]:
         def show(task: str, done: float) -> None:
             nonlocal said
             bar.update(line, description=task, completed=min(done, 0.999))
-            if not console.is_terminal and console.get_time() > said + 10:
+            if task.startswith(PLAN):
+                console.print(f"This needs {task}.")
+            elif not console.is_terminal and console.get_time() > said + 10:
                 console.print(f"{done:4.0%} {task}")
                 said = console.get_time()
 
@@ -64,10 +68,10 @@ def show_result(result: Result) -> None:
 
     show_rows(headlines(result.summary))
     if result.summary["command"] == "sweep":
-        from sim.reports.tables import sweep_cells
+        from sim.reports.tables import BEST, sweep_cells
 
         (header, *rows), note = sweep_cells(result)
-        width = header.index("difference") + 1
+        width = header.index(BEST if BEST in header else "difference") + 1
         table = Table(*header[:width], box=None, pad_edge=False, caption=note, caption_justify="left")
         for row in rows[:SWEEP_ROWS]:
             table.add_row(*row[:width])

@@ -44,12 +44,21 @@ class Plot:
 Plots = Iterator[Plot]
 
 
-def canvas(columns: int = 1, size: tuple[float, float] = (7.5, 3.4), **options: Any) -> tuple[Figure, list[Axes]]:
+def canvas(
+    columns: int = 1, size: tuple[float, float] = (7.5, 3.4), rows: int = 1, **options: Any
+) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=size, dpi=110, layout="constrained")
-    panels = list(figure.subplots(1, columns, squeeze=False, **options)[0])
+    panels = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
     return figure, panels
+
+
+def metric_label(result: RunFolder, metric: str) -> str:
+    """Gives a metric's name in words and its unit, as far as the world describes it."""
+    described = result.describe(metric)
+    unit = result.summary.get("units", {}).get(metric)
+    return (described.title if described else metric) + (f" ({unit})" if unit else "")
 
 
 def first_recorded(result: RunFolder, episode: int | None = None) -> tuple[int, Table, Table]:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sim.reports.findings import stress_lines, tune_lines
+
 COSTS = {"central": "cost, central on the same links", "central_perfect": "cost, central on perfect links"}
 MEANINGS = {
     "measured": "change of the outputs, in the Frobenius norm",
-    "bound": "always holds",
+    "bound": "always holds, on the same readings",
     "paper_bound": "C L ε ‖x‖, first order only",
     "relative_distance": "‖E‖, for Ŝ = S + EᵀS + SE",
 }
@@ -21,6 +23,10 @@ def headlines(summary: dict[str, Any]) -> Headlines:
     if summary["command"] == "sweep":
         yield from _sweep(summary)
         return
+    if "stress" in summary:
+        yield from stress_lines(summary["stress"])
+    if "tune" in summary:
+        yield from tune_lines(summary["tune"])
     comparison = summary.get("comparison", {})
     if "agrees" in comparison:  # a folder of the first release has no verdict
         yield "verdict", _verdict(comparison)
@@ -101,9 +107,22 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _any_perturbation(found: dict[str, Any]) -> Headlines:
+    links, relative = found["any"].get("links"), found["any"].get("relative")
+    which = f"relative error up to {relative:g}" if links is None else f"loss of {_counted(links, 'link')}"
+    if found["certified"] is None:
+        yield "certified", f"none: {found['reasons']['certified']}"
+    else:
+        yield "certified", f"{found['certified']:<10.4g}no {which} moves the outputs by more"
+    named = ", ".join(map(" – ".join, found.get("worst_links", ())[:NAMED_LINKS]))
+    yield "found", f"{found['found']:<10.4g}the worst {which} that a search found{': ' if named else ''}{named}"
+
+
 def _stability(found: dict[str, Any]) -> Headlines:
     for name, meaning in MEANINGS.items():
         yield name, f"none: {found['reasons'][name]}" if found[name] is None else f"{found[name]:<10.4g}{meaning}"
+    if "any" in found:
+        yield from _any_perturbation(found)
     if loop := found.get("open_loop"):
         yield "open loop", f"measured {loop['measured']:.4g}, bound {loop['bound']:.4g}: one pass on each frozen graph"
     if constants := found["integral_lipschitz"]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from sim.reports import claims, series, stability, sweep, tables
+from sim.reports import claims, series, stability, stress, sweep, tables
 from sim.reports.animation import replay_data
 from sim.reports.canvas import Plots
 from sim.reports.headlines import headlines
@@ -30,6 +30,8 @@ FIGURE_NAMES = {  # those of any run, and those that a command or a world adds
     "any": ("cost", "messages", "components"),
     "compare": ("error",),
     "train": ("training",),
+    "tune": ("tuning",),
+    "stress": ("error", "breakdown", "worst"),
     "stability": ("error", "stability", "open_loop", "response", "ranking"),
     "flocking": ("trajectories", "flock"),
     "grid": ("frequency", "buses"),
@@ -45,7 +47,9 @@ def plots(result: RunFolder) -> Plots:
     if result.summary["command"] == "sweep":
         return sweep.figures(result)
     world = WORLD_FIGURES.get(result.summary["world"], own.figures)
-    return chain(claims.figures(result), stability.figures(result), world(result), series.figures(result))
+    return chain(
+        claims.figures(result), stability.figures(result), stress.figures(result), world(result), series.figures(result)
+    )
 
 
 def report_files(command: str, scenario: Scenario, folder: Path) -> list[str]:

@@ -50,11 +50,14 @@ class Accumulator(Sink):
         except Exception as error:
             blame_own_code(error, f"the metrics of {type(self.world).__name__}")
 
+    def episode_metrics(self) -> Table:
+        return stacked(self.scores)
+
     def tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Gives the metrics of each episode, and then each step's mean metrics and summed counts."""
         means = {name: total / self.episodes for name, total in self.sums.items()}
         steps = pd.DataFrame(means | dict(zip(COUNTS, self.counts.T, strict=True)))
-        return pd.DataFrame(stacked(self.scores)).rename_axis("episode"), steps.rename_axis("step")
+        return pd.DataFrame(self.episode_metrics()).rename_axis("episode"), steps.rename_axis("step")
 
     def save(self) -> Table:
         groups = {"batch": self.batch, "scores": stacked(self.scores), "sums": self.sums}

@@ -41,6 +41,13 @@ def expert_job(scenario: Scenario, world: World) -> Job:
     return build(load(scenario, {"controller": "expert", "engine": "local", "output.record": False}), world)
 
 
+def changes_only_the_shift(job: Job) -> bool:
+    """Says whether each message that a node uses is whole and on time, so that its faults are all in Ŝ."""
+    faults = job.faults
+    may_delay = job.hold or faults.longest_delay or any(is_user_code(model) for _, model in faults.fates)
+    return not (faults.distortions or faults.outages or (job.program.schedule == "delayed" and may_delay))
+
+
 class CentralReplay(Sink):
     """Feeds a run's readings to the same controller on the `central` engine, with its own memory, and compares actions.
 
@@ -49,15 +56,16 @@ class CentralReplay(Sink):
     size     the largest absolute action of the central controller
     """
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, simulator_class: type[BlockSimulator] = CentralSimulator) -> None:
         self.job = job
+        self.simulator_class = simulator_class
         self.largest = np.zeros(job.world.steps)
         self.squares = np.zeros(len(job.episodes))
         self.size = 0.0
 
     def __call__(self, chunk: Chunk) -> None:
         if chunk.steps.start == 0:
-            self.simulator = CentralSimulator(replace(self.job, episodes=chunk.episodes))
+            self.simulator = self.simulator_class(replace(self.job, episodes=chunk.episodes))
             self.state = self.simulator.reset()
         actions = np.split(chunk.states["action"], len(chunk.steps))
         for step, world, action in zip(chunk.steps, world_states(chunk, [*self.state.world]), actions, strict=True):
@@ -65,7 +73,8 @@ class CentralReplay(Sink):
             central = log.action.double().numpy()
             self.size = max(self.size, abs(central).max())
             self.largest[step] = max(self.largest[step], abs(central - action).max())
-            self.squares[chunk.episodes] += np.square(central - action).reshape(len(chunk.episodes), -1).sum(1)
+            squares = np.square(central - action).reshape(len(chunk.episodes), -1).sum(1)
+            self.squares[np.subtract(chunk.episodes, self.job.episodes.start)] += squares
 
 
 class WorldCheck(Sink):
@@ -102,11 +111,7 @@ class ClosedFormCheck(Sink):
     """
 
     def __init__(self, job: Job, program: Gnn) -> None:
-        faults = job.faults
-        may_delay = job.hold or faults.longest_delay or any(is_user_code(model) for _, model in faults.fates)
-        self.checks_the_run = not (
-            faults.distortions or faults.outages or (program.schedule == "delayed" and may_delay)
-        )
+        self.checks_the_run = changes_only_the_shift(job)
         job = job if self.checks_the_run else replace(job, faults=Faults(), hold=0)
         self.simulator = CentralSimulator(replace(job, episodes=job.episodes[:1]))
         self.formula = ClosedForm(program.network)

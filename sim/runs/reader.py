@@ -13,9 +13,11 @@ import pandas as pd
 
 from sim.errors import InputError
 from sim.runs.manifest import read_manifest
+from sim.worlds.descriptions import Metric
 
 FORMAT = 1
 STABILITY = "stability"  # the folder, within a run's, of what that command adds
+STRESS = "stress"
 ROUNDS_NUMBERS = pd.__version__.startswith(("2.", "3.0."))  # whether read_csv, by default, misses the last digit
 FORMULA = re.compile(r"(?!-?\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 
@@ -40,6 +42,11 @@ class RunFolder:
     def metrics(self) -> dict[str, float]:
         """Each metric's mean over the episodes."""
         return self.summary["metrics"]
+
+    def describe(self, metric: str) -> Metric | None:
+        """Gives the world's description of a metric, if it has one. A folder of the first release has none."""
+        description = self.summary.get("descriptions", {}).get(metric)
+        return description and Metric(**description)
 
     @cached_property
     def episodes(self) -> pd.DataFrame:

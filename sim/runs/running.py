@@ -18,6 +18,7 @@ from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
 from sim.runs.summary import scenario_files, summarize, write_scenario, write_summary
 from sim.scenario.build import build
+from sim.scenario.loading import load
 from sim.scenario.schema import OutputSpec, Scenario
 from sim.worlds.world import World
 
@@ -33,6 +34,11 @@ def run_scenario(scenario: Scenario, destination: Destination, progress: Progres
             stage, scenario, job, progress, compare=compare, with_expert=with_expert, checkpoint=checkpoint
         )
         write_summary(stage, summary)
+
+
+def whole_in_this_process(scenario: Scenario) -> Scenario:
+    """Gives the scenario off Ray, for a command that spreads whole runs over the actors."""
+    return load(scenario, {"engine": "local"}) if scenario.engine.kind == "ray" else scenario
 
 
 def run_files(scenario: Scenario, job: Job, compare: bool, with_expert: bool) -> list[str]:

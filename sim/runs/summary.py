@@ -46,7 +46,9 @@ def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> d
         "episodes": len(job.episodes),
         "steps": job.world.steps,
         "dt": job.world.dt,
-        "units": job.world.units,
+        "units": {name: metric.unit for name, metric in job.world.metrics.items() if metric.unit},
+        "descriptions": {name: metric._asdict() for name, metric in job.world.metrics.items()},
+        "centralized": job.program.centralized,
         "shown": job.world.shown,
         "metrics": outcome.metrics,
         "graph": {"nodes": job.world.nodes, "links": _links_at_start(job)},
@@ -66,7 +68,7 @@ def write_summary(folder: Path, summary: dict[str, Any]) -> None:
     (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
 
 
-def write_scenario(folder: Path, scenario: Scenario, **options: Any) -> None:
+def write_scenario(folder: Path, scenario: Scenario, name: str = "scenario.yaml", **options: Any) -> None:
     """Writes scenario.yaml, with inputs named by absolute paths. A graph from Python is saved beside it.
 
     A class or an instance from Python is only named. `options` are those of pydantic's `model_dump`.
@@ -76,11 +78,11 @@ def write_scenario(folder: Path, scenario: Scenario, **options: Any) -> None:
     if scenario.sweep is not None:  # pydantic forgets which texts stood without quotes
         values["sweep"] = written(scenario.sweep)
     sections = [values["world"], *values.get("links", [])]
-    for name, (number, key, graph) in _graphs_to_save(scenario).items():
+    for file, (number, key, graph) in _graphs_to_save(scenario).items():
         (folder / "inputs").mkdir(exist_ok=True)
-        write_graph(read_graph(graph), folder / name)
-        sections[number][key] = {"file": name}
-    (folder / "scenario.yaml").write_text(yaml_text.dump(values), encoding="utf-8")
+        write_graph(read_graph(graph), folder / file)
+        sections[number][key] = {"file": file}
+    (folder / name).write_text(yaml_text.dump(values), encoding="utf-8")
 
 
 def scenario_files(scenario: Scenario) -> list[str]:

@@ -106,6 +106,15 @@ def _replaced(values: Any, path: list[str], value: Any, key: str) -> Any:
     return {**(values or {}), here: _replaced((values or {}).get(here), rest, value, key)}
 
 
+def value_at(scenario: Scenario, key: str) -> Any:
+    """Gives the value of a dotted key that the scenario has, as it was read."""
+    value: Any = scenario
+    for part in key.split("."):
+        value = value.stated() if isinstance(value, Section) else value
+        value = value[int(part)] if isinstance(value, list | tuple) else value[part]
+    return value
+
+
 def _texts(value: Any) -> list[str]:
     """Lists whatever in a value may name a file."""
     if isinstance(value, Mapping):

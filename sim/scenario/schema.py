@@ -22,7 +22,7 @@ from sim.errors import InputError
 from sim.links.model import LinkModel
 from sim.scenario import own_code
 from sim.scenario.python_values import with_snapshots, written
-from sim.scenario.studies import Axes, StabilitySpec
+from sim.scenario.studies import Axes, StabilitySpec, StressSpec, TuneSpec
 from sim.scenario.train import TrainSpec
 from sim.section import Count, Label, Section, Whole, either, refuse, refuse_below
 from sim.worlds.spec import ControllerSpec, WorldSpec
@@ -52,6 +52,10 @@ class OutputSpec(Section):
     )
     messages: bool = False
     components: bool = False
+    # For a sweep: the key that runs across its plots, the keys of its panels, and the series to compare with.
+    across: str | None = None
+    panels: list[str] | None = None
+    against: dict[str, Label] | None = None
 
 
 def _listed_models(models: Any) -> Any:
@@ -89,6 +93,8 @@ class Scenario(Section):
     output: OutputSpec = Field(default_factory=OutputSpec)
     train: TrainSpec | None = None
     stability: StabilitySpec | None = None
+    stress: StressSpec | None = None
+    tune: TuneSpec | None = None
     sweep: Annotated[Axes, AfterValidator(_swept_values), PlainSerializer(written, when_used="json")] | None = None
     _source: Path = PrivateAttr(Path("scenario"))
     _folder: Path = PrivateAttr(default_factory=Path.cwd)

@@ -22,6 +22,7 @@ from sim.registry import Registry
 from sim.scenario.controllers import Activation, Wiring
 from sim.scenario.own_code import validate_link_model
 from sim.scenario.python_values import written
+from sim.scenario.studies import AnySpec, InASweep
 from sim.section import Count, Kinded, NonNegative, Positive, Probability, Section, Whole, refuse
 
 if TYPE_CHECKING:
@@ -212,7 +213,13 @@ class Gradients(Section):
     decay: Annotated[Positive, Field(le=1)] = 1.0
 
 
-class TrainSpec(Wiring):
+class CertificatePenalty(AnySpec):
+    """Adds `weight` times the certificate for this set to the loss."""
+
+    weight: Positive
+
+
+class TrainSpec(Wiring, InASweep):
     """Says how to train a controller. With no `layers`, training starts from the controller's own weights or layers."""
 
     method: Literal["simulate", "imitate", "supervise"] = "simulate"
@@ -228,8 +235,8 @@ class TrainSpec(Wiring):
     links: Annotated[list[Stack], BeforeValidator(_stacks, json_schema_input_type=list[Any])] | None = None
     penalties: dict[str, NonNegative] = {}
     lipschitz: NonNegative = 0.0
+    certificate: CertificatePenalty | None = None
     interval: tuple[float, float] | None = None
-    per_combination: bool = False  # in a sweep, whether each combination trains a controller of its own
     validation: Validation = Field(default_factory=Validation)
     dagger: Dagger = Field(default_factory=Dagger)
 

@@ -23,7 +23,7 @@ from sim.runs.summary import write_summary
 from sim.scenario.build import build
 from sim.scenario.schema import Scenario, blamed
 from sim.scenario.studies import StabilitySpec
-from sim.studies import limits
+from sim.studies import limits, sets
 from sim.studies.curve import Curve, assess
 from sim.studies.samples import Sample, first_episode, samples
 from sim.studies.spectral import spectral
@@ -40,6 +40,8 @@ def stability_scenario(scenario: Scenario, destination: Destination, progress: P
         with blamed(scenario, "stability.claim"):
             spec.claim.prepare(scenario.world, scenario.controller)
     job = build(scenario)
+    if spec.any:
+        sets.require_enough_links(scenario, job, spec.any)
     curve = Curve(scenario, job, spec.sizes)
     own_files = [*FILES, *(spec.claim.tables if spec.claim else ())]
     writes = [*(f"{STABILITY}/{name}" for name in own_files), *run_files(scenario, job, compare=True, with_expert=True)]
@@ -57,6 +59,8 @@ def stability_scenario(scenario: Scenario, destination: Destination, progress: P
             found["varied"] = curve.varied
         except gnn.NotApplicable as refusal:
             reasons["curve"] = str(refusal)
+        if spec.any:
+            found |= sets.examine(scenario, job, spec.any, reasons, progress)
         if spec.claim:
             with blamed(scenario, "stability.claim"):
                 findings = pkgutil.resolve_name(spec.claim.examine)(spec.claim, scenario, job, tables, progress)
@@ -66,7 +70,9 @@ def stability_scenario(scenario: Scenario, destination: Destination, progress: P
 
 def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reasons) -> dict[str, Any]:
     if no_bound := limits.not_one_pass(job):
-        reasons |= {"bound": no_bound, "paper_bound": no_bound}
+        reasons["paper_bound"] = no_bound
+    if no_run_bound := limits.not_on_given_readings(job):
+        reasons["bound"] = no_run_bound
     if no_filters := limits.not_filters(job):
         reasons |= {"open_loop": no_filters, "ranking": no_filters}
     if not isinstance(job.program, Gnn):
@@ -75,6 +81,8 @@ def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reason
     found: dict[str, Any]
     if no_bound:
         sample, found = _along_trajectory(job, folder, reasons)
+        if not no_run_bound:
+            found["bound"] = limits.attempt("bound", reasons, partial(limits.run_bound, job))
     else:
         sample = next(episodes := samples(job))
         found = {**assess(chain([sample], episodes), reasons)}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,8 @@ from gnn import NotApplicable
 from gnn.enclosure import POWER_STEPS
 from gnn.passes import filters
 from sim.engines.job import Job
-from sim.studies.samples import Sample
+from sim.runs.comparison import changes_only_the_shift
+from sim.studies.samples import Sample, samples
 
 Reasons = dict[str, str]
 
@@ -41,6 +43,8 @@ def not_filters(job: Job) -> str | None:
         return "the controller is not a GNN"
     if any(layer.stateful for _, layer in job.program.network.stack):
         return "the network is recurrent, so a change can feed back through its state"
+    if job.program.sensing.outputs is not None:
+        return "the network's outputs are not the actions, which its sensing makes of them"
     try:
         filters(job.program.network)
     except ValueError as refusal:
@@ -53,10 +57,36 @@ def not_one_pass(job: Job) -> str | None:
     if reason := not_filters(job):
         return reason
     if job.program.schedule == "delayed":
-        return "the schedule 'delayed' mixes the signals of several steps, and the bound is for one pass"
+        return "the schedule 'delayed' mixes the signals of several steps, and this is for one pass"
     if job.world.steps > 1:
-        return "the run has many steps, in which actions may feed back, and the bound is for one pass"
+        return "the run has many steps, in which actions may feed back, and this is for one pass"
     return None
+
+
+def not_on_given_readings(job: Job) -> str | None:
+    """Says why a whole run's change has no bound, even on given readings, or gives None if it has one."""
+    if reason := not_filters(job):
+        return reason
+    if job.program.schedule == "rounds" and job.world.steps == 1:
+        return None
+    if not changes_only_the_shift(job):
+        return "messages that are late, held or changed, and nodes that are down, are no change of the shift alone"
+    return None
+
+
+def run_bound(job: Job) -> float:
+    """Gives the mean over the episodes of a bound on the change of all steps' actions, on the run's own readings."""
+    assert isinstance(job.program, Gnn)
+    bounds = []
+    for episode in range(len(job.episodes)):
+        steps = samples(replace(job, episodes=job.episodes[episode : episode + 1]))
+        if job.program.schedule == "delayed":
+            delayed = gnn.DelayedBound(job.program.network)
+            each = [delayed.step(one.nominal.features, one.shift, fixed_shift(one), one.input_error) for one in steps]
+        else:
+            each = [pass_bound(one) for one in steps]
+        bounds.append(np.linalg.norm(each))
+    return float(np.mean(bounds))
 
 
 def hops(sample: Sample) -> sparse.csr_array | list[sparse.csr_array]:
@@ -67,8 +97,7 @@ def pass_bound(sample: Sample) -> float:
     """Bounds the change of one pass on the sample's graphs. A change in the sensing counts as an error in the input."""
     _require_shift_only(sample)
     x = sample.nominal.features
-    error = float(np.linalg.norm(sample.perturbed.features - sample.nominal.features))
-    return gnn.change_bound(sample.network, x, sample.shift, hops(sample), error, POWER_STEPS)
+    return gnn.change_bound(sample.network, x, sample.shift, hops(sample), sample.input_error, POWER_STEPS)
 
 
 def pass_change(sample: Sample) -> float:

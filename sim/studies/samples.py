@@ -55,6 +55,11 @@ class Sample:
         """Whether one Ŝ serves every hop."""
         return all(shift is self.perturbed.shifts[0] for shift in self.perturbed.shifts)
 
+    @property
+    def input_error(self) -> float:
+        """How far the faults moved the network's input, through its sensing."""
+        return float(np.linalg.norm(self.perturbed.features - self.nominal.features))
+
     @cached_property
     def change(self) -> float:
         return float(np.linalg.norm(self.perturbed.action - self.nominal.action))

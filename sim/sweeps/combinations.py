@@ -1,11 +1,14 @@
 """Turns the `sweep` section into a scenario for each combination of its values."""
 
+import hashlib
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any
 
-from sim.errors import InputError
+from sim.errors import InputError, suggestion
 from sim.graph import linked_pairs
 from sim.runs.fingerprint import fingerprint, pin_own_code
 from sim.scenario.build import build_world
@@ -15,6 +18,7 @@ from sim.sweeps.labels import described, labelled
 from sim.sweeps.statistics import NO_OUTAGE
 
 MOST_COMBINATIONS = 100_000
+LAYOUT = ("across", "panels", "against")  # the keys of `output` that change only how a sweep is shown
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,23 @@ class Combination:
     """Describes one run of a sweep.
 
     `labels` names its value on each axis. `name` is its folder's, and changes with anything that it depends on.
+    Its `command` is `run`, `train` or `tune`. A run may take its controller from a `preparation` of one of the other
+    kinds, which several combinations share.
     """
 
     labels: dict[str, str]
     scenario: Scenario
-    name: str
+    command: str
+    fingerprint: str
+    preparation: "Combination | None" = None
+
+    @property
+    def name(self) -> str:
+        if self.preparation is None:
+            return self.fingerprint
+        return hashlib.sha256(f"{self.fingerprint} {self.preparation.name}".encode()).hexdigest()[
+            : len(self.fingerprint)
+        ]
 
 
 def axes_of(scenario: Scenario) -> dict[str, dict[str, Any]]:
@@ -47,12 +63,47 @@ def combinations(scenario: Scenario, axes: dict[str, dict[str, Any]]) -> list[Co
     choices = [dict(zip(axes, choice, strict=True)) for choice in product(*axes.values())]
     scenarios = [_combined(scenario, axes, labels) for labels in choices]
     pin_own_code(scenarios)
-    return [Combination(labels, one, fingerprint(one)) for labels, one in zip(choices, scenarios, strict=True)]
+
+    @cache
+    def preparation(command: str, *shared: tuple[str, str]) -> Combination:
+        own = _combined(scenario, {key: axes[key] for key, _ in shared}, dict(shared))
+        pin_own_code([own])
+        return Combination(dict(shared), own, command, f"{command}-{fingerprint(own)}")
+
+    planned = []
+    for labels, one in zip(choices, scenarios, strict=True):
+        command, per = _preparing(one, axes)
+        if per is None:
+            planned.append(Combination(labels, one, command, fingerprint(one)))
+        else:
+            shared = [(key, labels[key]) for key in axes if key in per or key.split(".")[0] in ("controller", command)]
+            planned.append(Combination(labels, one, "run", fingerprint(one), preparation(command, *shared)))
+    return planned
+
+
+def _preparing(scenario: Scenario, axes: Collection[str]) -> tuple[str, list[str] | None]:
+    """Gives the command that makes a combination's controller, and the keys `per` whose values it does so only once.
+
+    Those are None if the combination itself runs the command.
+    """
+    controller = scenario.controller
+    numbers = controller.numbers().keys()
+    tuned = scenario.tune and set(scenario.tune.keys or numbers - {"hold", "wait"})
+    sections = {"train": scenario.train, "tune": scenario.tune}
+    applies = {"train": controller.trainable, "tune": tuned and tuned <= numbers}
+    for command, spec in sections.items():
+        for key in (spec and spec.per) or ():
+            if key not in axes:
+                raise InputError(f"{scenario.source}: {command}.per: '{key}' is not swept; {suggestion(key, axes)}")
+        if spec and applies[command] and (spec.per_combination or spec.per is not None):
+            return command, spec.per
+    return "run", None
 
 
 def _combined(scenario: Scenario, axes: dict[str, dict[str, Any]], labels: dict[str, str]) -> Scenario:
     """Gives the scenario of the one run that has the value with these labels on each axis."""
     overrides: dict[str, Any] = {"sweep": None, "output.report": False}
+    overrides |= {f"output.{key}": None for key in LAYOUT if getattr(scenario.output, key) is not None}
     if "record" not in scenario.output.model_fields_set:
         overrides["output.record"] = False
     if scenario.engine.kind == "ray" and not sweeps_engines(scenario):

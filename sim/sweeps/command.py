@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from contextlib import closing
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,20 @@ from sim.runs.folder import Destination, holds_unfinished_work, staged
 from sim.runs.reader import FORMAT, RunFolder, to_cells
 from sim.runs.summary import scenario_files, versions, write_scenario, write_summary
 from sim.scenario.loading import named_file
-from sim.scenario.schema import Scenario
+from sim.scenario.schema import Scenario, blamed
 from sim.sweeps import workers
-from sim.sweeps.combinations import Combination, axes_of, combinations, sweeps_engines
+from sim.sweeps.combinations import LAYOUT, Combination, axes_of, combinations, sweeps_engines
 from sim.sweeps.labels import described
+from sim.sweeps.statistics import SweepDesign
 
 
 def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
     """Runs each combination that has no run folder under runs/ yet, and gathers all results in one table."""
     axes = axes_of(scenario)
+    labels = {key: list(values) for key, values in axes.items()}
+    layout = scenario.output.model_dump(include=set(LAYOUT), exclude_none=True)
+    with blamed(scenario, "output"):
+        SweepDesign.of(labels, layout)
     planned = combinations(scenario, axes)
     plan = hashlib.sha256(json.dumps([(one.labels, one.name) for one in planned]).encode()).hexdigest()[:20]
     runs = Destination(destination.folder / "runs", destination.overwrite, brief=_has_brief_runs(scenario))
@@ -41,17 +46,26 @@ def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progr
         ]
         if not finished:
             raise RunError("every run failed; the first, {combination}: {error}".format(**failed[0]))
-        tables = [_rows(one, RunFolder(runs.folder / one.name)) for one in finished]
+        tables = []
+        yardsticks = []
+        for one in finished:
+            run = RunFolder(runs.folder / one.name)
+            tables.append(_rows(one, run))
+            if run.summary.get("centralized"):
+                yardsticks.append(one.name)
         pd.concat(tables).to_csv(folder / "results.csv", index=False)
         summary = {
             "format": FORMAT,
             "command": "sweep",
             "name": scenario.source.stem,
             "plan": plan,
-            "axes": {key: list(values) for key, values in axes.items()},
+            "axes": labels,
+            "layout": layout,
+            "yardsticks": yardsticks,
             "failed": failed,
             "combinations": len(planned),
-            "units": RunFolder(runs.folder / finished[0].name).summary["units"],
+            "units": run.summary["units"],
+            "descriptions": run.summary.get("descriptions", {}),
             "versions": versions(),
         }
         write_summary(folder, summary)
@@ -77,21 +91,29 @@ def _run_missing(
     scenario: Scenario, planned: list[Combination], runs: Destination, progress: Progress
 ) -> dict[str, str]:
     """Runs the combinations that have no results yet. Gives the reason for each failure, by the combination's name."""
-    distinct = {one.name: one for one in planned}
-    missing = [one for name, one in distinct.items() if not (runs.folder / name / "summary.json").exists()]
+
+    def missing_of(some: Iterable[Combination]) -> list[Combination]:
+        distinct = {one.name: one for one in some}
+        return [one for name, one in distinct.items() if not (runs.folder / name / "summary.json").exists()]
+
+    missing = missing_of(planned)
+    preparations = missing_of(one.preparation for one in missing if one.preparation)
+    left = total = len(preparations) + len(missing)
     engine = scenario.engine
-    on_ray = engine.kind == "ray" or ("kind" not in engine.model_fields_set and len(missing) > 1)
-    if missing and on_ray and not sweeps_engines(scenario):
-        finished = workers.spread(missing, runs, engine)
-    else:
-        finished = workers.in_turn(missing, runs)
-    failures = {}
-    progress(f"{len(missing):,} runs to go", 0)
-    with closing(finished):
-        for done, (combination, failure) in enumerate(finished, start=1):
-            if failure is not None:
-                failures[combination.name] = failure
-            progress(f"{len(missing) - done:,} runs to go", done / len(missing))
+    on_ray = engine.kind == "ray" or ("kind" not in engine.model_fields_set and total > 1)
+    is_spread = missing and on_ray and not sweeps_engines(scenario)
+    failures: dict[str, str] = {}
+    progress(f"{left:,} runs to go", 0)
+    with workers.spread(runs, engine, total) if is_spread else workers.in_turn(runs) as run:
+        for stage in (preparations, missing):
+            for one in stage:
+                if one.preparation and one.preparation.name in failures:
+                    failures[one.name] = failures[one.preparation.name]
+            for combination, failure in run([one for one in stage if one.name not in failures]):
+                if failure is not None:
+                    failures[combination.name] = failure
+                left -= 1
+                progress(f"{left:,} runs to go", 1 - left / total)
     return failures
 
 

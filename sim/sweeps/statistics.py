@@ -1,47 +1,75 @@
-"""Computes means with 95% intervals, and differences between runs that met the same starts and faults."""
+"""A sweep's means with 95% intervals, and the differences between runs that met the same starts and faults."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
+from sim import intervals
+from sim.errors import InputError, suggestion
+from sim.intervals import Estimate
 from sim.runs.reader import RunFolder
 
 NO_OUTAGE = "(none)"  # the label of the first value under `each-link` and `each-node`
 REPLICATES = ("seed", "episode")
-
-
-def mean_and_margin(values: pd.Series) -> tuple[float, float]:
-    """Gives the mean, and the half-width of its 95% interval by Student's t, which is NaN for a single value."""
-    values = values.dropna()
-    count = len(values)
-    margin = stats.t.ppf(0.975, count - 1) * values.std() / count**0.5 if count > 1 else np.nan
-    return float(values.mean()), float(margin)
+MOST_PANELS = 12
 
 
 @dataclass(frozen=True)
 class SweepDesign:
-    """Says how a sweep is read: one axis runs `across` its plots, the others make `series`, and seeds are pooled.
+    """Says how a sweep is read. One axis runs `across` its plots, and the others make `panels` and `series` in those.
 
-    A combination is paired with the first series at the same place across; in a lone series, with its first place.
+    The seeds are pooled. A combination is paired with the one that has the labels in `against`, and its own otherwise.
     """
 
     axes: dict[str, list[str]]
     across: str
+    panels: list[str]
     series: list[str]
-    numeric: bool
+    against: dict[str, str]
 
     @classmethod
-    def of(cls, axes: dict[str, list[str]]) -> "SweepDesign":
-        """Chooses the longest axis of numbers to run across, or else the longest that is not the controller."""
+    def of(cls, axes: dict[str, list[str]], asked: Mapping[str, Any]) -> "SweepDesign":
+        """Takes any `across`, `panels` and `against` that were `asked` for. Raises InputError if they are no axes.
+
+        By default the longest axis of numbers runs across, or else the longest that is not the controller. Of the rest,
+        the controller or else the first makes the series. Differences are from the first labels of all those.
+        """
         axes = {key: labels for key, labels in axes.items() if key != "seed"} or axes
-        numeric = [
-            key for key, labels in axes.items() if pd.to_numeric(pd.Series(labels), errors="coerce").notna().all()
-        ]
-        across = max(numeric or axes, key=lambda key: (key != "controller", len(axes[key])))
-        series = [key for key in axes if key != across and len(axes[key]) > 1]
-        return cls(axes, across, series, bool(numeric))
+        _require_axes(axes, asked)
+        free = [key for key in axes if key not in (asked.get("panels") or ())] or list(axes)
+        numeric = [key for key in free if _are_numbers(axes[key])]
+        across = asked.get("across") or max(numeric or free, key=lambda key: (key != "controller", len(axes[key])))
+        others = [key for key in axes if key != across and len(axes[key]) > 1]
+        panels = asked.get("panels")
+        if panels is None:
+            panels = sorted(others, key=lambda key: key != "controller")[1:]
+            panels = panels if np.prod([len(axes[key]) for key in panels]) <= MOST_PANELS else []
+        against = asked.get("against") or {key: axes[key][0] for key in others or [across]}
+        panels = [key for key in panels if key != across]
+        return cls(axes, across, panels, [key for key in others if key not in panels], dict(against))
+
+    @property
+    def numeric(self) -> bool:
+        return _are_numbers(self.axes[self.across])
+
+    @property
+    def is_of_outages(self) -> bool:
+        return self.axes[self.across][0] == NO_OUTAGE
+
+    @property
+    def rivals(self) -> list[str]:
+        """The keys among whose values a best one is marked."""
+        return self.series or ([] if self.numeric or self.is_of_outages else [self.across])
+
+
+def design_of(result: RunFolder, against: Mapping[str, Any] | None = None) -> SweepDesign:
+    asked = result.summary.get("layout", {})
+    if against is not None:
+        asked = asked | {"against": {key: str(label) for key, label in against.items()}}
+    return SweepDesign.of(result.summary["axes"], asked)
 
 
 def metrics_of(result: RunFolder) -> list[str]:
@@ -50,27 +78,92 @@ def metrics_of(result: RunFolder) -> list[str]:
     return sorted(names, key=lambda name: (name != "cost", name != "deviation"))
 
 
-def paired_table(result: RunFolder) -> pd.DataFrame:
-    """Gives a row for each combination: `n`, each metric, its paired `_difference`, and the `_margin` of both.
+def is_share(result: RunFolder, metric: str, values: pd.Series) -> bool:
+    """Says whether a metric is a share. One that its world does not describe is, if its values are all 0 or 1."""
+    described = result.describe(metric)
+    return described.is_share if described else bool(values.dropna().isin((0, 1)).all())
 
-    A seed may also draw the city or the weights, which all its episodes share. So over several seeds, the intervals are
-    those of the seeds' means.
+
+def paired_table(result: RunFolder, design: SweepDesign) -> pd.DataFrame:
+    """Gives a row for each combination: `n`, and each metric and its paired `_difference`, with their intervals.
+
+    An interval is `_low` and `_high`, and `_margin` is the distance to the further one. Among rivals, the row that is
+    `best` in the headline metric has its paired `lead` over the `next`. A centralized controller is no rival.
     """
-    design = SweepDesign.of(result.summary["axes"])
     rows = result.results
     metrics = metrics_of(result)
     keys = list(design.axes)
-    against = design.series or [design.across]
-    pairing = [key for key in (*keys, *REPLICATES) if key in rows and key not in against]
-    first = rows[(rows[against] == [design.axes[key][0] for key in against]).all(axis=1)]
+    shares = {metric for metric in metrics if is_share(result, metric, rows[metric])}
+    pairing = [key for key in dict.fromkeys((*keys, *REPLICATES)) if key in rows and key not in design.against]
+    first = rows[(rows[list(design.against)] == list(design.against.values())).all(axis=1)]
     baseline = rows[pairing].merge(first[[*pairing, *metrics]], how="left", on=pairing)
     differences = (rows[metrics] - baseline[metrics]).add_suffix("_difference")
+    groups = dict(iter(rows.join(differences).groupby(keys, sort=False)))
     table = []
-    for labels, group in rows.join(differences).groupby(keys, sort=False):
+    for labels, group in groups.items():
         row = dict(zip(keys, labels, strict=True)) | {"n": len(group)}
-        has_seeds = "seed" in group and group["seed"].nunique() > 1
-        for name in (f"{metric}{suffix}" for metric in metrics for suffix in ("", "_difference")):
-            samples = group.groupby("seed")[name].mean() if has_seeds else group[name]
-            row[name], row[f"{name}_margin"] = mean_and_margin(samples)
+        is_baseline = all(row[key] == label for key, label in design.against.items())
+        for metric in metrics:
+            of_values = intervals.of_share if metric in shares else intervals.of_mean
+            row |= _columns(metric, of_values(_samples(group, group[metric])))
+            difference = _difference(group, group[f"{metric}_difference"], metric in shares and not is_baseline)
+            row |= _columns(f"{metric}_difference", difference)
         table.append(row)
-    return pd.DataFrame(table)
+    paired = pd.DataFrame(table)
+    return paired.join(_leads(result, design, paired, list(groups.values()), metrics[0] in shares))
+
+
+def estimate_in(row: Mapping[Any, Any], name: str) -> Estimate:
+    """Reads an estimate from a row of the `paired_table`."""
+    return Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"])
+
+
+def _leads(
+    result: RunFolder, design: SweepDesign, paired: pd.DataFrame, groups: list[pd.DataFrame], of_shares: bool
+) -> pd.DataFrame:
+    metric = metrics_of(result)[0]
+    described = result.describe(metric)
+    sign = described.sign if described else 1
+    yardsticks = set(result.summary.get("yardsticks", ()))
+    leads = [{"best": False, "next": None} | _columns("lead", Estimate(np.nan)) for _ in groups]
+    rivals = paired[[group["run"].iloc[0] not in yardsticks for group in groups]].dropna(subset=metric)
+    fixed = [key for key in design.axes if key not in design.rivals]
+    for _, contest in rivals.groupby(fixed, sort=False) if fixed else [((), rivals)]:
+        if len(contest) < 2:
+            continue
+        best, runner_up = (sign * contest[metric]).sort_values(kind="stable").index[:2]
+        replicates = [key for key in REPLICATES if key in groups[best] and key not in design.axes]
+        both = groups[best].merge(groups[runner_up], on=replicates, suffixes=("", "_next"))
+        lead = _difference(both, sign * (both[f"{metric}_next"] - both[metric]), of_shares)
+        name = ", ".join(str(paired.loc[runner_up, key]) for key in design.rivals)
+        leads[best] = {"best": True, "next": name} | _columns("lead", lead)
+    return pd.DataFrame(leads)
+
+
+def _samples(group: pd.DataFrame, values: pd.Series) -> pd.Series:
+    """Gives the independent samples. A seed may draw the city or the weights, so of several seeds, each is one."""
+    has_seeds = "seed" in group and group["seed"].nunique() > 1
+    return values.groupby(group["seed"]).mean() if has_seeds else values
+
+
+def _difference(group: pd.DataFrame, differences: pd.Series, of_shares: bool) -> Estimate:
+    return (intervals.of_share_difference if of_shares else intervals.of_mean)(_samples(group, differences))
+
+
+def _columns(name: str, estimate: Estimate) -> dict[str, Any]:
+    ends = {f"{name}_margin": estimate.margin, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+    return {name: estimate.mean} | ends
+
+
+def _are_numbers(labels: list[str]) -> bool:
+    return bool(pd.to_numeric(pd.Series(labels), errors="coerce").notna().all())
+
+
+def _require_axes(axes: dict[str, list[str]], asked: Mapping[str, Any]) -> None:
+    for option, keys in asked.items():
+        for key in [keys] if isinstance(keys, str) else keys or ():
+            if key not in axes:
+                raise InputError(f"{option}: '{key}' is no key that makes rows of the sweep; {suggestion(key, axes)}")
+    for key, label in (asked.get("against") or {}).items():
+        if label not in axes[key]:
+            raise InputError(f"against: '{key}' has no value '{label}'; {suggestion(label, axes[key])}")

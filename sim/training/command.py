@@ -18,9 +18,10 @@ from sim.scenario.memory import require_training_memory
 from sim.scenario.schema import Scenario, blamed
 from sim.scenario.train import TrainSpec
 from sim.training.conditions import Conditions
-from sim.training.learner import learner_for, lipschitz_penalty, make_learner
+from sim.training.learner import learner_for, make_learner
 from sim.training.loop import Trainer
 from sim.training.methods import METHODS
+from sim.training.penalties import network_penalty
 from sim.worlds.world import World
 
 WEIGHTS = "weights.safetensors"
@@ -44,7 +45,7 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
         for turn in others or [conditions]:
             require_training_memory(turn.job, spec.batch, spec.longest_gradient(turn.job.world.steps))
         method = METHODS[spec.method](spec, conditions, others)
-        trainer = Trainer(learner, trained_modules, method, lipschitz_penalty(spec, job, learner))
+        trainer = Trainer(learner, trained_modules, method, network_penalty(spec, job))
         if (is_user_code(learner) or not scenario.controller.is_bundled) and not learner.global_information:
             with trainer.training_mode(0):
                 require_separate_rows(learner)

@@ -1,17 +1,10 @@
-"""The network to be trained, and the penalty on its integral-Lipschitz constant."""
-
-from collections.abc import Callable
+"""The network to be trained."""
 
 import torch
-from torch import Tensor
 
 from agents.learned import Gnn
 from agents.program import Program
-from gnn.layers import LAYERS, Filter, Layer
-from gnn.response import network_lipschitz
-from gnn.shifts import BY_DEGREES, shift_matrix
-from gnn.spectrum import spectral_radius
-from sim.engines.job import Job
+from gnn.layers import LAYERS, Layer
 from sim.errors import InputError
 from sim.scenario.controllers import GnnSpec
 from sim.scenario.schema import Scenario
@@ -61,25 +54,3 @@ def learner_for(world: World, learner: Program, own_world: World, controller: Co
     except RuntimeError:
         raise InputError(f"the controller '{controller.name}' has other parameters in this world") from None
     return program
-
-
-def lipschitz_penalty(spec: TrainSpec, job: Job, learner: Program) -> Callable[[], Tensor | float]:
-    """μ times the network's integral-Lipschitz constant, as a function of its present weights."""
-    if not spec.lipschitz:
-        return lambda: 0.0
-    filters = [layer for layer in learner.modules() if isinstance(layer, Filter)]
-    if not isinstance(learner, Gnn) or len(filters) != len(learner.network.stack):
-        raise InputError("lipschitz: the penalty is defined for filter layers only")
-    interval = spec.interval or _spectrum(job)
-    return lambda: spec.lipschitz * network_lipschitz([layer.taps for layer in filters], interval)
-
-
-def _spectrum(job: Job) -> tuple[float, float]:
-    kind = job.program.shift.kind
-    if job.scale is not None and job.world.graph is not None:
-        radius = spectral_radius(shift_matrix(job.world.graph.matrix, kind)) / job.scale
-    elif job.scale is None or kind in ("mean", *BY_DEGREES):
-        radius = 1 / (job.scale or 1)
-    else:
-        raise InputError(f"interval: missing; give [low, high], since the spectrum of '{kind}' moves with the nodes")
-    return (0 if kind == "laplacian" else -radius), radius

@@ -59,6 +59,10 @@ class ControllerSpec(Kinded):
         """The keys of the world in which the weights were trained. It is empty if any settings will do."""
         return {}
 
+    def numbers(self) -> dict[str, float]:
+        """Gives the keys that a tuning may move, with the values from which it starts."""
+        return {name: value for name, value in self if isinstance(value, int | float) and not isinstance(value, bool)}
+
     def inputs(self) -> int | None:
         """Gives the number of features that the controller insists on, or None if any will do."""
         return None

@@ -16,7 +16,7 @@ from gnn.network import Schedule
 from sim.draws import Rows
 from sim.errors import InputError, RunError, suggestion
 from sim.graph import Graph
-from sim.worlds.quantities import Quantity
+from sim.worlds.descriptions import Metric, Quantity
 from sim.worlds.shapes import Shape
 from sim.worlds.territory import Motion, NearPairs, clear_of_spheres
 
@@ -78,7 +78,7 @@ class World:
 
     reports_outputs = False  # whether the first episode's actions are the result, for outputs.csv
     files_read: Sequence[str] = ()  # a line on how each of its files was read, which is noted as it is built
-    units: dict[str, str] = {}  # of the metrics that have one
+    metrics: dict[str, Metric] = {}  # describes what `score` gives
     quantities: dict[str, Quantity] = {}  # describes its readings and its "action", for an exported node's sheet
     shown = ("action", 0, "action")  # what colours a node in a replay: a field of the state, its column, and a label
 
@@ -160,6 +160,10 @@ class World:
         """Gives the columns of outputs.csv, from the `step`, `node`, state and `action` of some steps of episode 0."""
         actions = {f"y{k}": column for k, column in enumerate(states["action"].astype(np.float64).T)}
         return ({"step": states["step"]} if self.steps > 1 else {}) | {"node": states["node"]} | actions
+
+    def describe(self, metric: str) -> Metric:
+        """Gives a metric's description. One that the world does not describe is better if lower."""
+        return self.metrics.get(metric, Metric(metric))
 
     def sensing(self, name: str | None) -> Sensing:
         if not self.sensings:

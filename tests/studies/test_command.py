@@ -98,7 +98,8 @@ def test_a_cut_is_blended_in_and_the_worst_link_does_the_harm_that_is_said(rando
     [
         ({"links": [{"kind": "noise", "std": 0.1}]}, "bound", "values in the messages"),
         ({"links": [{"kind": "quantize", "bits": 3}]}, "bound", "values in the messages"),
-        ({"controller.schedule": "delayed"}, "bound", "'delayed'"),
+        ({"controller.schedule": "delayed"}, "paper_bound", "'delayed'"),
+        ({"controller.schedule": "delayed", "controller.hold": 1}, "bound", "late, held or changed"),
         ({}, "paper_bound", "hop to hop"),
         ({"links": [{"kind": "cut", "links": [[0, 1]]}]}, "paper_bound", "only dilations"),
         ({"links": [{"kind": "cut", "links": [[0, 1]], "directed": True}]}, "relative_distance", "not symmetric"),
@@ -129,7 +130,7 @@ def test_a_feed_forward_controller_has_an_open_loop_bound(schedule, random):
     scenario = flock_scenario(controller, [{"kind": "loss", "p": 0.3}], steps=6, stability={"sizes": []})
     result = sim.stability(scenario)
     stability, steps = result.summary["stability"], result.table("stability/open_loop")
-    assert stability["bound"] is None and len(stability["ranking"]) == 10
+    assert 0 < stability["measured"] <= stability["bound"] and len(stability["ranking"]) == 10
     assert len(steps) == 6 and (steps["measured"] > 0).all() and (steps["measured"] <= steps["bound"]).all()
     if schedule == "rounds":  # there each step is one pass
         assert np.linalg.norm(steps["measured"]) == pytest.approx(stability["measured"])

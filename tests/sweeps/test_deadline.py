@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sim.sweeps import deadline
+from sim.trials import deadline
 
 TIMEOUT = 5
 

@@ -11,10 +11,10 @@ from agents.robot.sensing import ApproachSensing, PaperSensing
 from gnn.inbox import Fields
 from sim.draws import Rows
 from sim.neighbours import pairs_in
+from sim.worlds.descriptions import AXES, Metric, Quantity
 from sim.worlds.flocking.spec import FlockingSpec
 from sim.worlds.flocking.starts import read_starts, ring_starts
 from sim.worlds.partials import Least, Moments
-from sim.worlds.quantities import AXES, Quantity
 from sim.worlds.territory import Motion
 from sim.worlds.world import Penalty, Trajectory, World
 
@@ -34,7 +34,12 @@ class Flocking(World):
     coupled = False
     shares_reward = True
     weights_hold = {"dt": 2, "speed": 2}
-    units = {"cost": "m²/s²", "final_cost": "m²/s²", "min_distance": "m", "close_call": "share of episodes"}
+    metrics = {
+        "cost": Metric("cost", "the variance of the velocities, summed over the steps", "m²/s²"),
+        "final_cost": Metric("final cost", "that variance in the last step", "m²/s²"),
+        "min_distance": Metric("least distance", "between any two robots at any step", "m", better="higher"),
+        "close_call": Metric("close calls", "two robots came within 0.1 m", "share of episodes", is_share=True),
+    }
     quantities = {
         "state": Quantity("its position x, y, and then its velocity along x, y", "m, m/s", AXES),
         "action": Quantity("its acceleration along x, y, held for one step", "m/s²", AXES),

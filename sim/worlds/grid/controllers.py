@@ -21,6 +21,7 @@ DAPI_GAIN = 0.65
 DAPI_RATE = 0.14
 # What a scenario gets for the keys that it leaves out, once it states a gain. These are tuned for case39.
 UNIFORM_DAPI = {"gain": 14.3, "integral": 119.0, "mixing": 1.52, "feedforward": 0.0}
+UNIFORM_DROOP = {"gain": 25.5, "feedforward": 0.0}  # only a tuning starts from these
 
 
 class GridExpertSpec(ControllerSpec):
@@ -45,6 +46,9 @@ class DroopSpec(ControllerSpec):
     gain: Amount | None = None
     feedforward: Probability | None = None
 
+    def numbers(self) -> dict[str, float]:
+        return UNIFORM_DROOP | super().numbers()
+
     def build(self, world: World) -> Program:
         from agents.bus.classical import Droop, Gains, OwnGains
 
@@ -63,6 +67,9 @@ class DapiSpec(ControllerSpec):
     integral: Amount | None = None
     mixing: Annotated[float, Field(ge=0, le=2)] | None = None
     feedforward: Probability | None = None
+
+    def numbers(self) -> dict[str, float]:
+        return UNIFORM_DAPI | super().numbers()
 
     def build(self, world: World) -> Program:
         from agents.bus.classical import Dapi, Gains, OwnGains

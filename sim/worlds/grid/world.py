@@ -19,17 +19,18 @@ from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph
 from sim.readers.notes import counted, note
 from sim.readers.power.cases import Case, read_case
+from sim.worlds.descriptions import Metric, Quantity
 from sim.worlds.grid.buses import Buses
 from sim.worlds.grid.disturbances import NOISE_KEY, Disturbances
 from sim.worlds.grid.flow import dispatch, steady_angles
 from sim.worlds.grid.spec import GridSpec
 from sim.worlds.grid.swing import Swing
 from sim.worlds.partials import Least, Moments
-from sim.worlds.quantities import Quantity
 from sim.worlds.world import Penalty, Trajectory, World
 
 COSTLY_ERROR = 0.02  # Hz; at `effort: 1` this error everywhere costs as much as using the whole reserve
 LEAST_COST = 0.01  # keeps the logarithm of a cost finite
+EPISODES = "share of episodes"
 STATE = ("angle", "frequency", "power", "control", "load", "renewable", "since_event")
 
 
@@ -57,7 +58,17 @@ class Grid(World):
         "action": Quantity("what it injects for one step; from −1 to 1", "shares of its limit", "beyond the schedule"),
     }
     shown = ("frequency", 0, "frequency error (Hz)")
-    units = {"frequency_rms": "Hz", "nadir": "Hz", "zenith": "Hz", "rocof": "Hz/s", "settling_time": "s"}
+    metrics = {
+        "cost": Metric("cost", "the squared frequency error and the control effort, over time"),
+        "frequency_rms": Metric("frequency error", "the root mean square over the buses and the steps", "Hz"),
+        "effort": Metric("effort", "the mean squared share of the reserve that was used"),
+        "nadir": Metric("nadir", "the lowest frequency error at any bus", "Hz", better="higher"),
+        "zenith": Metric("zenith", "the highest frequency error at any bus", "Hz"),
+        "rocof": Metric("rate of change of frequency", "the fastest, of the centre of inertia", "Hz/s"),
+        "settling_time": Metric("settling time", "from the last event until all buses stay within the band", "s"),
+        "settled": Metric("settled", "all buses end within the band", EPISODES, better="higher", is_share=True),
+        "lost_synchrony": Metric("lost synchrony", "the angle across a line passed 180°", EPISODES, is_share=True),
+    }
 
     def __init__(self, spec: GridSpec, seed: int) -> None:
         self.case = read_case(spec.case)

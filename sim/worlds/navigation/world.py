@@ -11,12 +11,12 @@ from agents.navigator.body import ACCELERATION, DT, RADIUS, TOP_SPEED
 from agents.navigator.steering import RouteSensing
 from agents.saturation import saturated
 from gnn.inbox import Fields
-from sim.draws import Rows
+from sim.draws import VALIDATION, Rows
+from sim.worlds.descriptions import AXES, Metric, Quantity
 from sim.worlds.navigation.obstacles import NearObstacles, corners
 from sim.worlds.navigation.spec import NavigationSpec
 from sim.worlds.navigation.starts import Layouts, drawn_layouts, read_layouts, require_room
 from sim.worlds.partials import Moments
-from sim.worlds.quantities import AXES, Quantity
 from sim.worlds.shapes import Discs, Marks, Polygons, Shape
 from sim.worlds.territory import Motion, NearPairs
 from sim.worlds.world import Penalty, Trajectory, World
@@ -26,6 +26,7 @@ REACHED = 2 * RADIUS
 TOUCH = 100.0  # m; a step in contact costs as much as one at this distance from the goal
 NEAR_ROBOT = 0.17  # the penalties begin at these distances
 NEAR_OBSTACLE = 0.075
+ROBOTS = "share of robots"
 SERIES = ("cost", "safe", "reached", "success")
 
 
@@ -51,7 +52,15 @@ class Navigation(World):
     shared = ("obstacles",)
     coupled = False
     contact_range = NEAR_ROBOT + 2 * TOP_SPEED * 3**0.5 * DT
-    units = {"cost": "m·s", "time": "s"} | dict.fromkeys(SERIES[1:], "share of robots")
+    metrics = {
+        "success": Metric("success", "reached the goal, and touched nothing", ROBOTS, better="higher", is_share=True),
+        "safe": Metric("safe", "touched no robot and no obstacle", ROBOTS, better="higher", is_share=True),
+        "reached": Metric("reached", "came within 0.1 m of the goal", ROBOTS, better="higher", is_share=True),
+        "time": Metric(
+            "time to the goal", "the mean over the robots; one that never arrives takes the whole episode", "s"
+        ),
+        "cost": Metric("cost", "the mean distance from the goals over time, where a contact counts as 100 m", "m·s"),
+    }
     quantities = {
         "state": Quantity("its position along each axis, and then its velocity", "m, m/s", AXES),
         "goal": Quantity("the position that it is to reach", "m", AXES),
@@ -81,7 +90,9 @@ class Navigation(World):
 
     def start(self, rows: Rows) -> Fields:
         episodes = range(rows.episode[0], rows.episode[-1] + 1)
-        if self.given is None or episodes.start >= len(self.given.positions):  # so training never meets a file's starts
+        if self.given is not None and self.given.is_single and episodes.start < VALIDATION:
+            layouts, first = self.given.repeated(len(episodes)), episodes.start
+        elif self.given is None or episodes.start >= len(self.given.positions):  # so training never meets a file's
             layouts, first = drawn_layouts(self.spec, self.nodes, rows.seed, episodes), episodes.start
         else:
             layouts, first = self.given, 0

@@ -8,11 +8,13 @@ from torch import Tensor
 from torch.nn.functional import smooth_l1_loss
 
 from gnn import Filter, Network
+from gnn.certificates import RelativeError, Taps
 from gnn.response import network_lipschitz
 from sim.worlds.ratings.spec import Model, Recipe
 from sim.worlds.ratings.world import Ratings
 
 SPECTRUM = (-1.0, 1.0)  # every graph is divided by its largest eigenvalue
+RELATIVE = 0.05
 
 
 def fit(
@@ -35,7 +37,7 @@ def fit(
     weights = [part.requires_grad_() for part in (taps, bias, readout, wanted.mean(1, keepdim=True))]
     floor = torch.tensor([-torch.inf if model == "linear" else 0.0 for model, _ in tasks]).double()[:, None, None]
     penalised = torch.tensor([model == "penalised" for model, _ in tasks])
-    constants = torch.vmap(lambda taps, readout: network_lipschitz([taps[:, None], readout[None]], SPECTRUM))
+    constants = _constants(recipe, [world for model, world in tasks if model == "penalised"])
 
     def losses(z: Tensor, y: Tensor) -> Tensor:
         predicted = weights[3].baddbmm(bias.baddbmm(z, taps).clamp(min=floor), readout)
@@ -62,6 +64,21 @@ def fit(
             least = least.minimum(loss)
         progress((epoch + 1) / recipe.epochs)
     return [_network(model, *parts) for (model, _), *parts in zip(tasks, *best, strict=True)]
+
+
+def _constants(recipe: Recipe, worlds: Sequence[Ratings]) -> Callable[[Tensor, Tensor], Tensor]:
+    """Gives what the recipe penalises, as a function of the taps and the readout of the network in each world."""
+    if recipe.penalty_on == "lipschitz":
+        return torch.vmap(lambda taps, readout: network_lipschitz([taps[:, None], readout[None]], SPECTRUM))
+    certifiers = [RelativeError(world.graph.matrix, RELATIVE) for world in worlds]
+    users = [torch.from_numpy(world.signals(world.training).mean(0)).view(-1, 1, 1) for world in worlds]
+
+    def certificates(taps: Tensor, readouts: Tensor) -> Tensor:
+        each = zip(certifiers, users, taps, readouts, strict=True)
+        # The readout has no hop, so it only multiplies the first layer's certificate by its norm.
+        return torch.cat([certify([Taps(own[:, None])], x) * readout.norm() for certify, x, own, readout in each])
+
+    return certificates
 
 
 def predict(network: Network, heard: np.ndarray) -> np.ndarray:

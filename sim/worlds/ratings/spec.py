@@ -53,11 +53,15 @@ class RatingsSpec(WorldSpec):
 
 
 class Recipe(Section):
-    """One layer of `features` filters and a readout. `penalty` is μ in the penalised model's μ C ‖readout‖."""
+    """One layer of `features` filters and a readout. The penalised model adds `penalty` times `penalty_on`.
+
+    That is C ‖readout‖, or the certificate of all movies' outputs for a relative error of 0.05, on a typical user.
+    """
 
     features: Annotated[Count, Field(le=1024)] = 64
     taps: Annotated[Count, Field(ge=2, le=16)] = 5
     penalty: NonNegative = 0.003
+    penalty_on: Literal["lipschitz", "certificate"] = "lipschitz"
     epochs: Annotated[Count, Field(le=10_000)] = 40
     batch: Count = 5
     learning_rate: Annotated[Positive, Field(le=1)] = 0.005

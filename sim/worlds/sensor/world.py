@@ -15,8 +15,8 @@ from gnn.inbox import Fields
 from sim.draws import TRAINING, WORLD, Rows
 from sim.errors import InputError
 from sim.readers.graphs import read_graph
+from sim.worlds.descriptions import Metric, Quantity
 from sim.worlds.partials import Moments
-from sim.worlds.quantities import Quantity
 from sim.worlds.sensor.fields import FieldSource, Generated, Recorded
 from sim.worlds.sensor.layout import places, scattered, weighed
 from sim.worlds.sensor.spec import SensorSpec
@@ -92,7 +92,10 @@ class Sensor(World):
         if self.noise > 1e6:
             raise InputError(f"noise: {spec.noise:g} is over a million times the field's own {self.source.scale:g}")
         self.reports_outputs = spec.series is not None or self.nodes * self.steps <= OUTPUT_ROWS
-        self.units = dict.fromkeys(("cost", "held_out"), spec.unit) if spec.unit else {}
+        self.metrics = {
+            "cost": Metric("error", "the root mean square of the estimates against the truth", spec.unit or ""),
+            "held_out": Metric("held-out error", "the same against the readings that were held out", spec.unit or ""),
+        }
         self.sensings = {
             "nearby": Nearby(),
             "slopes": Slopes(),

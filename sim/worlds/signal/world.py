@@ -13,8 +13,8 @@ from sim.errors import InputError
 from sim.readers.graphs import read_graph
 from sim.readers.notes import counted
 from sim.readers.signals import read_signal
+from sim.worlds.descriptions import Quantity
 from sim.worlds.partials import Moments
-from sim.worlds.quantities import Quantity
 from sim.worlds.signal.spec import SignalSpec
 from sim.worlds.world import Trajectory, World
 

@@ -15,9 +15,9 @@ from sim.worlds.partials import Moments
 from sim.worlds.traffic import chance
 from sim.worlds.traffic.assignment import tntp_city
 from sim.worlds.traffic.city import City
+from sim.worlds.traffic.descriptions import METRICS, QUANTITIES
 from sim.worlds.traffic.layout import lay_out
 from sim.worlds.traffic.long_roads import NEAR_STEPS, FarStretches, far_steps
-from sim.worlds.traffic.quantities import QUANTITIES
 from sim.worlds.traffic.spec import TrafficSpec
 from sim.worlds.traffic.streets import grid_city
 from sim.worlds.world import Trajectory, World
@@ -47,7 +47,7 @@ class Traffic(World):
     sensors = ("queue", "near", "waiting", "sent", "order", "age", "clock", *LAYOUT)
     quantities = QUANTITIES
     shown = ("standing", 0, "vehicles queued or waiting")
-    units = {"cost": "vehicle-hours", "entry_delay": "vehicle-hours", "delay_per_trip": "s", "spillback": "vehicles"}
+    metrics = METRICS
 
     def __init__(self, spec: TrafficSpec, city: City) -> None:
         self.steps = spec.steps
