@@ -158,8 +158,8 @@ def coverage() -> None:
     crowd = flown("gnn", CONDITIONS["Bad links"], 150, FIELDS["Crowd"] | {"steps": 300}).episodes
     grid = sim.run(sim.load("grid", {"episodes": 500, "engine": "local"})).episodes
     kinds = {
-        "A mean: a flock's cost": (gnn_flock["cost"], intervals.of_mean),
-        "A mean: a grid's cost, which is very skewed": (grid["cost"], intervals.of_mean),
+        "A mean: a flock's cost": (gnn_flock["cost"], intervals.of_metric),
+        "A mean: a grid's cost, which is very skewed": (grid["cost"], intervals.of_metric),
         "A paired difference of costs": (gnn_flock["cost"] - consensus["cost"], intervals.of_mean),
         "A share of episodes: close calls": (gnn_flock["close_call"], intervals.of_share),
         "A paired difference of those": (

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 TAIL = 0.025
+LEAST_SKEWED = 0.05  # an interval that is narrower, as a share of its mean, is as good as symmetric
 
 
 class Estimate(NamedTuple):
@@ -33,6 +34,20 @@ def of_mean(samples: ArrayLike) -> Estimate:
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else math.nan)
     return _around(values.mean(), values.var(ddof=1) / len(values), len(values) - 1)
+
+
+def of_metric(samples: ArrayLike) -> Estimate:
+    """Gives Student's interval, but for an amount that is never negative, such as a cost, a higher upper end.
+
+    A few episodes often make most of such a mean, and samples that missed them also look less spread. So the upper end
+    is that of a gamma distribution, whose spread grows with its mean. It nears Student's as the interval narrows.
+    """
+    values = _known(samples)
+    student = of_mean(values)
+    if not student.margin > LEAST_SKEWED * student.mean or (values < 0).any():
+        return student
+    shape = max(1, (stats.norm.ppf(TAIL) * student.mean / student.margin) ** 2)
+    return Estimate(student.mean, max(student.low, 0), student.mean * shape / float(stats.gamma.ppf(TAIL, shape)))
 
 
 def of_share(samples: ArrayLike) -> Estimate:

@@ -11,7 +11,7 @@ def test_every_data_file_goes_into_the_wheel():
     shipped = {
         path
         for package in packages
-        for pattern in ["*.py", *patterns["*"], *patterns.get(package.name, [])]
+        for pattern in ["*.py", *patterns["*"], *patterns.get(".".join(package.relative_to(ROOT).parts), [])]
         for path in package.glob(pattern)
     }
     files = {path for folder in folders for path in folder.rglob("*.*") if "__pycache__" not in path.parts}

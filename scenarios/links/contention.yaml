@@ -5,4 +5,4 @@ controller:
   kind: gnn
 links:
   - kind: contention
-    bitrate: 1e6             # a step of 10 ms then has time for 23 packets of 54 bytes
+    bitrate: 1000000         # a step of 10 ms then has time for 23 packets of 54 bytes

@@ -40,7 +40,7 @@ def write_comparison(results: Sequence[RunFolder], folder: Path) -> None:
 
 
 def _estimate(result: RunFolder, metric: str, values: pd.Series) -> intervals.Estimate:
-    return (intervals.of_share if is_share(result, metric, values) else intervals.of_mean)(values)
+    return (intervals.of_share if is_share(result, metric, values) else intervals.of_metric)(values)
 
 
 def _difference(result: RunFolder, first: RunFolder, metric: str) -> str:

@@ -104,7 +104,7 @@ def paired_table(result: RunFolder, design: SweepDesign) -> pd.DataFrame:
         row = dict(zip(keys, labels, strict=True)) | {"n": len(group)}
         is_baseline = all(row[key] == label for key, label in design.against.items())
         for metric in metrics:
-            of_values = intervals.of_share if metric in shares else intervals.of_mean
+            of_values = intervals.of_share if metric in shares else intervals.of_metric
             row |= _columns(metric, of_values(_samples(group, group[metric])))
             difference = _difference(group, group[f"{metric}_difference"], metric in shares and not is_baseline)
             row |= _columns(f"{metric}_difference", difference)

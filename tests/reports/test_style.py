@@ -35,7 +35,7 @@ def test_units_and_labels_are_shown_as_written(tmp_path):
     axes = {"controller": {"_first": "own", BAD_MATHEMATICS: "own"}, "links": {r"$\no$": [], "温": []}}
     figure = sim.sweep(sim.load("sensor", changes | {"sweep": axes})).figures()["cost"]
     figure.savefig(tmp_path / "cost.png")
-    texts = [*figure.axes[0].get_legend().get_texts(), *figure.axes[0].get_yticklabels()]
+    texts = [*figure.legends[0].get_texts(), *figure.axes[0].get_yticklabels()]
     shown = {text.get_text().lstrip("\u200b").removeprefix("links=") for text in texts}
     assert shown == {"_first", BAD_MATHEMATICS, r"$\no$", "?"}
 

@@ -95,7 +95,7 @@ def test_a_nodes_inbox_holds_what_was_delivered_to_it():
     rows = [simulator.row(sender, episode=1) for sender in heard["sender"]]
     assert rows
     assert torch.equal(heard["state"], state.world["state"][rows])
-    assert torch.equal(heard["layer0"], state.memory["layer0"][rows, :16])
+    assert torch.equal(heard["layer0"], state.memory["layer0"][rows, :4])
 
 
 def test_gradients_only_on_request():

@@ -27,6 +27,7 @@ def test_each_kind_of_interval_covers_the_truth(random, episodes):
     longer = np.hstack([shared + drawn(random.normal, 1, 1), drawn(random.normal, 1, 10**0.5)])
     cases = [
         (2, map(intervals.of_mean, drawn(random.normal, 2, 1))),
+        (3, map(intervals.of_metric, drawn(random.gamma, 0.75, 4))),
         (0.04, map(intervals.of_share, coins < 0.04)),
         (30 / 30.6, map(intervals.of_share, robots)),
         (0.05, map(intervals.of_share_difference, (coins < 0.15) * 1.0 - ((coins > 0.02) & (coins < 0.12)))),

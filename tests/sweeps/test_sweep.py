@@ -58,7 +58,8 @@ def test_the_episodes_of_one_city_do_not_pass_for_many_cities(seeds, unit):
     sweep = {"seed": seeds, "controller": ["max_pressure"]}
     result = sim.sweep(scenario | {"engine": "local", "output": {"report": False}, "sweep": sweep})
     low, high = stats.ttest_1samp(result.results.groupby(unit)["cost"].mean(), 0).confidence_interval()
-    assert result.paired["cost_margin"].item() == pytest.approx((high - low) / 2)
+    assert result.paired["cost_low"].item() == pytest.approx(max(low, 0))
+    assert result.paired["cost_high"].item() >= high * (1 - 1e-9)
 
 
 def test_a_sweep_goes_on_after_an_interruption_and_repeats_nothing(tmp_path, ran):
