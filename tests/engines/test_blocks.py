@@ -77,10 +77,10 @@ def test_local_splits_a_large_flock_over_threads_and_stops_them_all_on_an_error(
     assert max(counts) == before + 2
     np.testing.assert_allclose(split.steps, whole.steps, rtol=0, atol=1e-9)
 
-    def fail_in_one_block(self, links, step, *_):
+    def fail_in_one_block(self, links, *given, step, **keys):
         if step == 20 and 0 in links.receivers.node:
             raise sim.RunError("on purpose")
-        return decide(self, links, step, *_)
+        return decide(self, links, *given, step=step, **keys)
 
     decide = Faults.decide
     monkeypatch.setattr(Faults, "decide", fail_in_one_block)
