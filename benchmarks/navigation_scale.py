@@ -47,8 +47,8 @@ def sizes() -> None:
 
 
 def stays() -> None:
-    """Prints how far from its goal any robot ever is, from twice the usual horizon on, and what collides then."""
-    print_row("Links", "Furthest from a goal (m)", "Later collisions", header=True)
+    """Prints how far a robot that has arrived ever strays, from twice the usual horizon on, and what collides then."""
+    print_row("Links", "Arrived", "Furthest from its goal (m)", "Later collisions", header=True)
     settled = 2 * FIELDS["Crowd"]["steps"]
     world = {"kind": "navigation", **FIELDS["Crowd"], "steps": settled + STAY}
     record = {"episodes": "all", "every": LOOKS, "from": settled}
@@ -57,7 +57,9 @@ def stays() -> None:
         result = sim.run(scenario | {"output": {"record": record}})
         safe = result.steps["safe"].to_numpy()
         collisions = round((safe[settled] - safe[-1]) * 2 * 64)
-        print_row(condition, f"{np.max(result.record('states')['distance']):.3f}", collisions)
+        states = result.record("states")
+        furthest = np.max(states["distance"] * states["reached"])
+        print_row(condition, f"{result.metrics['reached']:.1%}", f"{furthest:.3f}", collisions)
 
 
 def others() -> None:
