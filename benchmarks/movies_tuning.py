@@ -3,7 +3,8 @@
     python benchmarks/movies_tuning.py PATH/TO/ml-100k
 
 The overlap is the one that gives the plain GNN its lowest RMSE. The penalty is then the one that best keeps both the
-predictions' move within half the plain GNN's, and the RMSE within 0.02 of it. --certificate penalises that instead of C.
+predictions' move within half the plain GNN's, and the RMSE within 0.02 of it.
+With --certificate, the penalty is on the certificate instead of C.
 """
 
 import argparse

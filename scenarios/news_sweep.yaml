@@ -6,7 +6,7 @@ links:
   - {kind: contention, bitrate: 250000}
 sweep:
   controller:                # differences are taken from the first
-    - {kind: gnn}
-    - {kind: gnn, hold: 2}
-    - {kind: gnn, news: {change: {state: 0.25, estimate: 0.25}, every: 3}}
+    always: {kind: gnn}
+    always, with hold: {kind: gnn, hold: 2}
+    with news: {kind: gnn, news: {change: {state: 0.25, estimate: 0.25}, every: 3}}
   links.0.bitrate: [125000, 180000, 250000, 500000, 1000000]

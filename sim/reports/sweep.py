@@ -48,7 +48,7 @@ def figures(result: RunFolder) -> Plots:
         for axes in places[len(panels) :]:
             axes.remove()
         if design.series:
-            figure.legend(*places[0].get_legend_handles_labels(), frameon=False, loc="outside right upper")
+            figure.legend(*places[0].get_legend_handles_labels(), frameon=False, loc="outside lower center")
         yield Plot(metric, f"{metric}: means over the episodes, with 95% intervals.{shown}", figure)
 
 
