@@ -230,7 +230,8 @@ def test_a_node_speaks_when_its_neighbours_would_be_wrong():
 def test_on_a_busy_channel_news_does_better_with_half_the_bytes():
     scenario = sim.load("news_sweep", {"sweep": None, "episodes": 10, "links.0.bitrate": 180_000})
     controllers = sim.load("news_sweep").sweep["controller"]
-    always, news = (sim.run(sim.load(scenario, {"controller": controllers[k]})).summary for k in (0, -1))
+    names = "always", "with news"
+    always, news = (sim.run(sim.load(scenario, {"controller": controllers[k]})).summary for k in names)
     assert news["messages"]["bytes"] < always["messages"]["bytes"] / 2
     assert news["metrics"]["cost"] < always["metrics"]["cost"]
 

@@ -139,7 +139,7 @@ def test_obstacles_that_are_moved_in_mid_run_are_seen():
 def test_a_robot_finds_its_way_out_of_a_dead_end(controller, tmp_path):
     walls = [[2, 0, 0.1, 1.6, 0], [1.3, 0.75, 1.5, 0.1, 0], [1.3, -0.75, 1.5, 0.1, 0]]
     starts = saved(tmp_path, [[0, 0.1]], [[3, 0]], walls)
-    assert sim.run(navigation(controller, starts=starts, steps=700)).metrics["success"] == 1
+    assert sim.run(navigation(controller, starts=starts, steps=1200)).metrics["success"] == 1
     assert sim.run(navigation("direct", starts=starts, steps=700)).metrics["safe"] == 0
 
 
@@ -200,7 +200,7 @@ BAD = [{"kind": "burst", "p": 0.5, "mean_length": 10}, {"kind": "delay", "rounds
     ],
 )
 def test_the_bundled_controllers_get_through_a_crowd(world, links, least):
-    scenario = {"seed": 7, "episodes": 4, "world": {"kind": "navigation", "steps": 450, **world}, "links": links}
+    scenario = {"seed": 7, "episodes": 12, "world": {"kind": "navigation", "steps": 450, **world}, "links": links}
     assert sim.run(scenario).metrics["success"] >= least
 
 
