@@ -40,7 +40,7 @@ def tune_scenario(scenario: Scenario, destination: Destination, progress: Progre
         checkpoint = CheckpointFile(
             folder / CHECKPOINT, f"tune {fingerprint(scenario, 'engine', 'output', 'episodes')}"
         )
-        with TrialRunner(scenario, progress, checkpoint) as runner:
+        with TrialRunner(_outside_training(scenario), progress, checkpoint) as runner:
             clear_but_checkpoint(folder)
             runner.try_out({f"tune.objective.{name}": name for name in spec.objective})
             tuner = Tuner(spec, space, runner)
@@ -60,6 +60,11 @@ def tune_scenario(scenario: Scenario, destination: Destination, progress: Progre
         found = {"best": best, "objective": least, "untuned": before if math.isfinite(before) else None}
         at_edge = [name for name, value in best.items() if value != 0 and value in (space[name].low, space[name].high)]
         write_summary(folder, summary | {"command": "tune", "tune": found | {"at_edge": at_edge} | runner.summary()})
+
+
+def _outside_training(scenario: Scenario) -> Scenario:
+    """Switches off the changes that training makes to validation episodes, since the test will not have them."""
+    return load(scenario, {f"world.{key}": value for key, value in scenario.world.outside_training.items()})
 
 
 def as_changes(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ class WorldSpec(Kinded):
     """A world's keys. Its physics and its controllers read those, so it names them by text, and imports neither."""
 
     builder: ClassVar[str]  # `module:function`, which takes this section and the arguments of `build`
+    outside_training: ClassVar[dict[str, float]] = {}  # these values switch off what only training should meet
     controllers: ClassVar[dict[str, str]] = {}  # this world's own, as `kind: module:Class`
     bundled_weights: ClassVar[str | None] = None  # what a `gnn` controller runs if it is given nothing
 

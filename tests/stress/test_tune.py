@@ -98,3 +98,10 @@ def test_a_sweep_tunes_for_each_combination_or_once(when, gains):
     noises = np.array([0.5, 2])
     expected = np.sqrt(np.square(1 - np.array(gains)) + np.square(gains * noises))
     np.testing.assert_allclose(result.paired["cost"], expected, rtol=0.08)
+
+
+def test_a_grid_is_tuned_as_it_is_and_not_as_training_varies_it():
+    changes = {"controller": {"kind": "droop", "gain": 20}, "episodes": 1, "engine": "local", "output.report": False}
+    varied = sim.load("grid", changes | {"tune": {"keys": ["gain"], "runs": 2, "episodes": 6}})
+    plain = sim.load(varied, {"world.stiffer_in_training.p": 0, "world.inertia_in_training.p": 0})
+    assert sim.tune(varied).summary["tune"] == sim.tune(plain).summary["tune"]

@@ -122,6 +122,7 @@ class GridSpec(WorldSpec):
     inertia_in_training: OtherInertia = Field(default_factory=OtherInertia)
 
     builder: ClassVar = "sim.worlds.grid.world:build"
+    outside_training: ClassVar = {"stiffer_in_training.p": 0, "inertia_in_training.p": 0}
     controllers: ClassVar = {
         "expert": "sim.worlds.grid.controllers:GridExpertSpec",
         "droop": "sim.worlds.grid.controllers:DroopSpec",
