@@ -20,6 +20,11 @@ STARTS: dict[str, Settings] = {
     "consensus": {"kind": "consensus", "gain": 120, "repulsion": 0.5, "mixing": 1.2, "hold": 2},
 }
 AIMS = {"cost and close calls": {"cost": 1, "close_call": 30}, "cost": {"cost": 1}}
+# A search over a grid of settings found these, for each condition. They cost less than what TUNING's few runs reach.
+CHEAPEST = [
+    {"kind": "consensus", "gain": 150, "repulsion": 0, "hold": hold, "mixing": mixing}
+    for hold, mixing in ((1, 1.4), (0, 1.2), (2, 1.4))
+]
 TUNING = {"episodes": 120, "runs": 56, "spread": 0.15}
 
 
@@ -36,6 +41,7 @@ def main() -> None:
             label = f"`{kind}`, tuned for {name}"
             rows[label] = [tuned(flock, start, objective=objective, **TUNING) for flock in flocks]
             print(label, rows[label], flush=True)
+    rows["`consensus`, with no repulsion"] = CHEAPEST
     for weights in ("flocking_filter", "flocking_gcnn", "flocking"):
         rows[f"GNN `{weights}`"] = [{"kind": "gnn", "weights": weights}] * 3
     tests = [(options.episodes, None)]
