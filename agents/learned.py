@@ -79,3 +79,9 @@ def gnn_program(sensing: Sensing, network: Network) -> Gnn:
     if sensing.outputs is not None:
         return cast(Gnn, sensing.program(network))
     return (DelayedGnn if network.schedule == "delayed" else RoundsGnn)(sensing, network)
+
+
+def require_delayed(network: Network, needed_by: str) -> None:
+    """Refuses a network on another schedule, for a law that takes one hop in each step."""
+    if network.schedule != "delayed":
+        raise ValueError(f"{needed_by} needs the schedule 'delayed'")

@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 from timing import print_row
 from tuning import Settings, tuned
 
 import sim
+from sim.intervals import of_mean
 from sim.runs.execute import execute
 from sim.scenario.build import build
 
@@ -55,7 +55,8 @@ class Trial:
 
 
 def interval(values: np.ndarray) -> str:
-    return f"{values.mean():.1f} ± {stats.t.ppf(0.975, len(values) - 1) * stats.sem(values):.1f}"
+    estimate = of_mean(values)
+    return f"{estimate.mean:.1f} ± {estimate.margin:.1f}"
 
 
 def change(costs: np.ndarray, yardstick: np.ndarray) -> str:

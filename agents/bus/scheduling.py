@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from agents.bus.gains import gain_ceiling, inertial_share, own_or_borrowed, per_limit, safe_feedforward
-from agents.learned import DelayedGnn
+from agents.learned import DelayedGnn, require_delayed
 from agents.program import Readings
 from agents.sensing import Sensing
 from gnn.inbox import Fields, Heard, Inbox
@@ -122,8 +122,7 @@ class GainSensing(Sensing):
         return torch.cat([*context, torch.cat(errors, 1).asinh()], 1)
 
     def program(self, network: Network) -> "GainScheduler":
-        if network.schedule != "delayed":
-            raise ValueError("the sensing 'gains' needs the schedule 'delayed'")
+        require_delayed(network, "the sensing 'gains'")
         return GainScheduler(self, network)
 
 

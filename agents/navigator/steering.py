@@ -12,7 +12,7 @@ neighbours' messages are, and cruises more slowly as that grows. This leaves mor
 import torch
 from torch import Tensor
 
-from agents.learned import DelayedGnn
+from agents.learned import DelayedGnn, require_delayed
 from agents.navigator.body import DT, RADIUS, RAY_LENGTH, TOP_SPEED, action_toward, rays
 from agents.navigator.clearance import clear_of_obstacles, offset_of
 from agents.navigator.route import HOMING, Route, left_of, no_detour, route
@@ -85,8 +85,7 @@ class RouteSensing(MovingSensing):
         return torch.cat([*(in_frame(frame, vector) for vector in vectors), *numbers], 1)
 
     def program(self, network: Network) -> "Steering":
-        if network.schedule != "delayed":
-            raise ValueError("the sensing 'route' needs the schedule 'delayed'")
+        require_delayed(network, "the sensing 'route'")
         return Steering(self, network)
 
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from agents.learned import DelayedGnn
+from agents.learned import DelayedGnn, require_delayed
 from agents.program import Readings
 from agents.robot.kernels import RANGES
 from agents.robot.sensing import Approach, ApproachSensing, FlockSensing
@@ -92,8 +92,7 @@ class FlockGainSensing(FlockSensing):
         return torch.cat([approach.trust, vectors * sign.repeat(1, vectors.shape[1] // 2)], 1)
 
     def program(self, network: Network) -> "FlockGainScheduler":
-        if network.schedule != "delayed":
-            raise ValueError("the sensing 'gains' needs the schedule 'delayed'")
+        require_delayed(network, "the sensing 'gains'")
         return FlockGainScheduler(self, network)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from agents.learned import Gnn
+from agents.learned import Gnn, require_delayed
 from agents.program import Program, Readings
 from agents.sensing import Sensing
 from gnn.inbox import Fields, Heard, Inbox
@@ -104,8 +104,7 @@ class GainsGnn(Gnn):
     """
 
     def __init__(self, sensing: Gains, network: Network) -> None:
-        if network.schedule != "delayed":
-            raise ValueError("a sensing that sets a filter's gains needs the schedule 'delayed'")
+        require_delayed(network, "a sensing that sets a filter's gains")
         super().__init__(sensing, network)
 
     def start(self, readings: Readings) -> Fields:
