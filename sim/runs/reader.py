@@ -13,7 +13,7 @@ import pandas as pd
 
 from sim.errors import InputError
 from sim.runs.manifest import read_manifest
-from sim.worlds.descriptions import Metric
+from sim.worlds.descriptions import DEVIATION_METRIC, Metric
 
 FORMAT = 1
 STABILITY = "stability"  # the folder, within a run's, of what that command adds
@@ -46,7 +46,18 @@ class RunFolder:
     def describe(self, metric: str) -> Metric | None:
         """Gives the world's description of a metric, if it has one. A folder of the first release has none."""
         description = self.summary.get("descriptions", {}).get(metric)
-        return description and Metric(**description)
+        if description is None:
+            return DEVIATION_METRIC if metric == "deviation" else None
+        return Metric(**description)
+
+    def metric(self, name: str) -> Metric:
+        """Gives the world's description of a metric, or else one that has only its name and any unit."""
+        return self.describe(name) or Metric(name.replace("_", " "), unit=self.summary.get("units", {}).get(name, ""))
+
+    def reference(self, name: str) -> pd.DataFrame | None:
+        """Gives each episode's metrics in another run that the command made, such as "expert", if it made that one."""
+        references = self.table("references") if self.has("references") else pd.DataFrame()
+        return references.loc[[name]].set_index("episode") if name in references.index else None
 
     @cached_property
     def episodes(self) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from sim.runs.comparison import Comparison, expert_job
 from sim.runs.execute import Outcome, execute
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
+from sim.runs.references import REFERENCES, write_references
 from sim.runs.summary import scenario_files, summarize, write_scenario, write_summary
 from sim.scenario.build import build
 from sim.scenario.loading import load
@@ -47,6 +48,7 @@ def run_files(scenario: Scenario, job: Job, compare: bool, with_expert: bool) ->
         "outputs.csv": job.world.reports_outputs,
         "messages.csv": scenario.output.messages,
         "comparison.csv": compare or (with_expert and "expert" in scenario.world.controllers),
+        REFERENCES: compare or (with_expert and "expert" in scenario.world.controllers),
         "record/shared-*.npz": bool(job.world.shared),
         "record/drawings-*.json": type(job.world).draw is not World.draw,
         "record/labels.json": job.world.graph is not None,
@@ -112,6 +114,7 @@ def write_run(
 
     if not beside.empty:
         beside.to_csv(folder / "comparison.csv", index_label="step")
+    write_references(folder, others)
     outcome.episodes.to_csv(folder / "episodes.csv")
     outcome.steps.to_csv(folder / "steps.csv")
     if not brief:

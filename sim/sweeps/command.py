@@ -48,9 +48,11 @@ def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progr
             raise RunError("every run failed; the first, {combination}: {error}".format(**failed[0]))
         tables = []
         yardsticks = []
+        summaries = []
         for one in finished:
             run = RunFolder(runs.folder / one.name)
             tables.append(_rows(one, run))
+            summaries.append(run.summary)
             if run.summary.get("centralized"):
                 yardsticks.append(one.name)
         pd.concat(tables).to_csv(folder / "results.csv", index=False)
@@ -64,13 +66,24 @@ def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progr
             "yardsticks": yardsticks,
             "failed": failed,
             "combinations": len(planned),
-            "units": run.summary["units"],
-            "descriptions": run.summary.get("descriptions", {}),
+            **_in_common(summaries),
             "versions": versions(),
         }
         write_summary(folder, summary)
         anchored = scenario.model_copy(update={"sweep": _anchored(scenario.sweep, scenario._folder)})
         write_scenario(folder, anchored, exclude_unset=True)  # a default of one controller may be no key of another
+
+
+def _in_common(summaries: list[dict[str, Any]]) -> dict[str, Any]:
+    """Gathers what the runs say of their metrics, and names their world and link models where all have the same."""
+    common: dict[str, Any] = {"units": {}, "descriptions": {}}
+    for summary in summaries:
+        common["units"] |= summary["units"]
+        common["descriptions"] |= summary.get("descriptions", {})
+    for key in ("world", "link_models"):
+        if all(summary[key] == summaries[0][key] for summary in summaries):
+            common[key] = summaries[0][key]
+    return common
 
 
 def _has_brief_runs(scenario: Scenario) -> bool:

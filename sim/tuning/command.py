@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from sim.draws import VALIDATION
 from sim.errors import RunError
 from sim.progress import Progress
 from sim.runs.checkpoint import CheckpointFile
+from sim.runs.execute import execute
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, clear_but_checkpoint, staged
+from sim.runs.references import REFERENCES, write_references
 from sim.runs.running import run_files, whole_in_this_process, write_run
 from sim.runs.summary import write_summary
 from sim.scenario.build import build
@@ -35,7 +38,7 @@ def tune_scenario(scenario: Scenario, destination: Destination, progress: Progre
     job = build(own)
     with blamed(scenario, "tune.keys"):
         space = knobs(scenario, job, spec)
-    writes = ["tuning.csv", *run_files(own, job, compare=False, with_expert=False)]
+    writes = ["tuning.csv", REFERENCES, *run_files(own, job, compare=False, with_expert=False)]
     with staged(destination, writes, scenario.files(), resumes=True) as folder:
         checkpoint = CheckpointFile(
             folder / CHECKPOINT, f"tune {fingerprint(scenario, 'engine', 'output', 'episodes')}"
@@ -57,7 +60,15 @@ def tune_scenario(scenario: Scenario, destination: Destination, progress: Progre
             folder, test, build(test, job.world), progress, compare=False, with_expert=False, brief=destination.brief
         )
         before = tuner.history[0][1]
-        found = {"best": best, "objective": least, "untuned": before if math.isfinite(before) else None}
+        if best and math.isfinite(before):
+            with suppress(RunError):  # the untuned controller may fail in the test, which must not cost the tuning
+                write_references(folder, {"untuned": execute(job, progress=progress, task="untuned")})
+        found = {
+            "best": best,
+            "weights": spec.objective,
+            "objective": least,
+            "untuned": before if math.isfinite(before) else None,
+        }
         at_edge = [name for name, value in best.items() if value != 0 and value in (space[name].low, space[name].high)]
         write_summary(folder, summary | {"command": "tune", "tune": found | {"at_edge": at_edge} | runner.summary()})
 

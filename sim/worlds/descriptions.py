@@ -6,18 +6,32 @@ AXES = "the world's axes, which all nodes share"
 
 
 class Metric(NamedTuple):
-    """Names a metric in words, and says what it means. A share lies from 0 to 1, and gets an interval that does."""
+    """Names a metric in words, and says what it means, for every table and figure that shows it.
+
+    A metric that only describes a run is better `neither` way. A share lies from 0 to 1, and so does its interval.
+    """
 
     title: str
     meaning: str = ""
     unit: str = ""
-    better: Literal["lower", "higher"] = "lower"
+    better: Literal["lower", "higher", "neither"] = "lower"
     is_share: bool = False
 
     @property
     def sign(self) -> int:
         """The factor that makes a larger value the worse one."""
-        return 1 if self.better == "lower" else -1
+        return -1 if self.better == "higher" else 1
+
+    @property
+    def label(self) -> str:
+        """The name in words with the unit, as an axis or a column shows it."""
+        return f"{self.title} ({self.unit})" if self.unit else self.title
+
+
+DEVIATION_METRIC = Metric(
+    "change of the outputs",
+    "how far the link faults move all outputs from those on perfect links, in the Frobenius norm",
+)
 
 
 class Quantity(NamedTuple):

@@ -36,9 +36,11 @@ class Flocking(World):
     weights_hold = {"dt": 2, "speed": 2}
     metrics = {
         "cost": Metric("cost", "the variance of the velocities, summed over the steps", "m²/s²"),
-        "final_cost": Metric("final cost", "that variance in the last step", "m²/s²"),
-        "min_distance": Metric("least distance", "between any two robots at any step", "m", better="higher"),
-        "close_call": Metric("close calls", "two robots came within 0.1 m", "share of episodes", is_share=True),
+        "final_cost": Metric("final cost", "the variance of the velocities in the last step", "m²/s²"),
+        "min_distance": Metric("least distance", "the closest that any two robots came", "m", better="higher"),
+        "close_call": Metric(
+            "close-call rate", "the episodes in which two robots came within 0.1 m", "share of episodes", is_share=True
+        ),
     }
     quantities = {
         "state": Quantity("its position x, y, and then its velocity along x, y", "m, m/s", AXES),

@@ -59,15 +59,29 @@ class Grid(World):
     }
     shown = ("frequency", 0, "frequency error (Hz)")
     metrics = {
-        "cost": Metric("cost", "the squared frequency error and the control effort, over time"),
+        "cost": Metric(
+            "cost", "the integral of the control effort and of (frequency error / 0.02 Hz)²", "s"
+        ),
         "frequency_rms": Metric("frequency error", "the root mean square over the buses and the steps", "Hz"),
-        "effort": Metric("effort", "the mean squared share of the reserve that was used"),
-        "nadir": Metric("nadir", "the lowest frequency error at any bus", "Hz", better="higher"),
-        "zenith": Metric("zenith", "the highest frequency error at any bus", "Hz"),
-        "rocof": Metric("rate of change of frequency", "the fastest, of the centre of inertia", "Hz/s"),
-        "settling_time": Metric("settling time", "from the last event until all buses stay within the band", "s"),
-        "settled": Metric("settled", "all buses end within the band", EPISODES, better="higher", is_share=True),
-        "lost_synchrony": Metric("lost synchrony", "the angle across a line passed 180°", EPISODES, is_share=True),
+        "effort": Metric(
+            "control effort", "the mean squared share of the reserve that was used", "share of reserve, squared"
+        ),
+        "nadir": Metric("frequency nadir", "the lowest frequency error at any bus", "Hz", better="higher"),
+        "zenith": Metric("frequency zenith", "the highest frequency error at any bus", "Hz"),
+        "rocof": Metric("rate of change of frequency", "the fastest change at the centre of inertia", "Hz/s"),
+        "settling_time": Metric(
+            "settling time", "the time from the last event until all buses stay within the band", "s"
+        ),
+        "settled": Metric(
+            "settling rate",
+            "the episodes that end with all buses within the band",
+            EPISODES,
+            better="higher",
+            is_share=True,
+        ),
+        "lost_synchrony": Metric(
+            "loss of synchrony", "the episodes in which the angle across a line passed 180°", EPISODES, is_share=True
+        ),
     }
 
     def __init__(self, spec: GridSpec, seed: int) -> None:

@@ -53,9 +53,23 @@ class Navigation(World):
     coupled = False
     contact_range = NEAR_ROBOT + 2 * TOP_SPEED * 3**0.5 * DT
     metrics = {
-        "success": Metric("success", "reached the goal, and touched nothing", ROBOTS, better="higher", is_share=True),
-        "safe": Metric("safe", "touched no robot and no obstacle", ROBOTS, better="higher", is_share=True),
-        "reached": Metric("reached", "came within 0.1 m of the goal", ROBOTS, better="higher", is_share=True),
+        "success": Metric(
+            "success rate",
+            "the robots that reached their goal and touched nothing",
+            ROBOTS,
+            better="higher",
+            is_share=True,
+        ),
+        "safe": Metric(
+            "safety rate",
+            "the robots that touched no other robot and no obstacle",
+            ROBOTS,
+            better="higher",
+            is_share=True,
+        ),
+        "reached": Metric(
+            "arrival rate", "the robots that came within 0.1 m of their goal", ROBOTS, better="higher", is_share=True
+        ),
         "time": Metric(
             "time to the goal", "the mean over the robots; one that never arrives takes the whole episode", "s"
         ),

@@ -12,6 +12,7 @@ from gnn.spectrum import spectral_radius
 from sim.draws import Rows
 from sim.errors import InputError
 from sim.graph import Graph
+from sim.worlds.descriptions import Metric
 from sim.worlds.partials import Moments
 from sim.worlds.ratings.data import RatingTable, read_ratings
 from sim.worlds.ratings.spec import RatingsSpec
@@ -34,6 +35,7 @@ class Ratings(World):
     coupled = False
     schedule = "rounds"
     reports_outputs = True
+    metrics = {"cost": Metric("squared error", "the square of the predicted rating less the true one", "stars²")}
     graph: Graph
 
     def __init__(self, spec: RatingsSpec, table: RatingTable, seed: int) -> None:

@@ -94,7 +94,9 @@ class Sensor(World):
         self.reports_outputs = spec.series is not None or self.nodes * self.steps <= OUTPUT_ROWS
         self.metrics = {
             "cost": Metric("error", "the root mean square of the estimates against the truth", spec.unit or ""),
-            "held_out": Metric("held-out error", "the same against the readings that were held out", spec.unit or ""),
+            "held_out": Metric(
+                "held-out error", "the root mean square error at the held-out readings", spec.unit or ""
+            ),
         }
         self.sensings = {
             "nearby": Nearby(),

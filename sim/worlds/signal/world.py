@@ -13,10 +13,12 @@ from sim.errors import InputError
 from sim.readers.graphs import read_graph
 from sim.readers.notes import counted
 from sim.readers.signals import read_signal
-from sim.worlds.descriptions import Quantity
+from sim.worlds.descriptions import Metric, Quantity
 from sim.worlds.partials import Moments
 from sim.worlds.signal.spec import SignalSpec
 from sim.worlds.world import Trajectory, World
+
+SIGNAL_UNITS = "signal units"
 
 
 class Signal(World):
@@ -32,6 +34,13 @@ class Signal(World):
     coupled = False
     schedule = "rounds"
     reports_outputs = True
+    metrics = {
+        "cost": Metric("error", "the root mean square distance from the outputs to the target", SIGNAL_UNITS),
+        "input_rms": Metric("size of the input", "the root mean square of the signal", SIGNAL_UNITS, better="neither"),
+        "output_rms": Metric(
+            "size of the output", "the root mean square of the outputs", SIGNAL_UNITS, better="neither"
+        ),
+    }
     quantities = {
         "signal": Quantity("the node's features, in the order of the signal's columns", "those of the signal"),
         "action": Quantity("the network's outputs"),

@@ -4,11 +4,11 @@ from sim.worlds.descriptions import Metric, Quantity
 
 METRICS = {
     "cost": Metric("delay", "the time that vehicles spent queued or waiting to enter", "vehicle-hours"),
-    "delay_per_trip": Metric("delay of a trip", "that time, over the number of vehicles", "s"),
+    "delay_per_trip": Metric("delay of a trip", "the time that the average vehicle spent queued or waiting", "s"),
     "entry_delay": Metric("delay at entry", "the part of the delay spent waiting to enter", "vehicle-hours"),
-    "trips_ended": Metric("trips ended", "those that arrived or left the city", "vehicles", better="higher"),
-    "spillback": Metric("spillback", "those held on green by a full road, summed over the steps", "vehicles"),
-    "switches": Metric("switches", "the phase changes of the average intersection"),
+    "trips_ended": Metric("trips ended", "the vehicles that arrived or left the city", "vehicles", better="higher"),
+    "spillback": Metric("spillback", "the vehicles held on green by a full road, summed over the steps", "vehicles"),
+    "switches": Metric("switches", "the phase changes of the average intersection", "phase changes"),
 }
 
 LEGS = "by leg; a leg that it lacks holds 0, or −1 for a number"
