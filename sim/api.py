@@ -168,10 +168,10 @@ def check(scenario: Source, *, deep: bool = False) -> None:
         loaded = combinations(loaded, axes_of(loaded))[0].scenario
     controller = loaded.controller
     if loaded.train is not None and isinstance(controller, GnnSpec):
-        prepare(loaded)
-        if not (controller.weights or controller.layers):
-            return  # there is nothing to run until it is trained
-    job = build(loaded)
+        untrained, _, _ = prepare(loaded)
+        job = build(loaded) if controller.weights or controller.layers else untrained
+    else:
+        job = build(loaded)
     if deep:
         simulator = BlockSimulator(replace(job, episodes=job.episodes[:1]))
         with torch.inference_mode():

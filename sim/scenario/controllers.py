@@ -190,7 +190,7 @@ class GnnSpec(Wiring, ControllerSpec):
             written = [Filter.from_taps(layer.taps, layer.bias, layer.activation) for layer in self.layers]
             return self.around(written, world)
         if not self.weights:
-            raise InputError("a gnn needs 'weights' or 'layers'")
+            raise InputError("a gnn needs 'weights' or 'layers'; `gnn-sim train` makes weights from a train section")
         with self._stored() as path:
             stored = Weights.load(path)
         if stored.world != world.kind:

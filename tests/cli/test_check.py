@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from sim.scenario import bundled
+from tests.support import EXAMPLES
 
 WITHOUT_TORCH = """
 import sys, sim, sim.cli
@@ -59,3 +61,12 @@ def test_a_fault_that_cannot_reach_the_expert_is_not_held_against_it(command):
     cut = ("check", "sensor", "--set", "links=[{kind: cut, links: [[0, 1]]}]")
     assert command(*cut)[0] == 2
     assert command(*cut, "--set", "controller=expert", "--set", "train=null")[0] == 0
+
+
+def test_a_deep_check_steps_a_network_that_is_yet_to_be_trained(command):
+    world = (EXAMPLES / "escort.py").read_text("utf-8")
+    Path("escort.py").write_text(world.replace("error.mean(2)", "error.mean(7)"), "utf-8")
+    shutil.copy(EXAMPLES / "escort.yaml", ".")
+    assert command("check", "escort.yaml")[0] == 0
+    status, printed = command("check", "escort.yaml", "--deep")
+    assert (status, "Escort.measure" in printed) == (1, True), printed
