@@ -5,7 +5,7 @@ from .design import design_filter
 from .distance import relative_distance
 from .enclosure import spectrum_interval
 from .fourier import Fourier
-from .layers import Aggregation, EdgeVariant, Filter, Layer, Messages, Recurrent
+from .layers import Aggregation, Attention, EdgeVariant, Filter, Layer, Messages, Recurrent
 from .network import Network
 from .passes import forward
 from .pyg import from_pyg
@@ -19,6 +19,7 @@ from .weights_file import WeightsError
 
 __all__ = [
     "Aggregation",
+    "Attention",
     "DelayedBound",
     "EdgeVariant",
     "Filter",

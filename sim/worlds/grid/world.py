@@ -59,9 +59,7 @@ class Grid(World):
     }
     shown = ("frequency", 0, "frequency error (Hz)")
     metrics = {
-        "cost": Metric(
-            "cost", "the integral of the control effort and of (frequency error / 0.02 Hz)²", "s"
-        ),
+        "cost": Metric("cost", "the integral of the control effort and of (frequency error / 0.02 Hz)²", "s"),
         "frequency_rms": Metric("frequency error", "the root mean square over the buses and the steps", "Hz"),
         "effort": Metric(
             "control effort", "the mean squared share of the reserve that was used", "share of reserve, squared"
