@@ -4,10 +4,15 @@ LOWEST = .venv-lowest
 # The packages that `make test-lowest` leaves at whichever release pip takes, such as UNPINNED=torch.
 UNPINNED ?=
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo animation test test-lowest lint
 
 demo: .venv/.installed
-	$(BIN)/gnn-sim compare flocking
+	$(BIN)/gnn-sim compare demo
+
+# Remakes the README's animation, from the scenario that `make demo` runs.
+animation: .venv/.installed
+	$(BIN)/gnn-sim run demo --engine local --set output.report=false --out runs/animation --overwrite
+	$(BIN)/gnn-sim animate runs/animation --out docs/figures/navigation.gif --overwrite
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -125,7 +125,7 @@ class MessageRecorder:
         self.steps = steps
         self.selection = selection
         self.listed_rows = selection.among(rows)
-        self.listed_steps = selection.steps if len(self.listed_rows) else range(0)
+        self.listed_steps = selection.steps if len(self.listed_rows) else ()
         self.rounds: list[tuple[int, ...]] = []
         self.tables: list[Table] = []
         self.unlisted: list[Transmission] = []

@@ -1,6 +1,6 @@
 """A scenario once it is built, and the order in which its steps are run."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ class Selection:
     Of each round of each episode at most `messages` messages are kept: those to the lowest-numbered receivers.
     """
 
-    steps: range
+    steps: Collection[int]
     episodes: np.ndarray | None = None
     nodes: np.ndarray | None = None
     messages: int | None = None

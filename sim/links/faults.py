@@ -53,6 +53,7 @@ class Faults:
         on_links = () if reliable else models
         self.names = [model.name for model in models]
         self.reliable = reliable
+        self.acting = ModelsInRole(models, Outage if reliable else LinkModel)
         self.outages = ModelsInRole(models, Outage)
         self.fates = ModelsInRole(on_links, Fate)
         self.fates.sort(key=lambda keyed: not keyed[1].gives_strength)

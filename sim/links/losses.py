@@ -14,10 +14,12 @@ from sim.links.model import Fate
 from sim.links.outages import OnSomeNodes
 from sim.readers.traces import LinkTrace, read_trace
 from sim.section import InputFile, Label, NonNegative, Positive, Probability, Steps, Whole, refuse
+from sim.worlds.shapes import Discs, Shape
 
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from sim.draws import Rows
     from sim.links.context import Context
     from sim.links.post import Post
 
@@ -121,6 +123,9 @@ class NetworkSplit(OnSomeNodes, Fate):
         side = self.chosen(links.senders, post.key)
         post.lose(links.at_sender(side) ^ links.at_receiver(side))
 
+    def singles_out(self, rows: Rows, key: int) -> list[int]:
+        return rows.node[self.chosen(rows, key)].tolist()
+
 
 class Jam(Fate):
     """A node within `radius` of a jammer loses each message to it with probability p. What it sends gets out.
@@ -143,11 +148,17 @@ class Jam(Fate):
         self._path = np.array([self.centre or zeros, np.multiply(self.velocity or zeros, context.world.dt)])
 
     def decide(self, post: Post) -> None:
-        start, stride = self._path
         positions = post.links.positions
-        offsets = positions - positions.new_tensor(stride * (post.step - self.start) + start)
+        offsets = positions - positions.new_tensor(self._place(post.step))
         jammed = offsets.square_().sum(1) <= self.radius**2
         post.lose(post.links.at_receiver(jammed) & post.chance(self.p))
+
+    def shapes(self, step: int) -> list[Shape]:
+        return [Discs("jammed", [self._place(step)], self.radius)]
+
+    def _place(self, step: int) -> np.ndarray:
+        start, stride = self._path
+        return stride * (step - self.start) + start
 
 
 class Trace(Fate):

@@ -10,6 +10,8 @@ from sim.errors import InputError, suggestion
 from sim.section import Kinded, Whole, refuse
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     import numpy as np
     from scipy import sparse
     from torch import Tensor
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from sim.draws import Rows
     from sim.links.context import Context
     from sim.links.post import Post
+    from sim.worlds.shapes import Shape
 
 
 DEGREE = "_degree"  # the field in which a message carries its sender's degree, for the `normalized` shift
@@ -48,6 +51,14 @@ class LinkModel(Kinded):
     def longest_delay(self) -> int:
         """The most rounds by which it delays a message. The memory that a run needs is estimated from it."""
         return 0
+
+    def singles_out(self, rows: Rows, key: int) -> Sequence[int]:
+        """Gives the numbers of the nodes that figures mark while the model is active. `rows` are one episode's."""
+        return ()
+
+    def shapes(self, step: int) -> Sequence[Shape]:
+        """Gives what figures show of the model in a step in which it is active, such as the place of a jammer."""
+        return ()
 
 
 class Fate(LinkModel):

@@ -1,251 +1,109 @@
-"""A recorded episode as frames, and those as the report's replay, a GIF or an MP4."""
+"""Draws a recorded episode as an animation: a map, with its legend and a timeline of the faults."""
 
-import shutil
-import tempfile
+import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.animation import FFMpegWriter
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_hex
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from PIL import Image
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from sim.columns import Table
-from sim.errors import InputError
 from sim.progress import Progress
-from sim.reports import canvas, shapes
-from sim.reports.graph import draw_labels
-from sim.reports.style import make_text_literal
-from sim.runs.reader import RunFolder
-from sim.simulator.channel import FATES
-from sim.worlds.shapes import projected
+from sim.reports import canvas
+from sim.reports.camera import Camera
+from sim.reports.episode import RecordedEpisode
+from sim.reports.maps import MapDrawer
+from sim.reports.style import drawable, make_text_literal
+from sim.reports.time_units import time_axis
+from sim.reports.timeline import incident_colours, spans_by_label
 
-STATES = {"delivered": canvas.BLUE, "lost": canvas.VERMILION, "late": canvas.ORANGE, "cut": "#000000"}
-CUTTERS = ("cut", "partition")
-REPLAY_FRAMES = 400
-REPLAY_MESSAGES = 150_000
-GRID = 10_000
-SHADES = 32
-VIDEO_FRAMES = 100
-VIDEO_MESSAGES = 3_000_000
+FRAMES = 120
+MESSAGES = 3_000_000  # that are drawn in all frames together
 SECONDS = 8
-DASHES = {"delivered": "-", "lost": ":", "late": "-.", "cut": "--"}
-OUTAGES = {1: ("asleep", "o", canvas.GREY), 2: ("crashed", "X", canvas.VERMILION)}
+TRAIL = 0.08  # a node's path is drawn over this share of the episode
+TIMELINE_ROWS = 5
+
+# The parts of the picture, in inches.
+WIDTH = 7.6
+MAP = 5.4
+EDGE = 0.15
+TITLE = 0.4
+ROW = 0.2
+TICKS = 0.5
+ROW_NAMES = 0.9
 
 
-@dataclass(frozen=True)
-class AnimationFrame:
-    """Holds one round. Nodes are numbered as in the animation's `labels`, and a message's `state` indexes STATES."""
-
-    step: int
-    round: int
-    positions: np.ndarray
-    values: np.ndarray
-    outage: np.ndarray
-    sender: np.ndarray
-    receiver: np.ndarray
-    state: np.ndarray
-    delay: np.ndarray
-    shapes: list[dict[str, Any]]
-
-
-@dataclass(frozen=True)
 class Animation:
-    """Holds the frames of an episode. `shown` says what their values are, and `limits` is their usual range."""
+    """Draws the frames of an episode, one after another, on the same `figure`. `rate` is in frames a second."""
 
-    labels: list[str]
-    frames: list[AnimationFrame]
-    moving: bool
-    shown: str
-    limits: tuple[float, float]
-    dt: float
+    def __init__(self, episode: RecordedEpisode) -> None:
+        self.episode = episode
+        each = len(episode.messages.sent["step"]) / len(episode.rounds) + len(episode.nodes)
+        self.frames = episode.frames(int(np.clip(MESSAGES / each, 2, FRAMES)))
+        self.rate = max(1, round(len(self.frames) / SECONDS))
+        self.drawer = MapDrawer(episode, Camera.around(self.frames), episode.readouts[0], MAP)
+        steps = episode.result.summary["steps"]
+        self.step_length, self.time_label = time_axis(episode.result)
+        self.spans = dict(list(spans_by_label(episode.incidents, steps).items())[:TIMELINE_ROWS]) if steps > 1 else {}
+        self.foot = TICKS + ROW * len(self.spans) + EDGE if self.spans else EDGE
+        self.figure = Figure(figsize=(WIDTH, round(self.foot + MAP + TITLE, 1)), dpi=100)
+        self.map = self._axes(EDGE, self.foot, MAP, MAP)
 
-    @classmethod
-    def of(
-        cls, result: RunFolder, most_frames: int, most_messages: int, episode: int | None = None
-    ) -> "Animation | None":
-        """Reads a recorded episode, and drops frames evenly to fit the limits. Gives None if nothing was recorded."""
-        number, states, fates = canvas.first_recorded(result, episode)
-        if not states:
-            return None
-        steps, nodes = np.unique(states["step"]), np.unique(states["node"])
-        fates = canvas.among(fates, nodes)
-        field, column, shown = result.summary["shown"]
-        values = states[field][:, column].reshape(len(steps), -1)
-        outage = states.get("outage", np.zeros(values.size, np.int8)).reshape(values.shape)
-        positions = _positions(result, states, fates, nodes).reshape(-1, len(nodes), 2)
-        cut = np.isin(fates["cause"], [k for k, kind in enumerate(result.summary["link_models"]) if kind in CUTTERS])
-        state = np.where(cut, list(STATES).index("cut"), np.minimum(fates["fate"], FATES.index("late")))
-        rounds, firsts = np.unique(fates["round"], return_index=True)
-        spans = [slice(*ends) for ends in pairwise([*firsts, len(state)])]
-        moments = [(fates["step"][span.start], round, span) for round, span in zip(rounds, spans, strict=True)]
-        moments += [(step, -1, slice(0)) for step in np.setdiff1d(steps, fates["step"])]  # nothing was sent
-        count = np.clip(most_messages * len(moments) // (len(state) + values.size), 2, most_frames)
-        frames = []
-        for step, round, span in sorted(moments, key=lambda moment: moment[:2])[:: -(-len(moments) // count)]:
-            at = np.searchsorted(steps, step)
-            frames.append(
-                AnimationFrame(
-                    step=int(step),
-                    round=int(round),
-                    positions=positions[at % len(positions)],
-                    values=values[at],
-                    outage=outage[at],
-                    sender=fates["sender"][span],
-                    receiver=fates["receiver"][span],
-                    state=state[span],
-                    delay=fates["delay"][span],
-                    shapes=shapes.shapes_at(result, number, step),
-                )
-            )
-        low, high = np.percentile(values, [1, 99]).tolist()
-        labels = [result.labels[node] for node in nodes]
-        return cls(labels, frames, "position" in states, shown, (low, max(high, low + 1e-12)), result.summary["dt"])
+    def drawn(self, progress: Progress) -> Iterator[None]:
+        """Puts each frame on the figure in turn."""
+        legend: canvas.Legend = {}
+        for frame in self.frames:  # the legend must name from the start what any frame shows
+            legend |= self.drawer.draw(self.map, frame)
+            self._clear_map()
+        self._draw_surroundings(legend)
+        cursor = self._draw_timeline() if self.spans else None
+        make_text_literal(self.figure)
+        trail = max(1, round(TRAIL * len(self.episode.steps)))
+        for number, frame in enumerate(self.frames):
+            progress("animating", number / len(self.frames))
+            self.drawer.draw(self.map, frame, max(0, frame.index - trail))
+            self.map.set_title(drawable(self.episode.title(frame)), loc="left", parse_math=False)
+            make_text_literal(self.map)
+            if cursor is not None:
+                cursor.set_xdata([frame.step * self.step_length] * 2)
+            yield
+            self._clear_map()
 
-
-def _positions(result: RunFolder, states: Table, fates: Table, nodes: np.ndarray) -> np.ndarray:
-    if "position" in states:
-        return projected(states["position"])
-    return canvas.positions_of(result, nodes, *np.unique(np.stack([fates["sender"], fates["receiver"]]), axis=1))
-
-
-def half_width(animation: Animation) -> float:
-    """Gives half the side of a square that holds each frame when it is centred on that frame."""
-    return 0.55 * max(float(np.ptp(_corners(frame), axis=0).max()) for frame in animation.frames) or 1.0
-
-
-def centre(frame: AnimationFrame) -> np.ndarray:
-    return _corners(frame).mean(0)
-
-
-def _corners(frame: AnimationFrame) -> np.ndarray:
-    """Gives the lowest and the highest corner of a box around a frame's nodes and shapes."""
-    points = np.concatenate([frame.positions, *map(shapes.outermost_points, frame.shapes)])
-    return np.stack([points.min(0), points.max(0)])
-
-
-def replay_data(result: RunFolder) -> dict[str, Any] | None:
-    """Gives the data of the report's replay. Positions are whole numbers up to GRID, in a view that follows them."""
-    animation = Animation.of(result, REPLAY_FRAMES, REPLAY_MESSAGES)
-    if animation is None:
-        return None
-    half = half_width(animation)
-    frames = []
-    for number, frame in enumerate(animation.frames):
-        corner = centre(frame) - half
-        places = np.rint((frame.positions - corner) * GRID / (2 * half)).astype(int)
-        drawn = [shapes.on_grid(shape, corner, GRID / (2 * half)) for shape in frame.shapes]
-        frames.append(
-            {
-                "step": frame.step,
-                "round": frame.round,
-                "places": places.ravel().tolist() if animation.moving or frame.shapes or not number else None,
-                "shapes": drawn,
-                "values": [float(f"{value:.4g}") for value in frame.values.tolist()],
-                "outages": {int(node): int(frame.outage[node]) for node in np.flatnonzero(frame.outage)},
-                "messages": np.column_stack([frame.sender, frame.receiver, frame.state, frame.delay]).ravel().tolist(),
-            }
-        )
-    shades = [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, SHADES))]
-    facts = {
-        "labels": animation.labels,
-        "shown": animation.shown,
-        "limits": animation.limits,
-        "dt": animation.dt,
-        "grid": GRID,
-    }
-    return facts | {"states": list(STATES.items()), "shades": shades, "frames": frames}
-
-
-def animate(result: RunFolder, out: Path, episode: int | None, progress: Progress) -> None:
-    if out.suffix.lower() not in (".gif", ".mp4"):
-        raise InputError(f"{out}: an animation is a .gif or an .mp4")
-    if out.suffix.lower() == ".mp4" and not FFMpegWriter.isAvailable():
-        raise InputError(f"{out}: an MP4 needs ffmpeg, which is not on the PATH; a .gif does not")
-    animation = Animation.of(result, VIDEO_FRAMES, VIDEO_MESSAGES, episode)
-    if animation is None:
-        raise InputError(f"{result.folder}: holds no record of that episode; output.record says what a run keeps")
-    figure, _ = canvas.canvas(size=(6.4, 5.6))
-    rate = max(1, round(len(animation.frames) / SECONDS))
-    drawn = _drawn(figure, animation, progress)
-    with tempfile.TemporaryDirectory() as folder:
-        (_write_gif if out.suffix.lower() == ".gif" else _write_mp4)(Path(folder) / out.name, figure, drawn, rate)
-        try:
-            shutil.move(Path(folder) / out.name, out)
-        except OSError as error:
-            raise InputError(f"{out}: cannot write there: {error.strerror}") from None
-
-
-def _write_gif(path: Path, figure: Figure, drawn: Iterator[None], rate: int) -> None:
-    screen = FigureCanvasAgg(figure)
-    pictures = []
-    for _ in drawn:
-        screen.draw()
-        # An octree keeps the colours of thin lines, which the usual palette drops for being rare.
-        pictures.append(
-            Image.fromarray(np.asarray(screen.buffer_rgba())[..., :3]).quantize(method=Image.Quantize.FASTOCTREE)
-        )
-    pictures[0].save(path, save_all=True, append_images=pictures[1:], duration=1000 // rate, loop=0)
-
-
-def _write_mp4(path: Path, figure: Figure, drawn: Iterator[None], rate: int) -> None:
-    with (writer := FFMpegWriter(fps=rate)).saving(figure, path, figure.dpi):
-        for _ in drawn:
-            writer.grab_frame()
-
-
-def _drawn(figure: Figure, animation: Animation, progress: Progress) -> Iterator[None]:
-    """Draws each frame in turn."""
-    axes = figure.axes[0]
-    first = animation.frames[0]
-    nodes = len(animation.labels)
-    half = half_width(animation)
-    legend, lines = dict[str, Line2D](), dict[int, Any]()
-    for code in np.unique(np.concatenate([frame.state for frame in animation.frames])).tolist():
-        if (state := list(STATES)[code]) == "delivered" and nodes > canvas.CROWD:
-            continue
-        legend[state] = canvas.draw_lines(
-            axes, np.zeros((0, 2, 2)), nodes, color=STATES[state], linestyle=DASHES[state]
-        )
-        lines[code] = axes.collections[-1]
-    dots = canvas.draw_nodes(axes, first.positions, first.values, size=2)
-    dots.set_clim(*animation.limits)
-    marks = {}
-    for code, (name, marker, colour) in OUTAGES.items():
-        if any(code in frame.outage for frame in animation.frames):
-            size = 2 + 1.3 * dots.get_sizes()[0] ** 0.5
-            (legend[name],) = (marks[code],) = axes.plot([], [], marker, color=colour, markersize=size, zorder=4)
-    artists, entries = shapes.draw_shapes(axes, max((frame.shapes for frame in animation.frames), key=len))
-    legend |= entries
-    figure.colorbar(dots, ax=axes, shrink=0.8, label=animation.shown)
-    canvas.legend_below(figure, legend)
-    axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
-    if not animation.moving:
-        axes.set_axis_off()
-        draw_labels(axes, first.positions, animation.labels)
-    make_text_literal(figure)
-    for number, frame in enumerate(animation.frames):
-        progress("animating", number / len(animation.frames))
-        x, y = centre(frame)
-        places = frame.positions
-        for code, collection in lines.items():
-            sender = places[frame.sender[frame.state == code]]
-            receiver = places[frame.receiver[frame.state == code]]
-            collection.set_segments(canvas.polylines(np.stack([(sender + receiver) / 2, receiver], 1)))
-        for code, mark in marks.items():
-            mark.set_data(*places[frame.outage == code].T)
-        for artist in artists:
+    def _clear_map(self) -> None:
+        for artist in [*self.map.collections, *self.map.lines, *self.map.texts]:
             artist.remove()
-        artists, _ = shapes.draw_shapes(axes, frame.shapes)
-        dots.set(offsets=places, array=frame.values)
-        when = f"t = {frame.step * animation.dt:g} s" + (f", round {frame.round}" if frame.round >= 0 else "")
-        axes.set(xlim=(x - half, x + half), ylim=(y - half, y + half), title=when)
-        yield
-        figure.set_layout_engine("none")
+
+    def _draw_surroundings(self, legend: canvas.Legend) -> None:
+        """Draws what never changes: the map's border and scale, the legend, and the colour bar."""
+        self.map.set(xticks=[], yticks=[])
+        self.map.spines[:].set_color(canvas.PALE)
+        if self.episode.has_positions:
+            length = canvas.round_length(self.drawer.camera.half / 2)
+            text = f"{length:g} {self.episode.length_unit}".strip()
+            self.map.add_artist(AnchoredSizeBar(self.map.transData, length, text, "lower right", frameon=False))
+        node = Line2D([], [], marker="o", linestyle="", color=self.drawer.colours.cmap(0.5), markeredgecolor="#222222")
+        entries = {self.episode.nouns[0]: node} | legend
+        self.map.legend(entries.values(), entries, loc="upper left", bbox_to_anchor=(1.02, 1.015), frameon=False)
+        bar = self._axes(EDGE + MAP + 0.3, self.foot, 0.15, 0.42 * MAP)
+        self.figure.colorbar(self.drawer.colours, cax=bar).set_label(textwrap.fill(self.drawer.readout.label, 28))
+
+    def _draw_timeline(self) -> Line2D:
+        """Draws a row of bars for each kind of incident. Gives the line that marks the present."""
+        summary = self.episode.result.summary
+        axes = self._axes(EDGE + ROW_NAMES, TICKS, MAP - ROW_NAMES, ROW * len(self.spans))
+        colours = incident_colours(self.episode.incidents)
+        for row, (label, spans) in enumerate(self.spans.items()):
+            bars = [(start * self.step_length, (end - start) * self.step_length) for start, end in spans]
+            axes.broken_barh(bars, (row - 0.25, 0.5), color=colours[label], alpha=0.6, linewidth=0)
+        axes.set_yticks(range(len(self.spans)), [drawable(label[:12]) for label in self.spans], parse_math=False)
+        axes.set(xlim=(0, summary["steps"] * self.step_length), ylim=(len(self.spans) - 0.5, -0.5))
+        axes.set_xlabel(self.time_label, labelpad=1)
+        axes.tick_params(left=False)
+        axes.spines[["top", "left", "right"]].set_visible(False)
+        return axes.axvline(0, color=canvas.BLACK, linewidth=1.5, clip_on=False)
+
+    def _axes(self, left: float, bottom: float, width: float, height: float) -> Axes:
+        """Adds axes at a place that is given in inches."""
+        across, up = self.figure.get_size_inches()
+        return self.figure.add_axes((left / across, bottom / up, width / across, height / up))

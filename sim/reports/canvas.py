@@ -1,5 +1,6 @@
 """What the figures share: their frame, colours that survive colour blindness, and how links are drawn."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,12 +11,8 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from sim.columns import Table, taken
-from sim.reports.layout import layout
 from sim.reports.style import make_text_literal
 from sim.runs.reader import RunFolder
-from sim.simulator.channel import FATES
-from sim.simulator.message_log import LOG
 
 # Okabe and Ito's palette
 BLUE = "#0072B2"
@@ -23,9 +20,14 @@ ORANGE = "#E69F00"
 GREEN = "#009E73"
 VERMILION = "#D55E00"
 PURPLE = "#CC79A7"
+SKY = "#56B4E9"
+BLACK = "#000000"
 GREY = "#777777"
+PALE = "#BBBBBB"
+RED = "#C1121F"  # of a traffic signal
 CROWD = 2_000  # nodes
-PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, "#56B4E9", "#000000")
+LEGEND_COLUMNS = 4
+PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK)
 FATE_COLOURS = {"delivered": BLUE, "lost": VERMILION, "late": ORANGE, "in_flight": GREY}
 
 
@@ -42,6 +44,8 @@ class Plot:
 
 
 Plots = Iterator[Plot]
+Legend = dict[str, Any]
+"""Has an artist for each label."""
 
 
 def canvas(
@@ -61,34 +65,21 @@ def metric_label(result: RunFolder, metric: str) -> str:
     return (described.title if described else metric) + (f" ({unit})" if unit else "")
 
 
-def first_recorded(result: RunFolder, episode: int | None = None) -> tuple[int, Table, Table]:
-    """Gives this or the first recorded episode, with its states and fates, which are empty if none was recorded."""
-    states = result.record("states", episode)
-    states = states if states and len(states["step"]) else {}
-    episode = int(states["episode"].min()) if states else 0
-    fates = result.record("fates", episode) or dict.fromkeys(LOG, np.zeros(0, int))
-    return episode, states and taken(states, states["episode"] == episode), fates
-
-
-def among(fates: Table, nodes: np.ndarray) -> Table:
-    """Keeps the messages between the recorded `nodes`, and numbers their ends by their places among those."""
-    fates = taken(fates, np.isin(fates["sender"], nodes))
-    return fates | {end: np.searchsorted(nodes, fates[end]) for end in ("sender", "receiver")}
-
-
-def first_round(fates: Table, step: int) -> Table:
-    return taken(fates, np.isin(fates["round"], fates["round"][fates["step"] == step][:1]))
-
-
-def positions_of(result: RunFolder, nodes: np.ndarray, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
-    """Gives the graph's own positions [nodes, 2], or else a layout of these links among the `nodes`."""
-    return layout(len(nodes), sender, receiver) if result.positions is None else result.positions[nodes]
-
-
 def sampling(steps: np.ndarray) -> str:
     """Gives a sentence for a figure's caption if the recorded `steps` leave some out, and else no text."""
     gap = int(np.diff(steps).max(initial=1))
     return f" The record has one step in {gap}; output.record.every sets that." if gap > 1 else ""
+
+
+def round_length(most: float) -> float:
+    """Gives the longest length up to `most` that is 1, 2 or 5 times a power of ten, for a scale bar."""
+    power = 10.0 ** math.floor(math.log10(most))
+    return max(digit * power for digit in (1, 2, 5) if digit == 1 or digit * power <= most)
+
+
+def node_size(count: int) -> float:
+    """Gives the diameter of a node, in points, on a map four inches wide that shows so many."""
+    return min(9.0, 26 / count**0.3)
 
 
 def draw_nodes(axes: Axes, positions: np.ndarray, colour: Any, size: float = 1.0) -> PathCollection:
@@ -108,23 +99,9 @@ def draw_lines(axes: Axes, lines: np.ndarray, nodes: int, **style: Any) -> Line2
     return Line2D([], [], **style)
 
 
-def draw_messages(axes: Axes, positions: np.ndarray, fates: Table, nodes: int) -> dict[str, Line2D]:
-    """Draws each message as the half of its link that ends at the receiver. Returns the legend's entries.
-
-    In a crowd those that were delivered would hide all else, and are left out.
-    """
-    entries = {}
-    for code, fate in enumerate(FATES):
-        chosen = fates["fate"] == code
-        if chosen.any() and (nodes <= CROWD or fate != "delivered"):
-            receiver, sender = positions[fates["receiver"][chosen]], positions[fates["sender"][chosen]]
-            halves = np.stack([(sender + receiver) / 2, receiver], 1)
-            dashes = "-" if fate == "delivered" else ":"
-            entry = draw_lines(axes, halves, nodes, color=FATE_COLOURS[fate], linestyle=dashes, alpha=0.8)
-            entries[fate.replace("_", " ")] = entry
-    return entries
-
-
-def legend_below(figure: Figure, entries: dict[str, Line2D]) -> None:
+def legend_below(figure: Figure, entries: Legend) -> None:
+    """Puts the legend under the panels, in rows that are about equally long."""
     if entries:
-        figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries), frameon=False)
+        rows = math.ceil(len(entries) / LEGEND_COLUMNS)
+        columns = math.ceil(len(entries) / rows)
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False)

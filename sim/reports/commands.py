@@ -7,10 +7,10 @@ from matplotlib.animation import FFMpegWriter
 
 from sim.errors import InputError
 from sim.progress import Progress
-from sim.reports.animation import animate
 from sim.reports.page import TABLE_FILES, write_page
 from sim.reports.side_by_side import write_comparison
 from sim.reports.style import default_style
+from sim.reports.video import animate
 from sim.runs.folder import Destination, amended, staged
 from sim.runs.reader import RunFolder
 

@@ -8,22 +8,14 @@ from typing import Any
 import jinja2
 
 from sim.reports import claims, series, stability, stress, sweep, tables
-from sim.reports.animation import replay_data
 from sim.reports.canvas import Plots
 from sim.reports.headlines import headlines
-from sim.reports.worlds import flocking, grid, navigation, own, sensor, signal, traffic
+from sim.reports.replay.data import replay_data
+from sim.reports.worlds import world_figures
 from sim.runs.manifest import read_manifest
 from sim.runs.reader import RunFolder
 from sim.scenario.schema import Scenario
 
-WORLD_FIGURES = {
-    "flocking": flocking.figures,
-    "grid": grid.figures,
-    "navigation": navigation.figures,
-    "sensor": sensor.figures,
-    "signal": signal.figures,
-    "traffic": traffic.figures,
-}
 TABLE_ROWS = 200
 TABLE_FILES = ("report.html", "table.md", "table.tex", "figures/cost.png", "figures/cost.pdf")  # of a page with a table
 FIGURE_NAMES = {  # those of any run, and those that a command or a world adds
@@ -35,20 +27,23 @@ FIGURE_NAMES = {  # those of any run, and those that a command or a world adds
     "stability": ("error", "stability", "open_loop", "response", "ranking"),
     "flocking": ("trajectories", "flock"),
     "grid": ("frequency", "buses"),
-    "navigation": ("paths", "arrivals"),
-    "sensor": ("field", "stations"),
+    "navigation": ("paths", "faults", "arrivals"),
+    "sensor": ("field", "faults", "stations"),
     "signal": ("signal",),
     "ratings": (),
-    "traffic": ("queues", "signal", "vehicles"),
+    "traffic": ("queues", "faults", "signal", "vehicles"),
 }
 
 
 def plots(result: RunFolder) -> Plots:
     if result.summary["command"] == "sweep":
         return sweep.figures(result)
-    world = WORLD_FIGURES.get(result.summary["world"], own.figures)
     return chain(
-        claims.figures(result), stability.figures(result), stress.figures(result), world(result), series.figures(result)
+        claims.figures(result),
+        stability.figures(result),
+        stress.figures(result),
+        world_figures(result),
+        series.figures(result),
     )
 
 

@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 
 from sim.reports.canvas import BLUE, FATE_COLOURS, GREEN, ORANGE, PURPLE, Plot, Plots, canvas
 from sim.reports.style import legend_label
+from sim.reports.time_units import time_axis
+from sim.reports.timeline import mark_incidents
 from sim.runs.reader import RunFolder
 
 CURVES = {
@@ -15,7 +17,6 @@ CURVES = {
     "central_perfect_cost": ("central, perfect links", GREEN, "-."),
     "expert_cost": ("centralized expert", "black", "--"),
 }
-TIME_UNITS = {"days": 86_400, "h": 3_600, "min": 60}
 
 
 def figures(result: RunFolder) -> Plots:
@@ -27,17 +28,16 @@ def figures(result: RunFolder) -> Plots:
         return
     if result.has("comparison"):
         steps = steps.join(result.table("comparison"))
-    dt = result.summary["dt"]
-    seconds, across = time_unit(len(steps) * dt)
-    steps = steps.set_axis(steps.index * dt / seconds).rename_axis(across)
+    step_length, across = time_axis(result)
+    steps = steps.set_axis(steps.index * step_length).rename_axis(across)
     if "cost" in steps:
-        yield _cost(steps, result.summary["controller"], result.summary["units"].get("cost"))
+        yield _cost(result, steps)
     if "max_abs_error" in steps:
-        yield _error(steps)
+        yield _error(result, steps)
     if steps["sent"].any():
-        yield _messages(steps, result.summary["episodes"])
+        yield _messages(result, steps)
     if "components" in steps:
-        yield _components(steps)
+        yield _components(result, steps)
 
 
 def _training(history: pd.DataFrame) -> Plot:
@@ -52,49 +52,49 @@ def _training(history: pd.DataFrame) -> Plot:
     return Plot("training", "Training. The other figures show the kept network on the test episodes.", figure)
 
 
-def _cost(steps: pd.DataFrame, controller: str, unit: str | None) -> Plot:
+def _cost(result: RunFolder, steps: pd.DataFrame) -> Plot:
     """Draws the cost of each step. Here and below, `steps` is indexed by time, under the label of that axis."""
     figure, (axes,) = canvas()
-    axes.plot(steps["cost"], color=BLUE, linewidth=2, label=legend_label(controller))
+    axes.plot(steps["cost"], color=BLUE, linewidth=2, label=legend_label(result.summary["controller"]))
     for column, (label, colour, style) in CURVES.items():
         if column in steps:
             axes.plot(steps[column], color=colour, linestyle=style, label=label)
+    unit = result.summary["units"].get("cost")
+    mark_incidents(axes, result)
     finish(axes, f"cost of a step ({unit})" if unit else "cost of a step", steps.index.name, logarithmic=True)
     return Plot("cost", "The cost of each step, as a mean over the episodes.", figure)
 
 
-def _error(steps: pd.DataFrame) -> Plot:
+def _error(result: RunFolder, steps: pd.DataFrame) -> Plot:
     figure, (axes,) = canvas()
     axes.plot(steps["max_abs_deviation"], "--", color=GREEN, label="against central on perfect links")
     exact = "" if steps["max_abs_error"].any() else " (exactly 0)"
     axes.plot(steps["max_abs_error"], color=BLUE, label=f"against central on the same links{exact}")
+    mark_incidents(axes, result)
     finish(axes, "largest difference in an action", steps.index.name, logarithmic=True)
     caption = "The distributed actions against the centralized computation on the same readings."
     return Plot("error", f"{caption} On the same links only rounding may show.", figure)
 
 
-def _messages(steps: pd.DataFrame, episodes: int) -> Plot:
+def _messages(result: RunFolder, steps: pd.DataFrame) -> Plot:
     figure, (axes,) = canvas(size=(7.5, 2.6))
     fates = [fate for fate in FATE_COLOURS if steps[fate].any()]
     colours = [FATE_COLOURS[fate] for fate in fates]
     labels = [fate.replace("_", " ") for fate in fates]
-    axes.stackplot(steps.index, steps[fates].T / episodes, colors=colours, labels=labels, step="post")
+    each_episode = steps[fates].T / result.summary["episodes"]
+    axes.stackplot(steps.index, each_episode, colors=colours, labels=labels, step="post")
+    mark_incidents(axes, result)
     finish(axes, "messages a step", steps.index.name)
     return Plot("messages", "What became of the messages sent in each step of an episode.", figure)
 
 
-def _components(steps: pd.DataFrame) -> Plot:
+def _components(result: RunFolder, steps: pd.DataFrame) -> Plot:
     figure, (axes,) = canvas(size=(7.5, 2.6))
     axes.step(steps.index, steps["components"], where="post", color=PURPLE, label="mean of the episodes")
     axes.set_ylim(bottom=0)
+    mark_incidents(axes, result)
     finish(axes, "connected components", steps.index.name)
     return Plot("components", "The groups that each step's delivered messages join the nodes into.", figure)
-
-
-def time_unit(seconds: float) -> tuple[float, str]:
-    """Chooses the unit of an axis that spans so many seconds. Gives the unit in seconds, and its label."""
-    size, name = next(((size, name) for name, size in TIME_UNITS.items() if seconds >= 10 * size), (1, "s"))
-    return size, f"time ({name})"
 
 
 def finish(axes: Axes, label: str, across: Hashable, logarithmic: bool = False) -> None:

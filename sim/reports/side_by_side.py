@@ -10,8 +10,9 @@ from sim import intervals
 from sim.errors import InputError
 from sim.reports import canvas, tables
 from sim.reports.page import render
-from sim.reports.series import finish, time_unit
+from sim.reports.series import finish
 from sim.reports.style import legend_label
+from sim.reports.time_units import time_unit
 from sim.runs.reader import FORMAT, RunFolder
 from sim.runs.summary import versions, write_summary
 from sim.sweeps.statistics import is_share

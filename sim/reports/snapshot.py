@@ -5,8 +5,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from sim.reports import canvas
 from sim.reports.layout import layout
-from sim.reports.shapes import coloured, draw_shapes
+from sim.reports.messages import draw_messages, with_states
+from sim.reports.overlays import Overlay, draw_overlays, outage_overlays, shape_overlays
 from sim.reports.style import default_style
+from sim.runs.drawings import drawn_shapes
 from sim.simulator.message_log import fate_table
 from sim.simulator.step import StepLog
 from sim.worlds.shapes import projected
@@ -14,19 +16,29 @@ from sim.worlds.shapes import projected
 
 @default_style()
 def snapshot(log: StepLog) -> np.ndarray:
-    """Draws the nodes of a simulator with one episode, their messages and the world's shapes: [height, width, 3]."""
-    world = log.simulator.system.world
+    """Draws the nodes of a simulator with one episode, their messages, faults and shapes: [height, width, 3]."""
+    system = log.simulator.system
+    nodes = system.world.nodes
     links = log.in_range.links
     _, receiver, sender = links.on_host()
-    positions = layout(world.nodes, sender, receiver) if links.points is None else projected(links.positions)
-    state = {name: (values[0] if name in world.shared else values).numpy() for name, values in log.state.world.items()}
+    positions = layout(nodes, sender, receiver) if links.points is None else projected(links.positions)
+    size = canvas.node_size(nodes)
     figure, (axes,) = canvas.canvas(size=(5, 5))
-    if fates := fate_table(log.transmissions[:1], slice(0, world.nodes)):
-        canvas.draw_messages(axes, positions, fates, world.nodes)
-    shapes = [shape.as_json() for shape in world.draw(state)]
-    draw_shapes(axes, coloured(shapes))
+    if fates := fate_table(log.transmissions[:1], slice(0, nodes)):
+        messages = with_states(fates, system.faults.names, system.program.schedule)
+        draw_messages(axes, positions, messages, size, nodes > canvas.CROWD)
+    draw_overlays(axes, _overlays(log, positions), size)
     canvas.draw_nodes(axes, positions, "black")
     axes.set_aspect("equal", "datalim")
     screen = FigureCanvasAgg(figure)
     screen.draw()
     return np.array(screen.buffer_rgba())[..., :3]
+
+
+def _overlays(log: StepLog, positions: np.ndarray) -> list[Overlay]:
+    system = log.simulator.system
+    shared = system.world.shared
+    state = {name: (values[0] if name in shared else values).numpy() for name, values in log.state.world.items()}
+    outages = system.faults.down(log.simulator.rows, log.state.step)
+    outage = (outages.down.char() + outages.crashed).numpy()
+    return shape_overlays(drawn_shapes(system, state, log.state.step)) + outage_overlays(positions, outage)

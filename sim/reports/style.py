@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
@@ -19,7 +20,7 @@ def default_style() -> Iterator[None]:
         yield
 
 
-def make_text_literal(figure: Figure) -> None:
+def make_text_literal(figure: Figure | Axes) -> None:
     """Makes a figure show its present texts as they were written, with no `$` read as the start of mathematics.
 
     The numbers along an axis are written only when the figure is drawn, so they keep their exponents.

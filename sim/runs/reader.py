@@ -14,10 +14,12 @@ import pandas as pd
 from sim.errors import InputError
 from sim.runs.manifest import read_manifest
 from sim.worlds.descriptions import DEVIATION_METRIC, Metric
+from sim.worlds.incidents import Incident
 
 FORMAT = 1
 STABILITY = "stability"  # the folder, within a run's, of what that command adds
 STRESS = "stress"
+INCIDENTS = "incidents.json"
 ROUNDS_NUMBERS = pd.__version__.startswith(("2.", "3.0."))  # whether read_csv, by default, misses the last digit
 FORMULA = re.compile(r"(?!-?\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 
@@ -97,6 +99,19 @@ class RunFolder:
         path = self.folder / "record" / "positions.npy"
         return np.load(path) if "record/positions.npy" in self._files else None
 
+    @cached_property
+    def links(self) -> np.ndarray | None:
+        """The pairs [2, pairs] of recorded nodes that a fixed graph links, in either direction."""
+        return np.load(self.folder / "record" / "links.npy") if "record/links.npy" in self._files else None
+
+    def incidents(self, episode: int | None = None) -> list[Incident]:
+        """Gives what struck a recorded episode, or with none what struck all episodes in the same steps."""
+        entries = json.loads((self.folder / INCIDENTS).read_bytes()) if INCIDENTS in self._files else []
+        if episode is None and entries:
+            episode = entries[0]["episode"]
+            entries = [entry for entry in entries if not entry["is_random"] or self.summary["episodes"] == 1]
+        return [Incident(**entry) for entry in entries if entry.pop("episode") == episode]
+
     @property
     def weights(self) -> Path:
         """The weights file of a training."""
@@ -128,9 +143,15 @@ class RunFolder:
 
     @cached_property
     def drawings(self) -> list[dict[str, Any]]:
-        """What the world drew in the first recorded episode: the `shapes` that stand from each `step` on."""
+        """What was drawn in the recorded episodes: the `shapes` that stand from each `step` of an `episode` on."""
         paths = sorted(fnmatch.filter(self._files, "record/drawings-*.json"))
-        return [drawing for path in paths for drawing in json.loads((self.folder / path).read_bytes())]
+        drawings = [drawing for path in paths for drawing in json.loads((self.folder / path).read_bytes())]
+        last: dict[int, list[dict[str, Any]]] = {}
+        for drawing in drawings:  # a shape that has not changed is written as None
+            episode = drawing["episode"]
+            drawing["shapes"] = [shape or last[episode][place] for place, shape in enumerate(drawing["shapes"])]
+            last[episode] = drawing["shapes"]
+        return drawings
 
     @cached_property
     def _files(self) -> set[str]:

@@ -13,15 +13,17 @@ from sim.progress import Progress
 from sim.runs import sinks
 from sim.runs.checkpoint import CheckpointFile
 from sim.runs.comparison import Comparison, expert_job
+from sim.runs.drawings import has_drawings
 from sim.runs.execute import Outcome, execute
 from sim.runs.fingerprint import fingerprint
 from sim.runs.folder import CHECKPOINT, Destination, staged
+from sim.runs.incidents import has_incidents, write_incidents
+from sim.runs.reader import INCIDENTS
 from sim.runs.references import REFERENCES, write_references
 from sim.runs.summary import scenario_files, summarize, write_scenario, write_summary
 from sim.scenario.build import build
 from sim.scenario.loading import load
 from sim.scenario.schema import OutputSpec, Scenario
-from sim.worlds.world import World
 
 
 def run_scenario(scenario: Scenario, destination: Destination, progress: Progress, compare: bool = False) -> None:
@@ -50,9 +52,11 @@ def run_files(scenario: Scenario, job: Job, compare: bool, with_expert: bool) ->
         "comparison.csv": compare or (with_expert and "expert" in scenario.world.controllers),
         REFERENCES: compare or (with_expert and "expert" in scenario.world.controllers),
         "record/shared-*.npz": bool(job.world.shared),
-        "record/drawings-*.json": type(job.world).draw is not World.draw,
+        "record/drawings-*.json": has_drawings(job),
         "record/labels.json": job.world.graph is not None,
+        "record/links.npy": job.world.graph is not None,
         "record/positions.npy": job.world.graph is not None,
+        INCIDENTS: has_incidents(job),
     }
     always = ["episodes.csv", "steps.csv", "record/states-*.npz", "record/fates-*.npz", *scenario_files(scenario)]
     return always + [name for name, written in optional.items() if written]
@@ -117,6 +121,8 @@ def write_run(
     write_references(folder, others)
     outcome.episodes.to_csv(folder / "episodes.csv")
     outcome.steps.to_csv(folder / "steps.csv")
+    if has_incidents(job) and not brief:
+        write_incidents(folder, job, record)
     if not brief:
         controller = scenario.controller.filled(job.program, world)
         write_scenario(folder, scenario.model_copy(update={"controller": controller}))

@@ -3,7 +3,6 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,13 @@ from scipy.sparse import csgraph
 from sim.columns import Table, taken
 from sim.engines.chunks import Chunk
 from sim.engines.job import Job, Selection
-from sim.errors import blame_own_code
+from sim.graph import Graph, linked_pairs
+from sim.runs.drawings import drawings_of, has_drawings
 from sim.runs.reader import to_cells
 from sim.simulator.channel import FATES
 from sim.simulator.message_log import in_words
-from sim.worlds.world import World
+
+RECORD_LINKS = 1_000_000  # a graph with more is not kept, since no figure could show it
 
 
 class Sink:
@@ -76,7 +77,7 @@ class MessageLog(Appender):
 class Recorder(Sink):
     """Writes record/: for each chunk, a file of each kind of table with its rows in the `selection`.
 
-    It also keeps what a figure needs of the nodes, and the shapes that the world draws in the first recorded episode.
+    It also keeps what a figure needs of a fixed graph, and the shapes that the world and the link models draw.
     `is_full` says whether some round has reached the selection's limit on messages.
     """
 
@@ -89,9 +90,7 @@ class Recorder(Sink):
         self.folder.mkdir(exist_ok=True)
         graph = job.world.graph
         if graph is not None and selection.steps:
-            (self.folder / "labels.json").write_text(json.dumps(list(graph.labels)))
-            if graph.positions is not None:
-                np.save(self.folder / "positions.npy", graph.positions)
+            self._save_graph(graph)
 
     def __call__(self, chunk: Chunk) -> None:
         fates = self.selection.limited(self._selected(chunk, chunk.fates, "receiver", self.job.fates))
@@ -104,10 +103,9 @@ class Recorder(Sink):
         for name, table in tables.items():
             if table:
                 np.savez(self.folder / f"{name}-{self.number:06}.npz", allow_pickle=False, **table)
-        if tables["states"] and type(self.job.world).draw is not World.draw:
-            drawings = self._drawings(tables["states"], tables["shared"])
-            if drawings:
-                (self.folder / f"drawings-{self.number:06}.json").write_text(json.dumps(drawings))
+        if tables["states"] and has_drawings(self.job):
+            drawings = drawings_of(self.job, tables["states"], tables["shared"])
+            (self.folder / f"drawings-{self.number:06}.json").write_text(json.dumps(drawings))
         self.number += 1
 
     def save(self) -> Table:
@@ -134,23 +132,14 @@ class Recorder(Sink):
             )
         return table if table and len(table["step"]) else {}
 
-    def _drawings(self, states: Table, shared: Table) -> list[dict[str, Any]]:
-        """Gives the `episode`, the `step` and the `shapes` of each drawing that differs from the one before."""
-        episode = 0 if self.selection.episodes is None else int(self.selection.episodes.min())
-        states = taken(states, states["episode"] == episode)
-        drawings: list[dict[str, Any]] = []
-        for step in np.unique(states["step"]).tolist():
-            state = taken(states, states["step"] == step)
-            if shared:
-                (row,) = np.flatnonzero((shared["episode"] == episode) & (shared["step"] == step))
-                state |= {name: shared[name][row] for name in self.job.world.shared}
-            try:
-                shapes = [shape.as_json() for shape in self.job.world.draw(state)]
-            except Exception as error:
-                blame_own_code(error, f"{type(self.job.world).__name__}.draw, step {step}")
-            if not drawings or shapes != drawings[-1]["shapes"]:
-                drawings.append({"episode": episode, "step": step, "shapes": shapes})
-        return drawings
+    def _save_graph(self, graph: Graph) -> None:
+        (self.folder / "labels.json").write_text(json.dumps(list(graph.labels)))
+        if graph.positions is not None:
+            np.save(self.folder / "positions.npy", graph.positions)
+        nodes = np.arange(graph.nodes) if self.selection.nodes is None else np.unique(self.selection.nodes)
+        among_recorded = graph.matrix[nodes][:, nodes]
+        if among_recorded.nnz <= RECORD_LINKS:
+            np.save(self.folder / "links.npy", nodes[linked_pairs(among_recorded)].astype(np.int32))
 
 
 class Components(Sink):

@@ -17,6 +17,7 @@ from sim.graph import linked_pairs
 from sim.links.faults import Faults
 from sim.readers.graph_spec import GraphSpec
 from sim.readers.graphs import read_graph, write_graph
+from sim.readers.units import KILOMETRES
 from sim.runs.execute import Outcome
 from sim.runs.reader import FORMAT
 from sim.scenario import yaml_text
@@ -25,6 +26,7 @@ from sim.scenario.schema import Scenario
 from sim.simulator.channel import COUNTS
 from sim.simulator.step import BlockSimulator
 from sim.simulator.transport import PURPOSES
+from sim.worlds.world import World
 
 LIBRARIES = ("gnn-sim", "numpy", "scipy", "torch", "numba", "ray")
 
@@ -51,6 +53,9 @@ def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> d
         "descriptions": {name: metric._asdict() for name, metric in job.world.metrics.items()},
         "centralized": job.program.centralized,
         "shown": job.world.shown,
+        "nouns": job.world.nouns,
+        "length_unit": _length_unit(job.world),
+        "schedule": job.program.schedule,
         "metrics": outcome.metrics,
         "graph": {"nodes": job.world.nodes, "links": _links_at_start(job)},
         "messages": {name: int(outcome.steps[name].sum()) for name in COUNTS},
@@ -99,6 +104,12 @@ def _graphs_to_save(scenario: Scenario) -> dict[str, tuple[int, str, GraphSpec]]
         for key, graph in section
         if isinstance(graph, GraphSpec) and graph.in_memory
     }
+
+
+def _length_unit(world: World) -> str:
+    """Names the unit of the nodes' positions, or gives no text if neither the world nor its graph states one."""
+    stated = None if world.graph is None else world.graph.unit_km
+    return next((unit for unit, size in KILOMETRES.items() if size == stated), world.length_unit)
 
 
 def _links_at_start(job: Job) -> int:

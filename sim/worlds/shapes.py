@@ -70,6 +70,8 @@ def projected(points: ArrayLike, up: int = 1) -> np.ndarray:
 
 def _listed(points: ArrayLike, *axes: str) -> list:
     array = np.asarray(points, float)
+    if array.shape == (0,):
+        return []
     if array.ndim != len(axes) + 1 or not 1 <= array.shape[-1] <= 3 or not np.isfinite(array).all():
         wanted = f"finite, and [{', '.join(axes)}, dimensions] with one to three dimensions"
         raise RunError(f"the points of a shape must be {wanted}; these are {list(array.shape)}")

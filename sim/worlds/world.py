@@ -17,6 +17,7 @@ from sim.draws import Rows
 from sim.errors import InputError, RunError, suggestion
 from sim.graph import Graph
 from sim.worlds.descriptions import Metric, Quantity
+from sim.worlds.incidents import Incident
 from sim.worlds.shapes import Shape
 from sim.worlds.territory import Motion, NearPairs, clear_of_spheres
 
@@ -81,6 +82,8 @@ class World:
     metrics: dict[str, Metric] = {}  # describes what `score` gives
     quantities: dict[str, Quantity] = {}  # describes its readings and its "action", for an exported node's sheet
     shown = ("action", 0, "action")  # what colours a node in a replay: a field of the state, its column, and a label
+    nouns = ("node", "nodes")  # what figures and the replay call one node, and several
+    length_unit = ""  # of the positions, for axes and scale bars; a fixed graph may state its own
 
     def start(self, rows: Rows) -> Fields:
         """Gives the state before the first step."""
@@ -154,6 +157,10 @@ class World:
 
     def draw(self, state: dict[str, np.ndarray]) -> Sequence[Shape]:
         """Gives what figures should show beside the nodes. `state` is one step of one episode, as arrays."""
+        return ()
+
+    def incidents(self, rows: Rows) -> Sequence[Incident]:
+        """Gives the world's own faults and disturbances, for figures to mark. `rows` are the nodes of one episode."""
         return ()
 
     def outputs(self, states: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -1,67 +1,70 @@
-"""The frequencies and the powers over time, and the buses at the worst moment."""
+"""The frequencies and the powers over time, and the buses at the worst moment and when a fault strikes."""
+
+from functools import cached_property
 
 import numpy as np
-from matplotlib.colors import CenteredNorm
 from matplotlib.lines import Line2D
 
-from sim.columns import Table
 from sim.reports import canvas
-from sim.reports.graph import draw_labels
+from sim.reports.episode import Readout, RecordedEpisode
+from sim.reports.overlays import Overlay
+from sim.reports.panels import moments, panels
+from sim.reports.time_units import time_axis
+from sim.reports.timeline import mark_incidents
 from sim.runs.reader import RunFolder
 
 DRAWN_BUSES = 300
 
 
+class GridEpisode(RecordedEpisode):
+    """Colours a bus by its frequency, and marks the buses that the controller acts on."""
+
+    @cached_property
+    def readouts(self) -> list[Readout]:
+        return [
+            Readout("frequency error", self.states["frequency"][..., 0], "Hz", is_signed=True),
+            Readout("control", self.states["control"][..., 0], "MW"),
+            Readout("load beyond the schedule", self.states["load"][..., 0], "MW"),
+            Readout("renewables beyond the schedule", self.states["renewable"][..., 0], "MW"),
+        ]
+
+    @cached_property
+    def controlled(self) -> np.ndarray:
+        """Whether each bus injects any control during the episode."""
+        return np.asarray(self.states["control"].any((0, 2)))
+
+    def domain_overlays(self, index: int) -> list[Overlay]:
+        return [Overlay("squares", "controlled", canvas.GREY, self.positions[index][self.controlled])]
+
+
 def figures(result: RunFolder) -> canvas.Plots:
-    episode, states, fates = canvas.first_recorded(result)
-    if not states:
-        return
-    steps, nodes = np.unique(states["step"]), np.unique(states["node"])
-    series = {name: values.reshape(len(steps), len(nodes)) for name, values in states.items()}
-    whose = f"{len(nodes):,} buses of episode {episode}"
-    yield _response(series, steps * result.summary["dt"], whose)
-    yield _worst_moment(result, series, fates, whose)
+    if episode := GridEpisode.read(result):
+        yield _response(episode)
+        worst = int(abs(episode.states["frequency"]).max((1, 2)).argmax())
+        plot = panels(episode, "buses", moments(episode, [worst]))
+        largest = f"The largest recorded error is at t = {episode.time(episode.steps[worst])}."
+        yield canvas.Plot(plot.name, f"{plot.caption} {largest}", plot.figure)
 
 
-def _response(series: Table, time: np.ndarray, whose: str) -> canvas.Plot:
-    figure, (left, right) = canvas.canvas(2, size=(11, 4))
-    error = 1000 * series["frequency"]
-    control = series["control"]
+def _response(episode: GridEpisode) -> canvas.Plot:
+    error, control, load, renewable = (readout.values for readout in episode.readouts)
+    step_length, across = time_axis(episode.result)
+    time = episode.steps * step_length
     drawn = np.argsort(-abs(error).max(0))[:DRAWN_BUSES]
-    acting = np.argsort(-abs(control).max(0))[: min(DRAWN_BUSES, control.any(0).sum())]
-    left.plot(time, error[:, drawn], color=canvas.GREY, linewidth=0.5, alpha=0.5)
-    right.plot(time, control[:, acting], color=canvas.GREY, linewidth=0.5, alpha=0.5)
-    left.plot(time, error.mean(1), color="black")
-    right.plot(time, (series["load"] - series["renewable"]).sum(1), "--", color=canvas.VERMILION)
-    right.plot(time, control.sum(1), color=canvas.BLUE)
-    left.set(xlabel="time (s)", ylabel="frequency error (mHz)", xmargin=0)
-    right.set(xlabel="time (s)", ylabel="power beyond the schedule (MW)", xmargin=0)
-    entries = {"one bus": Line2D([], [], color=canvas.GREY, linewidth=0.5), "mean frequency": left.lines[-1]}
-    canvas.legend_below(figure, entries | {"load less renewables": right.lines[-2], "all control": right.lines[-1]})
-    caption = f"The frequency and the control at {whose}."
-    return canvas.Plot("frequency", caption + canvas.sampling(series["step"][:, 0]), figure)
-
-
-def _worst_moment(result: RunFolder, series: Table, fates: Table, whose: str) -> canvas.Plot:
-    frame = np.argmax(abs(series["frequency"]).max(1))
-    nodes = series["node"][0]
-    step = series["step"][frame, 0]
-    error = 1000 * series["frequency"][frame]
-    fates = canvas.among(fates, nodes)
-    positions = canvas.positions_of(result, nodes, fates["sender"], fates["receiver"])
-    figure, (axes,) = canvas.canvas(size=(8, 6.5))
-    legend = canvas.draw_messages(axes, positions, canvas.first_round(fates, step), len(nodes))
-    dots = canvas.draw_nodes(axes, positions, error, size=4)
-    dots.set(cmap="PuOr_r", norm=CenteredNorm(halfrange=abs(error).max() or 1), edgecolor="black", linewidth=0.3)
-    acting = series["control"].any(0)
-    if acting.any():
-        x, y = positions[acting].T
-        axes.scatter(x, y, s=2 * dots.get_sizes(), marker="s", c="none", edgecolors="black", lw=0.6)
-        legend["controlled"] = Line2D([], [], color="black", marker="s", fillstyle="none", linestyle="none")
-    draw_labels(axes, positions, [result.labels[node] for node in nodes])
-    figure.colorbar(dots, ax=axes, shrink=0.8, label="frequency error (mHz)")
-    axes.set(title=f"t = {step * result.summary['dt']:g} s", aspect="equal")
-    axes.set_axis_off()
+    acting = np.argsort(-abs(control).max(0))[: min(DRAWN_BUSES, episode.controlled.sum())]
+    figure, (upper, lower) = canvas.canvas(size=(7.5, 6.4), rows=2, sharex=True)
+    upper.plot(time, error[:, drawn], color=canvas.GREY, linewidth=0.5, alpha=0.5)
+    lower.plot(time, control[:, acting], color=canvas.GREY, linewidth=0.5, alpha=0.5)
+    legend = {
+        "one bus": Line2D([], [], color=canvas.GREY, linewidth=0.5),
+        "mean frequency": upper.plot(time, error.mean(1), color="black")[0],
+        "load less renewables": lower.plot(time, (load - renewable).sum(1), "--", color=canvas.VERMILION)[0],
+        "all control": lower.plot(time, control.sum(1), color=canvas.BLUE)[0],
+    }
+    upper.set(ylabel="frequency error (Hz)", xmargin=0)
+    lower.set(xlabel=across, ylabel="power beyond the schedule (MW)", xmargin=0)
+    for axes in (upper, lower):
+        legend |= mark_incidents(axes, episode.result, episode.number)
     canvas.legend_below(figure, legend)
-    caption = f"{whose} at the largest recorded error. A message is the half of its link at the receiver."
-    return canvas.Plot("buses", caption, figure)
+    caption = f"The frequency and the control at the {episode.whose()}."
+    return canvas.Plot("frequency", caption + canvas.sampling(episode.steps), figure)

@@ -1,82 +1,112 @@
 """The field and its estimate on the map, and some stations over time."""
 
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
-from sim.columns import Table
 from sim.reports import canvas
-from sim.reports.series import time_unit
+from sim.reports.camera import Camera
+from sim.reports.episode import Readout, RecordedEpisode
+from sim.reports.maps import MapDrawer
+from sim.reports.overlays import Overlay
+from sim.reports.panels import HALVES, INCHES, fault_panels
+from sim.reports.time_units import time_axis
+from sim.reports.timeline import mark_incidents
 from sim.runs.reader import RunFolder
 
 SHOWN_STEPS = 200
-COLUMNS = ("step", "node", "target", "reading", "known", "seen", "scored", "action")
+
+
+class SensorEpisode(RecordedEpisode):
+    """Gives the stations' numbers in the field's own unit, where the record has them as standard deviations."""
+
+    @cached_property
+    def readouts(self) -> list[Readout]:
+        estimate = self.in_units("action")
+        truth = np.where(self.flag("known"), self.in_units("target"), np.nan)
+        return [
+            Readout("estimate", estimate, self.unit),
+            Readout("truth", truth, self.unit),
+            Readout("reading", np.where(self.flag("seen"), self.in_units("reading"), np.nan), self.unit),
+            Readout("error of the estimate", estimate - truth, self.unit, is_signed=True),
+        ]
+
+    @property
+    def unit(self) -> str:
+        return self.result.summary["units"].get("cost", "")
+
+    def flag(self, name: str) -> np.ndarray:
+        """Gives a field of the state that is 0 or 1 as booleans, [steps, nodes]."""
+        return self.states[name][..., 0] > 0
+
+    def in_units(self, name: str) -> np.ndarray:
+        """Gives a field of the state that is an anomaly in the field's own unit, [steps, nodes]."""
+        level, scale = np.moveaxis(self.states["climate"].astype(np.float64), 2, 0)
+        return level + scale * self.states[name][..., 0]
+
+    def domain_overlays(self, index: int) -> list[Overlay]:
+        if len(self.nodes) > canvas.CROWD:
+            return []
+        return [Overlay("squares", "no reading", canvas.GREY, self.positions[index][~self.flag("seen")[index]])]
 
 
 def figures(result: RunFolder) -> canvas.Plots:
-    episode, states, fates = canvas.first_recorded(result)
-    if not states:
-        return
-    unit = result.summary["units"].get("cost", "the readings' unit")
-    steps = np.unique(states["step"])
-    grid = {name: states[name].reshape(len(steps), -1) for name in COLUMNS}
-    level, scale = states["climate"].astype(np.float64).T.reshape(2, len(steps), -1)
-    grid |= {name: np.where(grid["known"], level + scale * grid[name], np.nan) for name in ("target", "reading")}
-    grid["action"] = level + scale * grid["action"]
-    if not grid["known"].any():
-        return
-    yield _maps(result, episode, grid, fates, unit)
-    yield _stations(result, episode, grid, unit)
+    episode = SensorEpisode.read(result)
+    if episode is not None and episode.flag("known").any():
+        yield _maps(episode)
+        yield from fault_panels(episode)
+        yield _stations(episode)
 
 
-def _maps(result: RunFolder, episode: int, grid: Table, fates: Table, unit: str) -> canvas.Plot:
-    """Draws the truth, the readings and the estimates, at the last of the steps with the fewest gaps."""
-    now = {name: column[::-1][grid["known"][::-1].sum(1).argmax()] for name, column in grid.items()}
-    nodes = now["node"]
-    step = now["step"][0]
-    seen = now["seen"] > 0
-    fates = canvas.among(canvas.first_round(fates, step), nodes)
-    positions = canvas.positions_of(result, nodes, fates["sender"], fates["receiver"])
-    shown = {"truth": now["target"], "readings": np.where(seen, now["reading"], np.nan), "estimates": now["action"]}
-    figure, panels = canvas.canvas(3, size=(12, 4.6), sharex=True, sharey=True)
-    legend = canvas.draw_messages(panels[2], positions, fates, len(nodes))
-    extremes = np.nanmin([now["target"], now["action"]]), np.nanmax([now["target"], now["action"]])
-    for axes, (title, values) in zip(panels, shown.items(), strict=True):
-        dots = canvas.draw_nodes(axes, positions, values, size=4)
-        dots.set_clim(*extremes)
-        if np.isnan(values).any():
-            size = dots.get_sizes()[0] ** 0.5 / 2
-            (legend["no reading"],) = axes.plot(*positions[np.isnan(values)].T, "x", color=canvas.GREY, markersize=size)
-        axes.set(title=title, aspect="equal", xlabel="x (km, or as given)")
-        if result.positions is None:
-            axes.set_axis_off()
-    panels[0].set_ylabel("y (km, or as given)")
-    figure.colorbar(dots, ax=panels, shrink=0.8, extend="both", label=f"field ({unit})")
+def _maps(episode: SensorEpisode) -> canvas.Plot:
+    """Draws the truth, the readings, the estimates and their errors, at the last of the steps with the fewest gaps."""
+    known = episode.flag("known").sum(1)
+    index = int(np.flatnonzero(known == known.max())[-1])
+    frame = episode.frame(index)
+    bare = replace(frame, messages={name: column[:0] for name, column in frame.messages.items()}, overlays=[])
+    estimate, truth, reading, error = episode.readouts
+    field = np.array([readout.values[index] for readout in (estimate, truth, reading)])
+    limits = replace(estimate, values=field).limits
+    error_limits = replace(error, values=error.values[index]).limits
+    camera = Camera.around([frame])
+    drawers = [MapDrawer(episode, camera, readout, INCHES, limits) for readout in (truth, reading, estimate)]
+    drawers.append(MapDrawer(episode, camera, error, INCHES, error_limits))
+    figure, panels = canvas.canvas(2, size=(9.4, 8.4), rows=2)
+    legend: canvas.Legend = {}
+    for axes, drawer in zip(panels, drawers, strict=True):
+        legend |= drawer.draw(axes, frame if drawer.readout is estimate else bare)
+        drawer.name_axes(axes)
+        axes.set_title(drawer.readout.label)
+        figure.colorbar(drawer.colours, ax=axes, shrink=0.7)
     canvas.legend_below(figure, legend)
-    caption = f"{len(nodes):,} stations at step {step} of episode {episode}."
-    return canvas.Plot("field", f"{caption} A message is the half of its link at the receiver.", figure)
+    caption = f"The {episode.whose()} at {episode.title(frame) or 'its only step'}. A hollow one has no value."
+    return canvas.Plot("field", f"{caption} {HALVES}", figure)
 
 
-def _stations(result: RunFolder, episode: int, grid: Table, unit: str) -> canvas.Plot:
-    counted = grid["scored"] if grid["scored"].any() else grid["known"]
+def _stations(episode: SensorEpisode) -> canvas.Plot:
+    estimate, truth, reading, error = (readout.values for readout in episode.readouts)
+    held_out = np.where(episode.flag("known") & ~episode.flag("seen"), episode.in_units("reading"), np.nan)
+    counted = episode.flag("scored") if episode.flag("scored").any() else episode.flag("known")
     candidates = np.flatnonzero(counted.any(0))
-    squares = (counted * np.nan_to_num(grid["action"] - grid["target"]) ** 2).sum(0)[candidates]
-    errors = np.sqrt(squares / counted.sum(0)[candidates])
+    errors = np.sqrt((counted * np.nan_to_num(error) ** 2).sum(0)[candidates] / counted.sum(0)[candidates])
     order = errors.argsort()
-    figure, panels = canvas.canvas(2, size=(12, 3.8), sharey=True)
+    step_length, across = time_axis(episode.result)
+    time = episode.steps[-SHOWN_STEPS:] * step_length
+    figure, panels = canvas.canvas(size=(7.5, 6), rows=2, sharex=True)
     for axes, rank, which in zip(panels, ("median", "largest"), (order[len(order) // 2], order[-1]), strict=True):
-        own = {name: column[-SHOWN_STEPS:, candidates[which]] for name, column in grid.items()}
-        seconds, across = time_unit(np.ptp(own["step"]) * result.summary["dt"])
-        time = own["step"] * result.summary["dt"] / seconds
-        seen = own["seen"] > 0
+        own = slice(-SHOWN_STEPS, None), candidates[which]
         legend = {
-            "truth": axes.plot(time, own["target"], "--", color="black", linewidth=1)[0],
-            "estimate": axes.plot(time, own["action"], color=canvas.BLUE)[0],
-            "reading": axes.plot(time[seen], own["reading"][seen], ".", color=canvas.GREY)[0],
-            "reading held out": axes.plot(time[~seen], own["reading"][~seen], "x", color=canvas.ORANGE)[0],
+            "truth": axes.plot(time, truth[own], "--", color="black", linewidth=1)[0],
+            "estimate": axes.plot(time, estimate[own], color=canvas.BLUE)[0],
+            "reading": axes.plot(time, reading[own], ".", color=canvas.GREY)[0],
+            "reading held out": axes.plot(time, held_out[own], "x", color=canvas.ORANGE)[0],
         }
-        name = result.labels[own["node"][0]][:30]
-        axes.set_title(f"station {name}: the {rank} RMSE, {errors[which]:.3g}")
-        axes.set_xlabel(across)
-    panels[0].set_ylabel(f"field ({unit})")
+        legend |= mark_incidents(axes, episode.result, episode.number)
+        name = episode.labels[candidates[which]][:30]
+        axes.set_title(f"station {name}: the {rank} RMSE, {errors[which]:.3g} {episode.unit}")
+        axes.set_ylabel(f"field ({episode.unit})" if episode.unit else "field")
+    panels[-1].set_xlabel(across)
     canvas.legend_below(figure, legend)
-    caption = f"Two stations of episode {episode}, over the last of its recorded steps."
-    return canvas.Plot("stations", caption + canvas.sampling(grid["step"][:, 0]), figure)
+    caption = f"Two stations of episode {episode.number}, over the last of its recorded steps."
+    return canvas.Plot("stations", caption + canvas.sampling(episode.steps), figure)

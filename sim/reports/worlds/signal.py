@@ -1,25 +1,37 @@
 """The signal on its graph, before and after."""
 
+from functools import cached_property
+
 from sim.reports import canvas
-from sim.reports.graph import draw_labels
+from sim.reports.camera import Camera
+from sim.reports.episode import Readout, RecordedEpisode
+from sim.reports.maps import MapDrawer
+from sim.reports.panels import HALVES
 from sim.runs.reader import RunFolder
 
 
+class SignalEpisode(RecordedEpisode):
+    """Lists the first feature of each node's output and of its input."""
+
+    @cached_property
+    def readouts(self) -> list[Readout]:
+        return [
+            Readout("first feature of the output", self.states["action"][..., 0]),
+            Readout("first feature of the input", self.states["signal"][..., 0]),
+        ]
+
+
 def figures(result: RunFolder) -> canvas.Plots:
-    episode, states, fates = canvas.first_recorded(result)
-    if not states:
+    episode = SignalEpisode.read(result)
+    if episode is None:
         return
-    nodes = states["node"]
-    fates = canvas.among(canvas.first_round(fates, 0), nodes)
-    positions = canvas.positions_of(result, nodes, fates["sender"], fates["receiver"])
-    figure, panels = canvas.canvas(2, size=(11, 5))
-    for axes, title, values in zip(panels, ("input", "output"), (states["signal"], states["action"]), strict=True):
-        legend = canvas.draw_messages(axes, positions, fates, len(nodes))
-        dots = canvas.draw_nodes(axes, positions, values[:, 0], size=4)
-        draw_labels(axes, positions, [result.labels[node] for node in nodes])
-        figure.colorbar(dots, ax=axes, shrink=0.8, label=f"first feature of the {title}")
-        axes.set(title=title, aspect="equal")
+    frame = episode.frame(0)
+    figure, both = canvas.canvas(2, size=(9, 5.6))
+    for axes, title, readout in zip(both, ("input", "output"), reversed(episode.readouts), strict=True):
+        drawer = MapDrawer(episode, Camera.around([frame]), readout)
+        legend = drawer.draw(axes, frame)
+        figure.colorbar(drawer.colours, ax=axes, location="bottom", shrink=0.8, label=readout.label)
+        axes.set_title(title)
         axes.set_axis_off()
     canvas.legend_below(figure, legend)
-    caption = f"{len(nodes):,} nodes of episode {episode}. Each message of the first round is drawn as the half"
-    yield canvas.Plot("signal", f"{caption} of its link at the receiver.", figure)
+    yield canvas.Plot("signal", f"The {episode.whose()}, with the first round's messages. {HALVES}", figure)

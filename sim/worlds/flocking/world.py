@@ -47,6 +47,8 @@ class Flocking(World):
         "action": Quantity("its acceleration along x, y, held for one step", "m/s²", AXES),
     }
     shown = ("state", 2, "velocity along x (m/s)")
+    nouns = ("robot", "robots")
+    length_unit = "m"
 
     def __init__(self, spec: FlockingSpec, episodes: int) -> None:
         self.starts = None if spec.starts is None else read_starts(spec.starts, episodes, spec.nodes)

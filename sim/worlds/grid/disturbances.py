@@ -13,6 +13,7 @@ from sim.errors import InputError
 from sim.readers.power.cases import Case
 from sim.worlds.grid.buses import Buses
 from sim.worlds.grid.spec import GridSpec
+from sim.worlds.incidents import Incident
 
 STEP_KEY, HIT_KEY, TRIP_KEY, RENEWABLES_KEY, NOISE_KEY, STIFFNESS_KEY, INERTIA_KEY = range(WORLD, WORLD - 7, -1)
 NEVER = np.iinfo(np.int64).max
@@ -67,6 +68,22 @@ class Disturbances:
             loads = self._load_steps(rows, episodes)
             rows.memo[Plan] = Plan(loads, self._trips(episodes), self._stiffness(episodes), self._inertia(episodes))
         return rows.memo[Plan]
+
+    def incidents(self, rows: Rows) -> list[Incident]:
+        """Lists the line trips and then the load steps of the one episode that these rows make up."""
+        plan = self.plan(rows)
+        (opens,) = plan.opens
+        trips = [
+            Incident("line trip", opens[line], links=[self.case.ends[line]], is_random=opens[line] != self.opens[line])
+            for line in np.flatnonzero(opens != NEVER)
+        ]
+        scheduled = {step for step, _, _ in self.loads}
+        loads = [
+            Incident("load step", step, step + 1, np.flatnonzero(rise).tolist(), is_random=step not in scheduled)
+            for step, rise in sorted(plan.loads.items())
+            if rise.any()
+        ]
+        return trips + loads
 
     def inertia(self, rows: Rows) -> np.ndarray:
         """Gives the inertia M of each row's bus, [rows]."""

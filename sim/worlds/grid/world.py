@@ -25,6 +25,7 @@ from sim.worlds.grid.disturbances import NOISE_KEY, Disturbances
 from sim.worlds.grid.flow import dispatch, steady_angles
 from sim.worlds.grid.spec import GridSpec
 from sim.worlds.grid.swing import Swing
+from sim.worlds.incidents import Incident
 from sim.worlds.partials import Least, Moments
 from sim.worlds.world import Penalty, Trajectory, World
 
@@ -58,6 +59,7 @@ class Grid(World):
         "action": Quantity("what it injects for one step; from −1 to 1", "shares of its limit", "beyond the schedule"),
     }
     shown = ("frequency", 0, "frequency error (Hz)")
+    nouns = ("bus", "buses")
     metrics = {
         "cost": Metric("cost", "the integral of the control effort and of (frequency error / 0.02 Hz)²", "s"),
         "frequency_rms": Metric("frequency error", "the root mean square over the buses and the steps", "Hz"),
@@ -183,6 +185,9 @@ class Grid(World):
 
     def penalties(self) -> dict[str, Penalty]:
         return {"log_cost": self._log_cost}
+
+    def incidents(self, rows: Rows) -> list[Incident]:
+        return self.disturbances.incidents(rows)
 
     def _cost(self, squared_error: Tensor, effort: Tensor) -> Tensor:
         return self.dt * (squared_error / COSTLY_ERROR**2 + self.spec.effort * effort)

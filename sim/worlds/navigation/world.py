@@ -87,6 +87,8 @@ class Navigation(World):
         "action": Quantity("its acceleration along each axis, held for one step; from −1 to 1", "10 m/s²", AXES),
     }
     shown = ("distance", 0, "distance to the goal (m)")
+    nouns = ("robot", "robots")
+    length_unit = "m"
 
     def __init__(self, spec: NavigationSpec, episodes: int) -> None:
         self.spec = spec

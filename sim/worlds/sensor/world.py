@@ -69,6 +69,7 @@ class Sensor(World):
         "action": Quantity("its estimate of the field", DEVIATIONS, "from the station's usual level"),
     }
     shown = ("action", 0, "estimate (standard deviations from the station's mean)")
+    nouns = ("station", "stations")
     source: FieldSource  # of the field that the stations read
 
     def __init__(self, spec: SensorSpec, seed: int) -> None:

@@ -47,6 +47,7 @@ class Traffic(World):
     sensors = ("queue", "near", "waiting", "sent", "order", "age", "clock", *LAYOUT)
     quantities = QUANTITIES
     shown = ("standing", 0, "vehicles queued or waiting")
+    nouns = ("intersection", "intersections")
     metrics = METRICS
 
     def __init__(self, spec: TrafficSpec, city: City) -> None:
@@ -54,6 +55,7 @@ class Traffic(World):
         self.dt = spec.dt
         self.variation = spec.variation
         self.random = spec.random
+        self.length_unit = "" if spec.tntp else "m"
         locked = max(1, math.ceil((spec.lost_time + spec.min_green) / spec.dt - 1e-9))
         self.timing = Timing(spec.dt, spec.lost_time / spec.dt, locked)
         self.layout = lay_out(city, spec.dt, spec.load)

@@ -1,0 +1,54 @@
+"""Asks a world and its link models for the shapes that they draw, and turns those into plain data for the record."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from sim.columns import Table
+from sim.errors import blame_own_code
+from sim.links.model import LinkModel
+from sim.simulator.system import System
+from sim.worlds.world import World
+
+
+def has_drawings(system: System) -> bool:
+    """Says whether the world or one of the link models draws shapes."""
+    models_draw = any(type(model).shapes is not LinkModel.shapes for _, model in system.faults.acting)
+    return models_draw or type(system.world).draw is not World.draw
+
+
+def drawings_of(system: System, states: Table, shared: Table) -> list[dict[str, Any]]:
+    """Gives the `episode`, the `step` and the `shapes` of each drawing that differs from its episode's last.
+
+    A shape that is the same as the one at its place in that last drawing is written as None.
+    """
+    drawings = []
+    last: dict[int, list[dict[str, Any]]] = {}
+    changes = np.flatnonzero(np.diff(states["step"]) | np.diff(states["episode"])) + 1
+    for number, (first, end) in enumerate(pairwise([0, *changes, len(states["step"])])):
+        state = {name: column[first:end].copy() for name, column in states.items()}
+        state |= {name: shared[name][number].copy() for name in system.world.shared}
+        episode = int(states["episode"][first])
+        step = int(states["step"][first])
+        shapes = drawn_shapes(system, state, step)
+        if shapes != last.get(episode):
+            before = last.get(episode, [])
+            changed = [None if [shape] == before[k : k + 1] else shape for k, shape in enumerate(shapes)]
+            drawings.append({"episode": episode, "step": step, "shapes": changed})
+            last[episode] = shapes
+    return drawings
+
+
+def drawn_shapes(system: System, state: Table, step: int) -> list[dict[str, Any]]:
+    """Gives what the world draws of one episode's state, and then what the link models that are active draw."""
+    try:
+        shapes = [shape.as_json() for shape in system.world.draw(state)]
+    except Exception as error:
+        blame_own_code(error, f"{type(system.world).__name__}.draw, step {step}")
+    for _, model in system.faults.acting.at(step):
+        try:
+            shapes += [shape.as_json() | {"is_fault": True} for shape in model.shapes(step)]
+        except Exception as error:
+            blame_own_code(error, f"{model.name}.shapes, step {step}")
+    return shapes
