@@ -20,6 +20,14 @@ class Gnn(Program):
         self.shift = network.shift
         self.schedule = network.schedule
 
+    def inputs(self, readings: Readings, inbox: Inbox | None) -> Tensor:
+        """Gives the network's input, [rows, features], as the sensing makes it."""
+        inputs = self.sensing(readings, inbox)
+        if inputs.shape[1:] != (self.sensing.features,):
+            found = f"{type(self.sensing).__name__} gave a tensor of shape {list(inputs.shape)}"
+            raise ValueError(f"{found}, and its `features` promises [rows, {self.sensing.features}]")
+        return inputs
+
     def for_layers(self, readings: Readings, inbox: Inbox) -> Inbox:
         """Gives the inbox that the layers read: with the sensing's edge features, if one of them takes those."""
         return self.sensing.with_edges(readings, inbox) if self.network.takes_edges else inbox
@@ -35,7 +43,7 @@ class DelayedGnn(Gnn):
         return self.sensing.message(readings) | self.network.send(memory)
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
-        inputs = self.sensing(readings, inbox)
+        inputs = self.inputs(readings, inbox)
         return self.network.step(inputs, memory, self.for_layers(readings, inbox), readings["node"])
 
 
@@ -57,7 +65,7 @@ class RoundsGnn(Gnn):
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor | None]:
         if readings.hop < self.sensing_hops:
-            work = self.network.begin(self.sensing(readings, inbox))
+            work = self.network.begin(self.inputs(readings, inbox))
         else:
             hop = readings.hop - self.sensing_hops
             work = self.network.hop(
@@ -71,7 +79,7 @@ class RoundsGnn(Gnn):
         return [first, *(again | {field: layer.offer_width} for field, layer in self.network.talkers)]
 
     def _work(self, readings: Readings, memory: Fields) -> Fields:
-        return memory if readings.hop else self.network.begin(self.sensing(readings, None))
+        return memory if readings.hop else self.network.begin(self.inputs(readings, None))
 
 
 def gnn_program(sensing: Sensing, network: Network) -> Gnn:

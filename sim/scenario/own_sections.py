@@ -180,14 +180,12 @@ class OwnWorldSpec(OwnSection, WorldSpec):
     model_config = ConfigDict(extra="allow")
 
     def build(self, seed: int, episodes: int, inputs: int | None) -> World:
+        from sim.scenario.own_world import require_declarations
+
         world: World = self._make()
         if not hasattr(world, "kind"):
             world.kind = self.name
-        for needed in ("nodes", "steps", "sensors"):
-            if not hasattr(world, needed):
-                raise InputError(f"{self.name} must set '{needed}'")
-        if (world.graph is None) == (world.motion is None):
-            raise InputError(f"{self.name} must set either 'graph' or 'motion'")
+        require_declarations(world, self.name)
         return world
 
 

@@ -18,6 +18,8 @@ from sim.runs.checkpoint import CheckpointFile
 from sim.training.methods import Simulate
 from sim.training.optimizer import Optimizer
 
+MOST_DROPPED = 10  # a training ends in an error if so many iterations at its start give no finite gradient
+
 
 class Trainer:
     """Trains the `learner`. `history` has a row for each validation, whose `loss` is the mean since the row before.
@@ -53,6 +55,9 @@ class Trainer:
         for iteration in range(done + 1, self.spec.iterations + 1):
             progress(f"training, best validation {self.best_row['validation']:.4g}", iteration / self.spec.iterations)
             losses.append(self._iterate(iteration - 1))
+            if not done and iteration == min(MOST_DROPPED, self.spec.iterations) and not self.optimizer.has_moved:
+                causes = "a square root of zero, or a division by a zero distance"
+                raise RunError(f"no gradient of the first {iteration} iterations was finite; look for {causes}")
             if iteration % self.spec.validation.every == 0 or iteration == self.spec.iterations:
                 self._validate(iteration, time.perf_counter() - started, sum(losses) / len(losses))
                 self._save(checkpoint)
@@ -96,7 +101,8 @@ class Trainer:
             for of_window in self.method.losses(iteration):
                 loss = of_window + self.penalty()
                 if not loss.requires_grad:
-                    raise RunError("the loss does not depend on the network; train on more steps")
+                    advice = "train on more steps, or make the cost smooth, which a count or a threshold is not"
+                    raise RunError(f"the loss does not depend on the network; {advice}")
                 self.optimizer.step(loss, iteration)
                 total += loss.item()
         return total

@@ -11,9 +11,10 @@ from torch import Tensor
 from gnn.inbox import Fields
 from sim.draws import TRAINING, VALIDATION
 from sim.engines.job import Job
-from sim.errors import InputError, suggestion
+from sim.errors import InputError, RunError, suggestion
 from sim.runs.comparison import expert_job
 from sim.scenario.train import TrainSpec
+from sim.simulator.plant import described
 from sim.simulator.step import BlockSimulator
 from sim.training.conditions import Conditions
 from sim.training.rollouts import closed_loop, windows
@@ -48,7 +49,9 @@ class Simulate:
         """Gives the cost of each episode."""
         cost = world.score(world.series(world.measure(trajectory))).get("cost")
         if cost is None:
-            raise InputError("this world has no cost to lower; a signal gets one from world.target")
+            raise InputError("this world has no metric 'cost' to lower; a signal gets one from world.target")
+        if cost.shape != trajectory.actions.shape[1:2]:
+            raise RunError(f"{type(world).__name__}.score: 'cost' is {described(cost)}, and must be [episodes]")
         return cost
 
     def objective(self, world: World, trajectory: Trajectory) -> Tensor:

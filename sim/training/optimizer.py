@@ -17,6 +17,7 @@ class Optimizer:
     def __init__(self, learner: Program, spec: TrainSpec, action_scale: float) -> None:
         self.learner = learner
         self.spec = spec
+        self.has_moved = False
         # A network's last layer learns in units of a large action, so that the others can work with numbers near 1.
         last = list(learner.network.layers[-1].parameters()) if isinstance(learner, Gnn) else []
         if isinstance(learner, Gnn) and learner.sensing.outputs is not None:
@@ -36,6 +37,7 @@ class Optimizer:
         self.learner.zero_grad()
         loss.backward()
         if torch.nn.utils.clip_grad_norm_(self.learner.parameters(), self.spec.clip).isfinite():
+            self.has_moved = True
             for optimizer in self.optimizers.values():
                 for group in optimizer.param_groups:
                     group["lr"] = self.spec.learning_rate * group["unit"] * (1 - iteration / self.spec.iterations)

@@ -1,0 +1,32 @@
+"""Checks what a user's own world declares, so that a slip is named before it causes a puzzling error elsewhere."""
+
+from agents.sensing import Sensing
+from sim.errors import InputError
+from sim.worlds.descriptions import Metric
+from sim.worlds.world import World
+
+
+def require_declarations(world: World, name: str) -> None:
+    """Raises InputError if an attribute of the world, whose class has this name, is missing or of the wrong kind."""
+    for needed in ("nodes", "steps", "sensors"):
+        if not hasattr(world, needed):
+            raise InputError(f"{name} must set '{needed}'")
+    if (world.graph is None) == (world.motion is None):
+        raise InputError(f"{name} must set either 'graph' or 'motion'")
+    _require_names(world.sensors, f"{name}.sensors")
+    _require_names(world.shared, f"{name}.shared")
+    for key, sensing in world.sensings.items():
+        if not isinstance(sensing, Sensing):
+            raise InputError(f"{name}.sensings: '{key}' must be an instance of a Sensing, not {sensing!r:.60}")
+        if not hasattr(sensing, "features"):
+            raise InputError(f"{type(sensing).__name__} must set 'features', the width of what it gives")
+        _require_names(sensing.shared, f"{type(sensing).__name__}.shared")
+    for key, metric in world.metrics.items():
+        if not isinstance(metric, Metric) or metric.better not in ("lower", "higher"):
+            raise InputError(f"{name}.metrics: '{key}' must be a Metric whose `better` is 'lower' or 'higher'")
+
+
+def _require_names(names: object, where: str) -> None:
+    """Refuses one name in place of a tuple of them, which a forgotten comma makes."""
+    if isinstance(names, str):
+        raise InputError(f'{where} must be a tuple of names; for one name, write ("{names}",) with the comma')
