@@ -40,6 +40,8 @@ class Escort(World):
     shared = ("target",)
     sensors = ("centre", "sighting")
     sensings = {"relative": Relative()}
+    nouns = ("drone", "drones")
+    length_unit = "m"
     metrics = {
         "cost": Metric("Tracking error", "The distance of a drone from its station, on average.", "m"),
         "in_place": Metric("In place", "The drones that end within 0.5 m.", better="higher", is_share=True),

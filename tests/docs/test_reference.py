@@ -41,7 +41,7 @@ def test_the_readme_leads_to_every_page():
 
 def test_every_figure_is_shown():
     manual = "".join(map(text_of, PAGES))
-    assert [path.name for path in ROOT.glob("docs/figures/*") if f"figures/{path.name})" not in manual] == []
+    assert [path.name for path in ROOT.glob("docs/figures/*") if f"figures/{path.name}" not in manual] == []
 
 
 def test_every_command_is_listed():

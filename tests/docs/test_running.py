@@ -24,17 +24,20 @@ ONE_FOLDER = ["tutorial-world", "tutorial-device"]
 LANGUAGES = {"sh", "python", "yaml", "console", "csv", "text"}
 
 BRIEF = "--engine local --set episodes=1 --set world.steps=5 --set output.report=false"
+FEW_TRIALS = "--set stress.breakdown.episodes=4 --set stress.worst.runs=50 --set stress.worst.episodes=1"
 SMALLER = {
     "run flocking": BRIEF,
     "run navigation": BRIEF,
     "run sensor": BRIEF,
     "run grid": BRIEF,
     "run traffic": BRIEF,
-    "compare demo": BRIEF,
+    "run demo": BRIEF,
+    "sweep loss_sweep": BRIEF,
+    "stress flocking": f"{BRIEF} {FEW_TRIALS} --set world.nodes=12",
     "compare spread.yaml": BRIEF,
     "train crowd.yaml": f"{BRIEF} --set train.iterations=2",
     "train flocking": f"{BRIEF} --set train.iterations=2 --set train.validation.episodes=2",
-    "stress small.yaml": f"{BRIEF} --set stress.breakdown.episodes=4 --set stress.worst.runs=50",
+    "stress small.yaml": f"{BRIEF} {FEW_TRIALS}",
 }
 
 
