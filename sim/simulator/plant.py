@@ -50,7 +50,11 @@ class Plant:
         for name in self.world.shared:
             if name not in state:
                 raise self._error("start", 0, f"it gives no field '{name}', which `shared` names")
-        return self._with_contacts({name: values.to(self.system.dtype) for name, values in state.items()}, 0)
+        state = self._with_contacts({name: values.to(self.system.dtype) for name, values in state.items()}, 0)
+        coloured_by = self.world.shown[0]
+        if self.is_user_code and coloured_by not in (*state, "action"):
+            raise self._error("start", 0, f"it gives no field '{coloured_by}', which `shown` names")
+        return state
 
     def sense(self, state: Fields, step: int) -> Sensed:
         world = self.world

@@ -11,6 +11,7 @@ SMALL = {"episodes": 2, "world.steps": 4, "train.iterations": 2, "train.batch": 
 SLIPS = [
     ('shared = ("target",)', 'shared = ("target")', 'Escort.shared must be a tuple of names; for one name, write ("t'),
     ('shared = ("centre",)', 'shared = ("centre")', "Relative.shared must be a tuple"),
+    ('length_unit = "m"', 'shown = ("speed", 0, "speed")', "it gives no field 'speed', which `shown` names"),
     ("Relative()}", "Relative}", "'relative' must be an instance of a Sensing"),
     ("features = 12", "", "Relative must set 'features'"),
     ("features = 12", "features = 11", "Relative gave a tensor of shape [24, 12], and its `features` promises"),
