@@ -16,6 +16,13 @@ class Result(RunFolder):
     """A run folder, with the statistics and the figures that are made from it."""
 
     @cached_property
+    def answer(self) -> str:
+        """What the command found, in the sentences with which its report and its output in the terminal begin."""
+        from sim.reports.overview import overview_of
+
+        return " ".join(overview_of(self).answer)
+
+    @cached_property
     def paired(self) -> pd.DataFrame:
         """A sweep's row for each combination: means, paired differences, their 95% intervals, and which is best."""
         return self.paired_against(None)
@@ -33,3 +40,9 @@ class Result(RunFolder):
 
         with default_style():
             return {plot.name: plot.figure for plot in plots(self)}
+
+    def _repr_html_(self) -> str:
+        """Lets a notebook show the answer, the metrics and the figures."""
+        from sim.reports.notebook import notebook_view
+
+        return notebook_view(self)

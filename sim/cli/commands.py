@@ -146,7 +146,8 @@ def report(
 ) -> None:
     """Redraw a saved run's report, or compare several runs on one page."""
     out = out or (unused(Path("runs", "report")) if len(runs) > 1 else None)
-    print(f"Report: {api.report(*runs, out=out, overwrite=overwrite)}")
+    page = api.report(*runs, out=out, overwrite=overwrite)
+    show_result(api.open_run(page.parent))
 
 
 def animate(

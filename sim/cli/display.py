@@ -1,7 +1,8 @@
-"""The progress bar and the table of results."""
+"""The progress bar and what a command prints of its result."""
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +13,14 @@ from rich.console import Console
 from rich.table import Table
 
 from sim.progress import PLAN
+from sim.reports.tables import TextTable, column_widths
 
 if TYPE_CHECKING:
     from sim.progress import Progress
     from sim.result import Result
 
-SWEEP_ROWS = 30
+TABLE_ROWS = 30
+LABEL_WIDTH = 32
 
 
 @contextmanager
@@ -44,37 +47,66 @@ def progress_bar() -> Iterator[Progress]:
 
 def show_rows(rows: Iterable[tuple[str, str]]) -> None:
     table = Table(box=None, show_header=False, pad_edge=False)
-    table.add_column(style="bold", no_wrap=True)
+    table.add_column(style="bold", max_width=LABEL_WIDTH, overflow="fold")
     table.add_column(overflow="fold")
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, highlight=False, emoji=False).print(table)
+    _console().print(table)
 
 
 def show_export(description: dict[str, Any], folder: Path) -> None:
-    needs = description["needs"]
-    memory = f"about {needs['flash'] / 1000:,.0f} kB of flash, and {needs['memory'] / 1000:,.1f} kB of memory"
-    rows = {
-        "packet": f"{description['packet_bytes']} bytes, from up to {description['slots']} neighbours",
-        "needs": f"{memory}; about {needs['operations']:,} operations a step",
-        "actions": f"within {description['distance_from_simulator']:.1g} of their range from the simulator's",
-    }
-    show_rows(rows.items())
+    from sim.exports.answer import export_answer
+
+    _show_answer(export_answer(description))
     print(f"\nSheet: {folder / 'README.md'}")
 
 
 def show_result(result: Result) -> None:
-    from sim.reports.headlines import headlines
+    """Prints the answer, the main table, the details and the terms, and then where to find the rest."""
+    from sim.reports.overview import overview_of
 
-    show_rows(headlines(result.summary))
-    if result.summary["command"] == "sweep":
-        from sim.reports.tables import BEST, sweep_cells
-
-        (header, *rows), note = sweep_cells(result)
-        width = header.index(BEST if BEST in header else "difference") + 1
-        table = Table(*header[:width], box=None, pad_edge=False, caption=note, caption_justify="left")
-        for row in rows[:SWEEP_ROWS]:
-            table.add_row(*row[:width])
-        Console(markup=False, highlight=False, emoji=False).print("", table)
+    overview = overview_of(result)
+    _show_answer(overview.answer)
+    if overview.not_computed:
+        _console().print(overview.not_computed)
+    print()
+    _show_table(overview.table)
+    for rows in filter(None, (overview.details, overview.glossary)):
+        print()
+        show_rows(rows)
     page = result.folder / "report.html"
     print(f"\nReport: {page}" if page.exists() else f"\nResults: {result.folder}")
+
+
+def _show_answer(sentences: list[str]) -> None:
+    first, *others = sentences
+    _console().print(first, style="bold")
+    for sentence in others:
+        _console().print(sentence)
+
+
+def _show_table(whole: TextTable) -> None:
+    """Prints a table's main columns. Rows with remarks are too long for columns, so each becomes a few lines."""
+    header, *rows = whole.parts()[0]
+    if whole.remarks:
+        lines = [f"{_in_a_line(header, row)}\n{remark}" for row, remark in zip(rows, whole.remarks, strict=True)]
+        show_rows(zip([row[0] for row in rows], lines, strict=True))
+        return
+    table = Table(box=None, pad_edge=False)
+    for title, width in zip(header, column_widths([header, *rows[:TABLE_ROWS]]), strict=True):
+        table.add_column(textwrap.fill(title, width), overflow="fold")  # a long heading wraps before the numbers do
+    for row in rows[:TABLE_ROWS]:
+        table.add_row(*row)
+    rest = f" These are the first {TABLE_ROWS} of {len(rows):,} rows." if len(rows) > TABLE_ROWS else ""
+    _console().print(table, whole.note + rest)
+
+
+def _in_a_line(header: list[str], row: list[str]) -> str:
+    """Writes a row's first value, and then each other one after its heading."""
+    others = [f"{title} {cell}" for title, cell in zip(header[2:], row[2:], strict=True) if cell]
+    return "; ".join([row[1], *others])
+
+
+def _console() -> Console:
+    """Gives a console that prints the user's text as it is."""
+    return Console(markup=False, highlight=False, emoji=False)

@@ -11,6 +11,7 @@ import jinja2
 import onnx
 
 from sim.exports import runtime
+from sim.exports.answer import export_answer
 from sim.exports.c_source import CFunction
 from sim.exports.packets import EXPONENT_BITS, HEADER
 from sim.exports.program import NodeProgram
@@ -50,6 +51,7 @@ def write_files(
     environment.filters |= {"c_name": _c_name, "declared": _declared}
     known = {
         **description,
+        "answer": export_answer(description),
         "program": program,
         "quantities": world.quantities,
         "labels": None if world.graph is None else world.labels,

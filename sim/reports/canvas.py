@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from sim.reports.style import make_text_literal
-from sim.runs.reader import RunFolder
 
 # Okabe and Ito's palette
 BLUE = "#0072B2"
@@ -56,13 +55,6 @@ def canvas(
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
     return figure, panels
-
-
-def metric_label(result: RunFolder, metric: str) -> str:
-    """Gives a metric's name in words and its unit, as far as the world describes it."""
-    described = result.describe(metric)
-    unit = result.summary.get("units", {}).get(metric)
-    return (described.title if described else metric) + (f" ({unit})" if unit else "")
 
 
 def sampling(steps: np.ndarray) -> str:

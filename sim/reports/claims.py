@@ -4,13 +4,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from sim.reports.canvas import BLUE, GREEN, GREY, ORANGE, VERMILION, Plot, Plots, canvas
+from sim.reports.claim_answers import DETECTORS
 from sim.reports.stability import draw_spectra, table
 from sim.runs.reader import RunFolder
 
 DESIGNS = {
-    "sharp": ("sharp filter", VERMILION, "s--"),
-    "smooth": ("integral-Lipschitz filter", GREEN, "^-."),
-    "gnn": ("GNN", BLUE, "o-"),
+    "sharp": (DETECTORS["sharp"], VERMILION, "s--"),
+    "smooth": (DETECTORS["smooth"], GREEN, "^-."),
+    "gnn": (DETECTORS["gnn"], BLUE, "o-"),
 }
 MODELS = {
     "mean": ("mean rating", GREY, ":"),

@@ -1,16 +1,19 @@
-"""A run's summary in a few lines, for the terminal and for the report."""
+"""The details of a result, each as a label and a text, for the terminal and for the report."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from sim.reports.findings import stress_lines, tune_lines
+from sim.readers.notes import counted
+from sim.reports.findings import around, perturbation
+from sim.reports.keys import title_of
+from sim.reports.phrases import written
 
-COSTS = {"central": "cost, central on the same links", "central_perfect": "cost, central on perfect links"}
-MEANINGS = {
-    "measured": "change of the outputs, in the Frobenius norm",
-    "bound": "always holds, on the same readings",
-    "paper_bound": "C L ε ‖x‖, first order only",
-    "relative_distance": "‖E‖, for Ŝ = S + EᵀS + SE",
+COSTS = {"central": "cost of central, same links", "central_perfect": "cost of central, perfect links"}
+STABILITY = {
+    "measured": ("measured change", "of all outputs, in the Frobenius norm"),
+    "bound": ("proven bound", "on that change, on the same readings"),
+    "paper_bound": ("paper's bound", "on that change, to first order"),
+    "relative_distance": ("relative distance", "is the size ‖E‖ of the perturbation Ŝ = S + EᵀS + SE"),
 }
 NAMED_LINKS = 3
 NAMED_FAILURES = 20
@@ -24,18 +27,14 @@ def headlines(summary: dict[str, Any]) -> Headlines:
         yield from _sweep(summary)
         return
     if "stress" in summary:
-        yield from stress_lines(summary["stress"])
+        yield from _stress(summary["stress"])
     if "tune" in summary:
-        yield from tune_lines(summary["tune"])
-    comparison = summary.get("comparison", {})
-    if "agrees" in comparison:  # a folder of the first release has no verdict
-        yield "verdict", _verdict(comparison)
+        yield from _tune(summary["tune"])
+    if "stability" in summary:
+        yield from _stability(summary["stability"])
+    if "comparison" in summary:
+        yield from _comparison(summary["comparison"])
     yield from _what_ran(summary)
-    yield from _metrics(summary)
-    if comparison:
-        yield from _comparison(comparison)
-    if stability := summary.get("stability"):
-        yield from _stability(stability)
     yield from _messages(summary)
     timing = summary["timing"]
     yield "global information", "; ".join(summary["global_information"]) or "none"
@@ -43,41 +42,73 @@ def headlines(summary: dict[str, Any]) -> Headlines:
 
 
 def _sweep(summary: dict[str, Any]) -> Headlines:
-    axes = " × ".join(f"{len(labels):,} {key}" for key, labels in summary["axes"].items())
-    yield "sweep", f"{_counted(summary['combinations'], 'combination')}: {axes}"
+    yield "combinations", f"{summary['combinations']:,}"
+    for key, labels in summary["axes"].items():
+        yield title_of(key, summary).words, f"{counted(len(labels), 'value')} of `{key}`"
     for failure in summary["failed"][:NAMED_FAILURES]:
         yield "failed", f"{failure['combination']}: {failure['error']}"
 
 
+def _stress(found: dict[str, Any]) -> Headlines:
+    if worst := found.get("worst"):
+        yield "harm of the worst failure", _harm(worst, "harm")
+        yield "harm of a random one", _harm(worst, "random_harm")
+        if worst["certified"] is None:
+            yield "certificate", f"none: {worst['no_certificate']}"
+        else:
+            yield "certificate", f"no such failure can give over {worst['certified']:.4g}"
+    yield _runs(found)
+
+
+def _harm(worst: dict[str, Any], name: str) -> str:
+    if worst[name] is None:
+        return "a failed run"
+    return written(around(worst[name], worst[f"{name}_margin"]))
+
+
+def _tune(found: dict[str, Any]) -> Headlines:
+    before = "failed" if found["untuned"] is None else f"was {found['untuned']:.4g}"
+    yield "objective", f"{found['objective']:.4g} on the validation episodes; untuned, it {before}"
+    if found["at_edge"]:
+        yield "at an end of its range", f"{', '.join(found['at_edge'])}; `tune.keys` can give another range"
+    yield _runs(found)
+
+
+def _runs(found: dict[str, Any]) -> tuple[str, str]:
+    failed = f"; {found['failed']:,} failed, and count as the worst. The first: {found['first_failure']}"
+    return "runs of the search", f"{found['runs']:,}{failed if found['failed'] else ''}"
+
+
 def _what_ran(summary: dict[str, Any]) -> Headlines:
-    actors = f" with {_counted(summary['actors'], 'actor')}" if summary["actors"] else ""
-    yield "run", f"{summary['controller']} in the {summary['world']} world, on {summary['engine']}{actors}"
+    actors = f" with {counted(summary['actors'], 'actor')}" if summary["actors"] else ""
+    yield "run", f"{summary['controller']} in the {summary['world']} world, on the {summary['engine']} engine{actors}"
+    yield "link faults", ", ".join(summary["link_models"]) or "none"
+    if "no_expert" in summary:
+        yield "expert", f"not run: {summary['no_expert']}"
     for line in summary.get("files_read", ()):  # a folder of the first release has none
         yield "read", line
     if training := summary.get("training"):
-        kept = f"kept iteration {training['best_iteration']:,}, of validation {training['validation']:.4g}"
-        yield "training", f"{training['method']} for {training['seconds']:,.0f} s; {kept}"
-    size = [_counted(summary["graph"]["nodes"], "node"), _counted(summary["graph"]["links"], "link")]
-    length = [_counted(summary["episodes"], "episode"), _counted(summary["rounds"], "round")]
+        method = f"{training['seconds']:,.0f} s by the method {training['method']}"
+        yield "training", f"{method}; its best validation objective was {training['validation']:.4g}"
+    size = [counted(summary["graph"]["nodes"], "node"), counted(summary["graph"]["links"], "link")]
+    length = [counted(summary["episodes"], "episode"), counted(summary["rounds"], "round")]
     yield "size", f"{', '.join(size)}; {' of '.join(length)}"
 
 
-def _metrics(summary: dict[str, Any]) -> Headlines:
-    for name, value in summary["metrics"].items():
-        expert = summary.get("expert", {}).get(name)
-        yield name, f"{value:<10.4g}" + ("" if expert is None else f"expert {expert:.4g}")
-    if "no_expert" in summary:
-        yield "expert", f"not run: {summary['no_expert']}"
-
-
 def _comparison(comparison: dict[str, Any]) -> Headlines:
+    error = f"{comparison['max_abs_error']:.2g} at most, in any action on the same links (`max_abs_error`)"
+    yield "error against central", error
+    if "float32_error" in comparison:
+        yield "rounding in float32", f"moves an action by up to {comparison['float32_error']:.2g}"
+    if comparison.get("closed_form_error") is not None:
+        yield "error against the formula", f"{comparison['closed_form_error']:.2g}, against Σ SᵏXHₖ on whole matrices"
+    if comparison.get("local"):
+        yield "locality", "a probe found that each node uses only its own readings and what it heard"
+    moved = f"they move an episode's actions by {comparison['deviation']:.4g} in all from those on perfect links"
+    yield "effect of the faults", f"{moved} (`deviation`). That is no error: they move central's as well"
     for name, label in COSTS.items():
         if name in comparison.get("cost", {}):
             yield label, f"{comparison['cost'][name]:.4g}"
-    yield "max_abs_error", f"{comparison['max_abs_error']:<10.2g}against central on the same links"
-    if comparison.get("closed_form_error") is not None:
-        yield "closed_form_error", f"{comparison['closed_form_error']:<10.2g}against Σ SᵏXHₖ on whole matrices"
-    yield "deviation", f"{comparison['deviation']:<10.4g}against central on perfect links"
 
 
 def _messages(summary: dict[str, Any]) -> Headlines:
@@ -89,44 +120,30 @@ def _messages(summary: dict[str, Any]) -> Headlines:
     if limit := summary.get("recorded_messages_a_round"):
         yield "record", f"only the first {limit:,} messages of a round, by receiver; output.record.nodes: all keeps all"
     if summary["actors"] > 1:
-        restarts = f"; {_counted(summary['restarts'], 'restart')} after an actor died" if summary["restarts"] else ""
+        restarts = f"; {counted(summary['restarts'], 'restart')} after an actor died" if summary["restarts"] else ""
         yield "actors", f"{summary['crossing_share']:.1%} of the messages crossed between them{restarts}"
 
 
-def _verdict(comparison: dict[str, Any]) -> str:
-    if not comparison["agrees"]:
-        return f"FAILED: {'; '.join(comparison['disagreements'])}"
-    probed = ", and passed the probe of locality" if comparison["local"] else ""
-    agrees = f"agrees with the centralized computation within {comparison['tolerance']:.2g}"
-    if "float32_error" in comparison:
-        agrees += f" in float64 (rounding in float32 moves an action by up to {comparison['float32_error']:.2g})"
-    return agrees + probed
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _any_perturbation(found: dict[str, Any]) -> Headlines:
-    links, relative = found["any"].get("links"), found["any"].get("relative")
-    which = f"relative error up to {relative:g}" if links is None else f"loss of {_counted(links, 'link')}"
+    which = perturbation(found["any"])
     if found["certified"] is None:
-        yield "certified", f"none: {found['reasons']['certified']}"
+        yield "certificate", f"none: {found['reasons']['certified']}"
     else:
-        yield "certified", f"{found['certified']:<10.4g}no {which} moves the outputs by more"
+        yield "certificate", f"{found['certified']:.4g}, which no {which} can exceed"
     named = ", ".join(map(" – ".join, found.get("worst_links", ())[:NAMED_LINKS]))
-    yield "found", f"{found['found']:<10.4g}the worst {which} that a search found{': ' if named else ''}{named}"
+    yield "worst found", f"{found['found']:.4g}, by a {which}{': ' if named else ''}{named}"
 
 
 def _stability(found: dict[str, Any]) -> Headlines:
-    for name, meaning in MEANINGS.items():
-        yield name, f"none: {found['reasons'][name]}" if found[name] is None else f"{found[name]:<10.4g}{meaning}"
+    for name, (label, meaning) in STABILITY.items():
+        yield label, f"none: {found['reasons'][name]}" if found[name] is None else f"{found[name]:.4g} {meaning}"
     if "any" in found:
         yield from _any_perturbation(found)
     if loop := found.get("open_loop"):
         yield "open loop", f"measured {loop['measured']:.4g}, bound {loop['bound']:.4g}: one pass on each frozen graph"
     if constants := found["integral_lipschitz"]:
-        yield "integral_lipschitz", ", ".join("no filter" if value is None else f"{value:.3g}" for value in constants)
+        layers = ", ".join("no filter" if value is None else f"{value:.3g}" for value in constants)
+        yield "constant C of each layer", f"{layers}; a smaller integral-Lipschitz constant is steadier"
     if ranking := found.get("ranking"):
         yield "worst links", ", ".join("{} – {} ({:.3g})".format(*r["link"], r["harm"]) for r in ranking[:NAMED_LINKS])
     for name, row in found.get("claim", {}).get("found", {}).items():

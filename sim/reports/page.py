@@ -1,15 +1,15 @@
 """report.html, which holds its own figures, and the same figures and tables as files."""
 
-import base64
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import jinja2
-
-from sim.reports import claims, series, stability, stress, sweep, tables
-from sim.reports.canvas import Plots
-from sim.reports.headlines import headlines
+from sim.reports import claims, series, stability, stress, sweep
+from sim.reports.canvas import Plot, Plots
+from sim.reports.files import entries
+from sim.reports.markup import embedded, filled, png_of
+from sim.reports.narrow import make_narrow
+from sim.reports.overview import Overview, overview_of
 from sim.reports.replay.data import replay_data
 from sim.reports.worlds import world_figures
 from sim.runs.manifest import read_manifest
@@ -35,7 +35,18 @@ FIGURE_NAMES = {  # those of any run, and those that a command or a world adds
 }
 
 
+class EmbeddedFigure(NamedTuple):
+    """Holds a figure's images for a `wide` and a `narrow` screen, and the names of its files."""
+
+    caption: str
+    wide: str
+    narrow: str
+    files: list[str]
+
+
 def plots(result: RunFolder) -> Plots:
+    if result.summary["command"] == "report":  # a comparison of runs keeps none of their data
+        return iter(())
     if result.summary["command"] == "sweep":
         return sweep.figures(result)
     return chain(
@@ -62,36 +73,54 @@ def report_files(command: str, scenario: Scenario, folder: Path) -> list[str]:
 
 
 def write_page(result: RunFolder, folder: Path) -> None:
-    """Writes the report of a run into `folder`."""
+    """Writes the report of a run into `folder`, from where it will join the run's own files."""
+    beside = [name for name in read_manifest(result.folder) if (result.folder / name).exists()]
     extras: dict[str, Any] = {}
     if result.summary["command"] == "sweep":
-        extras["cells"], extras["note"] = tables.sweep_cells(result)
+        beside += ["runs/"] if (result.folder / "runs").is_dir() else []
     else:
         extras["replay"] = replay_data(result)
     if (result.folder / "scenario.yaml").exists():  # the runs of a sweep over outages have none
         extras["scenario"] = (result.folder / "scenario.yaml").read_text(encoding="utf-8")
-    render(folder, result.summary, plots(result), rows=headlines(result.summary), **extras)
+    render(folder, result.summary, overview_of(result), plots(result), beside=beside, **extras)
 
 
-def render(folder: Path, summary: dict[str, Any], drawn: Plots, **parts: Any) -> None:
-    """Writes report.html and its figures.
+def render(
+    folder: Path, summary: dict[str, Any], overview: Overview, drawn: Plots, *, beside: list[str], **parts: Any
+) -> None:
+    """Writes report.html and its figures. The page links to those, and to the other files that stand `beside` it.
 
-    With a table, of `cells` and a `note`, it also saves the figures as PDF, and the table as Markdown and LaTeX.
+    A page that tabulates several runs also saves its figures as PDF, and its table as Markdown and LaTeX.
     """
+    is_tabular = summary["command"] in ("sweep", "report")
     (folder / "figures").mkdir(exist_ok=True)
-    figures = []
-    for plot in drawn:
-        path = folder / "figures" / f"{Path(plot.name).name}.png"
-        plot.figure.savefig(path)
-        if "cells" in parts:
-            plot.figure.savefig(path.with_suffix(".pdf"))
-        figures.append((plot.caption, base64.b64encode(path.read_bytes()).decode()))
-    if "cells" in parts:
-        for name, write in (("table.md", tables.markdown), ("table.tex", tables.latex)):
-            (folder / name).write_text(write(parts["cells"], parts["note"]), encoding="utf-8")
-        if len(parts["cells"]) > TABLE_ROWS + 1:
-            parts |= {"cells": parts["cells"][: TABLE_ROWS + 1], "note": f"{parts['note']} The rest is in table.md."}
-    environment = jinja2.Environment(loader=jinja2.PackageLoader("sim", "reports"), autoescape=True)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = environment.get_template("page.jinja").render(summary=summary, figures=figures, **parts)
+    figures = [_saved(plot, folder, with_pdf=is_tabular) for plot in drawn]
+    written = [name for figure in figures for name in figure.files]
+    if is_tabular:
+        for name, text in (("table.md", overview.table.markdown()), ("table.tex", overview.table.latex())):
+            (folder / name).write_text(text, encoding="utf-8")
+            written.append(name)
+    page = filled(
+        "page.jinja",
+        summary=summary,
+        overview=overview,
+        figures=figures,
+        files=entries([*beside, *written]),
+        is_tabular=is_tabular,
+        most_rows=TABLE_ROWS,
+        **parts,
+    )
     (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _saved(plot: Plot, folder: Path, with_pdf: bool) -> EmbeddedFigure:
+    """Writes a figure's files, and then draws it again for a phone."""
+    stem = f"figures/{Path(plot.name).name}"
+    files = [f"{stem}.png"]
+    wide = png_of(plot.figure)
+    (folder / files[0]).write_bytes(wide)
+    if with_pdf:
+        files.append(f"{stem}.pdf")
+        plot.figure.savefig(folder / files[1])
+    make_narrow(plot.figure)
+    return EmbeddedFigure(plot.caption, embedded(wide), embedded(png_of(plot.figure)), files)

@@ -1,76 +1,150 @@
 """A page that compares saved runs."""
 
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
 from sim import intervals
 from sim.errors import InputError
-from sim.reports import canvas, tables
+from sim.reports import canvas
+from sim.reports.answers import NO_AGREEMENT, NO_LIMIT
+from sim.reports.overview import Overview
 from sim.reports.page import render
+from sim.reports.phrases import amount, compared, listed, meaning, written
 from sim.reports.series import finish
 from sim.reports.style import legend_label
+from sim.reports.sweep import series_styles
+from sim.reports.tables import ARROWS_NOTE, TextTable, heading
 from sim.reports.time_units import time_unit
 from sim.runs.reader import FORMAT, RunFolder
 from sim.runs.summary import versions, write_summary
-from sim.sweeps.statistics import is_share
+from sim.sweeps.statistics import is_share, mean_of
+
+Runs = Mapping[str, RunFolder]
+"""The runs by their names. The first is the one that the table's differences are from."""
 
 
 def write_comparison(results: Sequence[RunFolder], folder: Path) -> None:
     for result in results:
         if not result.has("episodes"):
             raise InputError(f"{result.folder}: holds no single run, so it cannot be compared with others")
+    runs = dict(zip(_names(results), results, strict=True))
+    describers = {name: result for result in reversed(results) for name in result.metrics}
+    metrics = {name: describers[name] for result in results for name in result.metrics}
+    questions = {"comparison": NO_AGREEMENT, "stress": NO_LIMIT}
+    overview = Overview(
+        answer=[*_ranking(runs), *_agreement(runs)],
+        gaps=[gap for key, gap in questions.items() if not any(key in result.summary for result in results)],
+        table=_table(runs, metrics),
+        meanings={result.metric(name).title: meaning(name, result.describe(name)) for name, result in metrics.items()},
+    )
+    summary = {"format": FORMAT, "command": "report", "name": ", ".join(runs), "versions": versions()}
+    write_summary(folder, summary | {"overview": asdict(overview)})
+    render(folder, summary, overview, _figures(runs), beside=["summary.json"])
+
+
+def _names(results: Sequence[RunFolder]) -> list[str]:
+    """Names each run for its folder, or where two are alike, for its path and its place in the list."""
     names = [result.folder.resolve().name for result in results]
-    names = names if len(set(names)) == len(names) else [str(result.folder) for result in results]
-    first = results[0]
-    metrics = list(dict.fromkeys(name for result in results for name in result.metrics))
-    cells = [["run", "controller", "links", "episodes", *metrics, "difference"]]
-    for name, result in zip(names, results, strict=True):
+    if len(set(names)) < len(names):
+        names = [str(result.folder) for result in results]
+    if len(set(names)) < len(names):
+        names = [f"{name} #{number}" for number, name in enumerate(names, start=1)]
+    return names
+
+
+def _table(runs: Runs, metrics: Runs) -> TextTable:
+    """Gives a row for each run. `metrics` has, for each metric, the first run that describes it."""
+    first_name, first = next(iter(runs.items()))
+    headline = next(iter(metrics))
+    is_one_world = len({result.summary["world"] for result in runs.values()}) == 1
+    headings = [heading(result.metric(name)) if is_one_world else name for name, result in metrics.items()]
+    cells = [["run", "controller", "links", "episodes", *headings, "difference"]]
+    for name, result in runs.items():
         summary = result.summary
-        episodes = result.episodes.reindex(columns=metrics)
+        episodes = result.episodes.reindex(columns=list(metrics))
         facts = [name, summary["controller"], " + ".join(summary["link_models"]) or "perfect", f"{len(episodes):,}"]
-        estimates = [tables.written(_estimate(result, metric, episodes[metric])) for metric in metrics]
-        cells.append([*facts, *estimates, _difference(result, first, metrics[0])])
-    note = f"Means with 95% intervals. The difference is that of the means of {metrics[0]}, from {names[0]}."
-    summary = {"format": FORMAT, "command": "report", "name": ", ".join(names), "versions": versions()}
-    paired = "Its interval pairs the episodes that both runs have under the same seed."
-    render(folder, summary, _figures(names, results), cells=cells, note=f"{note} {paired}")
-    write_summary(folder, summary)
+        estimates = [written(mean_of(result, metric, episodes[metric])) for metric in metrics]
+        difference = _obstacle(result, first, headline) or written(_difference(result, first, headline), "+")
+        cells.append([*facts, *estimates, difference])
+    note = [
+        "Means with 95% intervals.",
+        ARROWS_NOTE if is_one_world else "Each world has its own units.",
+        f"The difference is that of the means of {first.metric(headline).title}, from {first_name}.",
+        "Its interval pairs the episodes that both runs have under the same seed.",
+    ]
+    return TextTable(cells, " ".join(note), main=[1, 2, 3, 4, len(cells[0]) - 1])
 
 
-def _estimate(result: RunFolder, metric: str, values: pd.Series) -> intervals.Estimate:
-    return (intervals.of_share if is_share(result, metric, values) else intervals.of_metric)(values)
+def _ranking(runs: Runs) -> Iterator[str]:
+    """Says which of the runs that are like the first did best, and how it stands to the next best and any expert."""
+    first_name, first = next(iter(runs.items()))
+    name = next(iter(first.metrics))
+    metric = first.metric(name)
+    alike = [run for run, result in runs.items() if not _obstacle(result, first, name)]
+    alike.sort(key=lambda run: metric.sign * runs[run].metrics[name])
+    experts = [run for run in alike if runs[run].summary.get("centralized")]
+    best, *rivals = [run for run in alike if run not in experts] or experts
+    others = {run: f"the next best, {run}" for run in rivals[:1]}
+    others |= {run: f"the expert, {run}" for run in experts[:1] if run != best and run not in rivals}
+    comparisons = []
+    for run, role in others.items():
+        other = f"{role}, with {amount(runs[run].metrics[name], metric)}"
+        comparisons.append(compared(_difference(runs[best], runs[run], name), metric, other))
+    value = amount(runs[best].metrics[name], metric)
+    if comparisons:
+        rank = "lowest" if metric.better == "neither" else "best"
+        yield f"The run {best} has the {rank} {metric.title}, {value}: {', and '.join(comparisons)}."
+    else:
+        yield f"The {metric.title} of the run {best} is {value}."
+    if unlike := [f"{run} ({_obstacle(result, first, name)})" for run, result in runs.items() if run not in alike]:
+        yield f"No difference from {first_name} can be taken for {listed(unlike)}."
 
 
-def _difference(result: RunFolder, first: RunFolder, metric: str) -> str:
-    """Writes the difference of two runs' means, or the reason why they have none."""
+def _agreement(runs: Runs) -> Iterator[str]:
+    verdicts = {name: result.summary.get("comparison", {}) for name, result in runs.items()}
+    if failed := [name for name, verdict in verdicts.items() if verdict.get("agrees") is False]:
+        yield f"The check against the centralized computation FAILED in {listed(failed)}."
+    if passed := [name for name, verdict in verdicts.items() if verdict.get("agrees")]:
+        tolerance = max(verdicts[name]["tolerance"] for name in passed)
+        agrees = f"agrees with the centralized computation within {tolerance:.2g}"
+        yield f"In {listed(passed)}, the distributed run {agrees}."
+
+
+def _obstacle(result: RunFolder, other: RunFolder, metric: str) -> str | None:
+    """Gives the reason why two runs have no difference in a metric, if there is one."""
     for key, reason in (("world", "another world"), ("steps", "another length")):
-        if result.summary[key] != first.summary[key]:
+        if result.summary[key] != other.summary[key]:
             return reason
-    if metric not in result.episodes:
-        return f"no {metric}"
-    own, other = result.episodes[metric], first.episodes[metric]
-    shared = min(len(own), len(other)) if result.summary["seed"] == first.summary["seed"] else 0
-    if result is not first and len(own) == len(other) == shared and is_share(result, metric, pd.concat([own, other])):
-        return tables.written(intervals.of_share_difference(own - other), "+")
-    return tables.written(intervals.of_overlapping_difference(own, other, shared), "+")
+    return None if metric in result.episodes else f"no {metric}"
 
 
-def _figures(names: list[str], results: Sequence[RunFolder]) -> canvas.Plots:
+def _difference(result: RunFolder, other: RunFolder, metric: str) -> intervals.Estimate:
+    own, others = result.episodes[metric], other.episodes[metric]
+    shared = min(len(own), len(others)) if result.summary["seed"] == other.summary["seed"] else 0
+    is_paired = result is not other and len(own) == len(others) == shared
+    if is_paired and is_share(result, metric, pd.concat([own, others])):
+        return intervals.of_share_difference(own - others)
+    return intervals.of_overlapping_difference(own, others, shared)
+
+
+def _figures(runs: Runs) -> canvas.Plots:
     """Draws each metric over time. Each world has figures of its own, since a cost means another thing in each."""
-    timed = [(name, result) for name, result in zip(names, results, strict=True) if len(result.steps) > 1]
-    worlds = list(dict.fromkeys(result.summary["world"] for _, result in timed))
+    timed = {name: result for name, result in runs.items() if len(result.steps) > 1}
+    styles = series_styles(list(timed))
+    worlds = list(dict.fromkeys(result.summary["world"] for result in timed.values()))
     for world in worlds:
-        runs = [(name, result) for name, result in timed if result.summary["world"] == world]
-        seconds, across = time_unit(max(len(result.steps) * result.summary["dt"] for _, result in runs))
-        for metric in dict.fromkeys(name for _, result in runs for name in result.metrics if name in result.steps):
+        own = {name: result for name, result in timed.items() if result.summary["world"] == world}
+        seconds, across = time_unit(max(len(result.steps) * result.summary["dt"] for result in own.values()))
+        metrics = {name: one.metric(name) for one in own.values() for name in one.metrics if name in one.steps}
+        for metric, described in metrics.items():
             figure, (axes,) = canvas.canvas()
-            for (name, result), colour, dashes in zip(runs, cycle(canvas.PALETTE), cycle(["-", "--", "-.", ":"])):
+            for name, result in own.items():
                 if metric in result.steps:
                     time = result.steps.index * result.summary["dt"] / seconds
-                    axes.plot(time, result.steps[metric], color=colour, linestyle=dashes, label=legend_label(name))
-            finish(axes, f"{metric} at each step", across, logarithmic=metric == "cost")
-            caption = f"{metric} over time in the {world} world, as a mean over each run's episodes."
+                    axes.plot(time, result.steps[metric], label=legend_label(name), markevery=0.15, **styles[name])
+            finish(axes, f"{described.label} at each step", across, logarithmic=metric == "cost")
+            caption = f"The {described.title} over time in the {world} world, as a mean over each run's episodes."
             yield canvas.Plot(metric if world == worlds[0] else f"{metric}-{world}", caption, figure)

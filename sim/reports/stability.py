@@ -10,12 +10,14 @@ from matplotlib.collections import LineCollection
 
 from sim.reports.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, Plot, Plots, canvas, draw_lines, draw_nodes
 from sim.reports.graph import DRAWN_LINKS, draw_labels
+from sim.reports.keys import title_of
 from sim.reports.layout import layout
+from sim.reports.phrases import listed
 from sim.runs.reader import STABILITY, RunFolder
 
 CURVES = {
-    "bound": ("bound", VERMILION, "s--"),
-    "paper_bound": ("the paper's first-order bound", GREEN, "^:"),
+    "bound": ("proven bound", VERMILION, "s--"),
+    "paper_bound": ("paper's bound (first order)", GREEN, "^:"),
     "measured": ("measured", BLUE, "o-"),
 }
 LAYER_STYLES = [(BLUE, "-"), (GREEN, "--"), (PURPLE, "-."), (VERMILION, ":")]
@@ -57,15 +59,16 @@ def _curve(result: RunFolder, curve: pd.DataFrame) -> Plot:
     curve = curve.apply(pd.to_numeric, errors="coerce")
     varied = result.summary["stability"]["varied"]
     across = curve.index
-    label = f"multiple of {', '.join(varied)}" if varied else "t, in S + t (Ŝ − S)"
+    titles = [title_of(key, result.summary) for key in varied]
+    label = f"multiple of the {listed(title.words for title in titles)}" if varied else "t, in S + t (Ŝ − S)"
     if len(varied) == 1 and isinstance(amount := next(iter(varied.values())), float):
         across = curve.index * abs(amount)
-        label = f"{'−' * (amount < 0)}{next(iter(varied))}"
+        label = f"minus the {titles[0].label}" if amount < 0 else titles[0].label
     figure, panels = canvas(2, size=(10, 3.6)) if "cost" in curve else canvas(size=(7.5, 3.6))
     _draw_changes(panels[0], across, curve, markers=True)
     if "cost" in curve:
         panels[1].plot(across, curve["cost"], "o-", color=BLUE, markersize=4)
-        panels[1].set_ylabel("cost")
+        panels[1].set_ylabel(result.metric("cost").label)
     for axes in panels:
         axes.set(xscale="log", xlabel=label)
     caption = "How far the outputs move from those on perfect links, as the perturbation grows: means of the episodes."

@@ -8,34 +8,40 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from sim.intervals import of_mean
-from sim.reports.canvas import BLUE, GREY, VERMILION, Plot, Plots, canvas, draw_lines, draw_nodes, metric_label
-from sim.reports.findings import NAMED_PARTS
+from sim.reports.canvas import BLUE, GREY, VERMILION, Plot, Plots, canvas, draw_lines, draw_nodes
+from sim.reports.findings import NAMED_PARTS, requirement
 from sim.reports.graph import DRAWN_LINKS
+from sim.reports.keys import title_of
 from sim.reports.layout import layout
+from sim.reports.phrases import percent
 from sim.runs.reader import STRESS, RunFolder
 
 
 def figures(result: RunFolder) -> Plots:
     if result.has(f"{STRESS}/breakdown"):
-        yield _breakdown_figure(result.summary["stress"]["breakdown"], result.table(f"{STRESS}/breakdown"))
+        yield _breakdown_figure(result, result.summary["stress"]["breakdown"])
     if result.has(f"{STRESS}/worst"):
         yield _worst_figure(result, result.summary["stress"]["worst"])
     if result.has("tuning"):
-        yield _tuning_figure(result.table("tuning")["objective"])
+        yield _tuning_figure(result)
 
 
-def _breakdown_figure(found: dict[str, Any], shares: pd.DataFrame) -> Plot:
+def _breakdown_figure(result: RunFolder, found: dict[str, Any]) -> Plot:
+    shares = result.table(f"{STRESS}/breakdown")
     figure, (axes,) = canvas()
-    axes.plot(100 * shares["share"], "o-", color=BLUE, markersize=3, label="pass")
+    axes.plot(100 * shares["share"], "o-", color=BLUE, markersize=3, label="episodes that pass")
     axes.fill_between(shares.index, 100 * shares["low"], 100 * shares["high"], color=BLUE, alpha=0.15, linewidth=0)
-    axes.axhline(100 * found["level"], color=GREY, linestyle=":", label="level")
+    axes.axhline(100 * found["level"], color=GREY, linestyle=":", label=f"the {percent(found['level'])} that must pass")
     if found["outcome"] == "breaks":
-        axes.axvline(found["value"], color=VERMILION, label="breakdown")
+        axes.axvline(found["value"], color=VERMILION, label=f"breakdown, at {found['value']:.3g}")
         axes.axvspan(*found["interval"], color=VERMILION, alpha=0.15, linewidth=0)
     low, high = found["between"]
-    axes.set(xlabel=found["key"], ylabel="episodes that pass (%)", xscale="log" if 0 < 100 * low <= high else "linear")
-    axes.legend(frameon=False)
-    return Plot("breakdown", f"The share of {found['episodes']:,} episodes that pass, with 95% intervals.", figure)
+    if 0 < 100 * low <= high:
+        axes.set_xscale("log")
+    axes.set(xlabel=title_of(found["key"], result.summary).label, ylabel="episodes that pass (%)", ylim=(-3, 103))
+    figure.legend(frameon=False, loc="outside lower center", ncols=3)
+    caption = f"The share of {found['episodes']:,} episodes with {requirement(result)}. Shading shows 95% intervals."
+    return Plot("breakdown", caption, figure)
 
 
 def _worst_figure(result: RunFolder, found: dict[str, Any]) -> Plot:
@@ -47,7 +53,7 @@ def _worst_figure(result: RunFolder, found: dict[str, Any]) -> Plot:
         bars.bar(place, change.mean, 0.6, yerr=np.nan_to_num(change.margin), color=colour, capsize=4)
     bars.axhline(0, color="black", linewidth=0.8)
     bars.set_xticks([0, 1], ["as many\nat random", "the worst\nfound"])
-    bars.set_ylabel(f"change in {metric_label(result, found['metric'])}")
+    bars.set_ylabel(f"change in {result.metric(found['metric']).label}")
     scored = f"their effect on {len(scores):,} episodes that the search never saw, with 95% intervals"
     return Plot("worst", f"The failures that did most harm, and {scored}. worst.yaml repeats them.", figure)
 
@@ -74,15 +80,24 @@ def _draw_failure(axes: Axes, result: RunFolder, found: dict[str, Any]) -> None:
     axes.set_axis_off()
 
 
-def _tuning_figure(objective: pd.Series) -> Plot:
+def _tuning_figure(result: RunFolder) -> Plot:
+    objective = result.table("tuning")["objective"]
     figure, (axes,) = canvas()
     finite = objective[np.isfinite(objective)]
     axes.plot(finite, ".", color=GREY, label="tried")
     axes.step(finite.index, finite.cummin(), where="post", color=BLUE, label="best so far")
-    top = max(finite.quantile(0.8), finite.iloc[0])
+    if 0 in finite.index:
+        axes.axhline(finite[0], color=VERMILION, linestyle=":", label="untuned")
+    top = max(min(finite.max(), 3 * finite.median() - 2 * finite.min()), finite.iloc[0])
     if top > finite.min():
         axes.set_ylim(finite.min() - 0.05 * (top - finite.min()), top + 0.1 * (top - finite.min()))
-    axes.set(xlabel="trial", ylabel="objective on the validation episodes")
-    axes.legend(frameon=False)
-    caption = "The search, less its worst trials. The other figures show the best settings on the test episodes."
-    return Plot("tuning", caption, figure)
+    axes.set(xlabel="trial", ylabel=_objective_label(result))
+    figure.legend(frameon=False, loc="outside lower center", ncols=3)
+    caption = "The search on the validation episodes, without its worst trials. Lower is better."
+    return Plot("tuning", f"{caption} The other figures show the best settings on the test episodes.", figure)
+
+
+def _objective_label(result: RunFolder) -> str:
+    """Names what a tuning lowered: a metric, or else a weighted sum of several."""
+    weights = result.summary["tune"].get("weights", {})
+    return result.metric(next(iter(weights))).label if list(weights.values()) == [1] else "objective"

@@ -1,75 +1,79 @@
-"""A sweep's table as text: cells, Markdown and LaTeX."""
+"""A table of results as text, and how it is written in Markdown and LaTeX."""
 
-import math
 import re
+from dataclasses import dataclass, field
 
-from sim.intervals import Estimate
-from sim.runs.reader import RunFolder
-from sim.sweeps.statistics import design_of, estimate_in, metrics_of, paired_table
+from sim.worlds.descriptions import Metric
 
 Cells = list[list[str]]
 """The header, and then the rows."""
 
-BEST = "best, by"
+ARROWS = {"lower": " ↓", "higher": " ↑", "neither": ""}
+ARROWS_NOTE = "An arrow points the better way."
+PART_WIDTH = 95  # the characters that fit across a page
+COLUMN_GAP = 2
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "–": "--"}
 LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+LATEX |= {"↓": r"$\downarrow$", "↑": r"$\uparrow$", "²": "$^2$", "·": r"$\cdot$", "ε": r"$\varepsilon$"}
 
 
-def written(estimate: Estimate, sign: str = "") -> str:
-    """Writes a mean and its interval, with as many digits as the interval warrants."""
-    mean, margin = estimate.mean, estimate.margin
-    if math.isnan(mean):
-        return ""
-    if not margin > 1e-9 * abs(mean):
-        return f"{mean:{sign}.4g}" if mean else "0"
-    digits = max(0, 1 - math.floor(math.log10(margin)))
-    if not estimate.is_symmetric:
-        return f"{mean:{sign}.{digits}f} ({estimate.low:.{digits}f} to {estimate.high:.{digits}f})"
-    return f"{mean:{sign}.2e} ± {margin:.0e}" if digits > 5 else f"{mean:{sign}.{digits}f} ± {margin:.{digits}f}"
+@dataclass(frozen=True)
+class TextTable:
+    """Holds a table whose cells are already written out, and a `note` on how to read it.
+
+    keys     how many columns, from the left, name a row
+    main     the other columns that a reader needs first; by default all
+    remarks  a line under each row, if the rows need any
+    """
+
+    cells: Cells
+    note: str
+    keys: int = 1
+    main: list[int] | None = None
+    remarks: list[str] = field(default_factory=list)
+
+    def parts(self) -> list[Cells]:
+        """Splits it into narrower tables, which each repeat the keys. The first has the main columns."""
+        values = list(range(self.keys, len(self.cells[0])))
+        main = values if self.main is None else self.main
+        groups: list[list[int]] = []
+        for column in (column for column in values if column not in main):
+            if groups and needed_width(self._part([*groups[-1], column])) <= PART_WIDTH:
+                groups[-1].append(column)
+            else:
+                groups.append([column])
+        return [self._part(group) for group in (main, *groups)]
+
+    def markdown(self) -> str:
+        def escaped(text: str) -> str:
+            return re.sub(r"([\\`*\[\]<>|&$~]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
+
+        header, *rows = ("| " + " | ".join(map(escaped, row)) + " |" for row in self.cells)
+        return "\n".join([header, "|" + "---|" * len(self.cells[0]), *rows, "", escaped(self.note), ""])
+
+    def latex(self) -> str:
+        def escaped(text: str) -> str:
+            return "".join(LATEX.get(c, "\\" + c if c in "&%$#_{}" else c) for c in " ".join(text.split()))
+
+        header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in self.cells)
+        body = [r"\hline", header, r"\hline", *rows, r"\hline"]
+        tabular = [rf"\begin{{tabular}}{{{'l' * len(self.cells[0])}}}", *body, r"\end{tabular}"]
+        caption = rf"\caption{{{escaped(self.note)}}}"
+        return "\n".join([r"\begin{table}", r"\centering", *tabular, caption, r"\end{table}", ""])
+
+    def _part(self, columns: list[int]) -> Cells:
+        return [row[: self.keys] + [row[column] for column in columns] for row in self.cells]
 
 
-def sweep_cells(result: RunFolder) -> tuple[Cells, str]:
-    """Gives the cells of a sweep's table, and some sentences that say how to read it."""
-    design = design_of(result)
-    table = paired_table(result, design)
-    headline, *others = metrics_of(result)
-    if design.is_of_outages:  # the worst first
-        table = table.sort_values(f"{headline}_difference", ascending=False, kind="stable")
-    has_best = bool(table["best"].any())
-    cells = [[*design.axes, headline, "difference", *([BEST] if has_best else []), *others]]
-    for row in table.to_dict("records"):
-        first = [written(estimate_in(row, headline)), written(estimate_in(row, f"{headline}_difference"), "+")]
-        if has_best:
-            first.append(f"{written(estimate_in(row, 'lead'))} over {row['next']}" if row["best"] else "")
-        cells.append(
-            [*(row[key] for key in design.axes), *first, *(written(estimate_in(row, name)) for name in others)]
-        )
-    against = ", ".join(f"{key}={label}" for key, label in design.against.items())
-    episodes = table["n"].max()
-    seeds = 1 if "seed" in design.axes else len(result.summary["axes"].get("seed", ()))
-    intervals = f"95% intervals over the {seeds} seeds" if seeds > 1 else "95% intervals"
-    note = [f"Means of {episodes:,} episodes, with {intervals}." if episodes > 1 else "One episode each."]
-    note.append(f"The difference is in {headline}, episode by episode, from {against}.")
-    if has_best:
-        note.append("The best has its paired lead over the next.")
-    if has_best and result.summary.get("yardsticks"):
-        note.append("A centralized controller does not compete.")
-    return cells, " ".join(note)
+def column_widths(cells: Cells) -> list[int]:
+    """Gives the characters that each column needs across, if only its heading may wrap."""
+    return [max(map(len, [*title.split(), *body, " "])) for title, *body in zip(*cells, strict=True)]
 
 
-def markdown(cells: Cells, note: str) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"([\\`*\[\]<>|&$~]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
-
-    header, *rows = ("| " + " | ".join(map(escaped, row)) + " |" for row in cells)
-    return "\n".join([header, "|" + "---|" * len(cells[0]), *rows, "", escaped(note), ""])
+def needed_width(cells: Cells) -> int:
+    return sum(width + COLUMN_GAP for width in column_widths(cells))
 
 
-def latex(cells: Cells, note: str) -> str:
-    def escaped(text: str) -> str:
-        return "".join(LATEX.get(c, "\\" + c if c in "&%$#_{}" else c) for c in " ".join(text.split()))
-
-    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in cells)
-    body = [r"\hline", header, r"\hline", *rows, r"\hline"]
-    table = [rf"\begin{{tabular}}{{{'l' * len(cells[0])}}}", *body, r"\end{tabular}", rf"\caption{{{escaped(note)}}}"]
-    return "\n".join([r"\begin{table}", r"\centering", *table, r"\end{table}", ""])
+def heading(metric: Metric) -> str:
+    """Heads a metric's column with its name, its unit and an arrow that points the better way."""
+    return metric.label + ARROWS[metric.better]

@@ -40,7 +40,7 @@ def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> d
         "name": scenario.source.stem,
         "world": scenario.world.name,
         "controller": scenario.controller.name,
-        "baselines": [kind for kind in scenario.world.controllers if kind not in ("expert", scenario.controller.name)],
+        "other_controllers": [kind for kind in scenario.world.controllers if kind != scenario.controller.name],
         "link_models": [model.name for model in scenario.links],
         "files_read": list(job.files_read),
         "engine": job.engine.kind,

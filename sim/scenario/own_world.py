@@ -1,8 +1,10 @@
 """Checks what a user's own world declares, so that a slip is named before it causes a puzzling error elsewhere."""
 
+from typing import get_args
+
 from agents.sensing import Sensing
 from sim.errors import InputError
-from sim.worlds.descriptions import Metric
+from sim.worlds.descriptions import Better, Metric
 from sim.worlds.world import World
 
 
@@ -22,8 +24,10 @@ def require_declarations(world: World, name: str) -> None:
             raise InputError(f"{type(sensing).__name__} must set 'features', the width of what it gives")
         _require_names(sensing.shared, f"{type(sensing).__name__}.shared")
     for key, metric in world.metrics.items():
-        if not isinstance(metric, Metric) or metric.better not in ("lower", "higher"):
-            raise InputError(f"{name}.metrics: '{key}' must be a Metric whose `better` is 'lower' or 'higher'")
+        if not isinstance(metric, Metric) or metric.better not in get_args(Better):
+            raise InputError(
+                f"{name}.metrics: '{key}' must be a Metric whose `better` is 'lower', 'higher' or 'neither'"
+            )
 
 
 def _require_names(names: object, where: str) -> None:

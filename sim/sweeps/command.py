@@ -75,7 +75,7 @@ def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progr
 
 
 def _in_common(summaries: list[dict[str, Any]]) -> dict[str, Any]:
-    """Gathers what the runs say of their metrics, and names their world and link models where all have the same."""
+    """Gathers the runs' descriptions of their metrics and their verdicts, and any world and link models they share."""
     common: dict[str, Any] = {"units": {}, "descriptions": {}}
     for summary in summaries:
         common["units"] |= summary["units"]
@@ -83,6 +83,12 @@ def _in_common(summaries: list[dict[str, Any]]) -> dict[str, Any]:
     for key in ("world", "link_models"):
         if all(summary[key] == summaries[0][key] for summary in summaries):
             common[key] = summaries[0][key]
+    if checks := [summary["comparison"] for summary in summaries if "comparison" in summary]:
+        common["agreement"] = {
+            "runs": len(checks),
+            "agreeing": sum(check["agrees"] for check in checks),
+            "max_abs_error": max(check["max_abs_error"] for check in checks),
+        }
     return common
 
 

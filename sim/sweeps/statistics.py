@@ -84,6 +84,11 @@ def is_share(result: RunFolder, metric: str, values: pd.Series) -> bool:
     return described.is_share if described else bool(values.dropna().isin((0, 1)).all())
 
 
+def mean_of(result: RunFolder, metric: str, values: pd.Series) -> Estimate:
+    """Gives the mean of a metric's values, with the kind of interval that suits the metric."""
+    return (intervals.of_share if is_share(result, metric, values) else intervals.of_metric)(values)
+
+
 def paired_table(result: RunFolder, design: SweepDesign) -> pd.DataFrame:
     """Gives a row for each combination: `n`, and each metric and its paired `_difference`, with their intervals.
 
@@ -118,12 +123,27 @@ def estimate_in(row: Mapping[Any, Any], name: str) -> Estimate:
     return Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"])
 
 
+def difference_between(
+    result: RunFolder, design: SweepDesign, one: Mapping[str, Any], other: Mapping[str, Any], metric: str
+) -> Estimate:
+    """Gives a metric of one combination less that of another, paired by episode. Each is named by its labels."""
+    rows = result.results
+    keys = list(design.axes)
+    first, second = (rows[(rows[keys] == [labels[key] for key in keys]).all(axis=1)] for labels in (one, other))
+    return _paired(design, first, second, metric, is_share(result, metric, rows[metric]))
+
+
+def _paired(design: SweepDesign, one: pd.DataFrame, other: pd.DataFrame, metric: str, of_shares: bool) -> Estimate:
+    replicates = [key for key in REPLICATES if key in one and key not in design.axes]
+    both = one.merge(other, on=replicates, suffixes=("", "_other"))
+    return _difference(both, both[metric] - both[f"{metric}_other"], of_shares)
+
+
 def _leads(
     result: RunFolder, design: SweepDesign, paired: pd.DataFrame, groups: list[pd.DataFrame], of_shares: bool
 ) -> pd.DataFrame:
     metric = metrics_of(result)[0]
-    described = result.describe(metric)
-    sign = described.sign if described else 1
+    sign = result.metric(metric).sign
     yardsticks = set(result.summary.get("yardsticks", ()))
     leads = [{"best": False, "next": None} | _columns("lead", Estimate(np.nan)) for _ in groups]
     rivals = paired[[group["run"].iloc[0] not in yardsticks for group in groups]].dropna(subset=metric)
@@ -132,9 +152,8 @@ def _leads(
         if len(contest) < 2:
             continue
         best, runner_up = (sign * contest[metric]).sort_values(kind="stable").index[:2]
-        replicates = [key for key in REPLICATES if key in groups[best] and key not in design.axes]
-        both = groups[best].merge(groups[runner_up], on=replicates, suffixes=("", "_next"))
-        lead = _difference(both, sign * (both[f"{metric}_next"] - both[metric]), of_shares)
+        higher, lower = (runner_up, best) if sign > 0 else (best, runner_up)
+        lead = _paired(design, groups[higher], groups[lower], metric, of_shares)
         name = ", ".join(str(paired.loc[runner_up, key]) for key in design.rivals)
         leads[best] = {"best": True, "next": name} | _columns("lead", lead)
     return pd.DataFrame(leads)

@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 AXES = "the world's axes, which all nodes share"
 
+Better = Literal["lower", "higher", "neither"]
+
 
 class Metric(NamedTuple):
     """Names a metric in words, and says what it means, for every table and figure that shows it.
@@ -14,7 +16,7 @@ class Metric(NamedTuple):
     title: str
     meaning: str = ""
     unit: str = ""
-    better: Literal["lower", "higher", "neither"] = "lower"
+    better: Better = "lower"
     is_share: bool = False
 
     @property
@@ -25,7 +27,12 @@ class Metric(NamedTuple):
     @property
     def label(self) -> str:
         """The name in words with the unit, as an axis or a column shows it."""
-        return f"{self.title} ({self.unit})" if self.unit else self.title
+        return with_unit(self.title, self.unit)
+
+
+def with_unit(words: str, unit: str) -> str:
+    """Writes the label of an axis or a column, as in "delay (s)"."""
+    return f"{words} ({unit})" if unit else words
 
 
 DEVIATION_METRIC = Metric(

@@ -17,6 +17,8 @@ def test_every_world_is_redrawn_and_animated_from_its_folder_alone(world, comman
     (tmp_path / "first").rename(tmp_path / "moved")
     assert command("report", "moved")[0] == command("animate", "moved")[0] == 0
     assert "Replay" in (tmp_path / "moved" / "report.html").read_text()
+    moved = sim.open_run("moved")
+    assert [name for name in moved.metrics if not (moved.describe(name) and moved.describe(name).meaning)] == []
     assert Image.open(tmp_path / "moved" / "animation.gif").n_frames >= 3
     assert (tmp_path / "moved" / "animation.mp4").exists() == bool(shutil.which("ffmpeg"))
 

@@ -147,7 +147,7 @@ def test_above_the_size_limit_the_rest_still_runs():
 
 def test_the_command_reports_and_its_scenario_repeats(command):
     status, printed = command("stability", "dilation", "--out", "out")
-    assert status == 0 and "relative_distance 0.05" in printed
+    assert status == 0 and "relative distance 0.05" in printed
     assert {"stability", "response", "ranking"} <= {path.stem for path in Path("out/figures").iterdir()}
     assert sim.stability("out/scenario.yaml").summary["stability"] == sim.open_run("out").summary["stability"]
 

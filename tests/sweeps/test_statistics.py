@@ -67,11 +67,13 @@ def test_the_best_is_marked_with_its_lead_and_any_series_can_be_the_baseline(tmp
 def test_a_third_key_makes_panels():
     axes = {"world.nodes": [4, 6], "controller": ["local", "consensus"], "links.0.p": [0, 0.3, 0.6]}
     panels = sim.sweep(swept(axes, episodes=2)).figures()["cost"].axes
-    assert [(axes.get_title(), len(axes.lines)) for axes in panels] == [("world.nodes=4", 2), ("world.nodes=6", 2)]
+    assert [(axes.get_title(), len(axes.lines)) for axes in panels] == [
+        (f"number of robots = {nodes}", 2) for nodes in (4, 6)
+    ]
     layout = {"across": "world.nodes", "panels": ["controller"]}
     panels = sim.sweep(swept(axes, episodes=2, output=layout)).figures()["cost"].axes
     assert [(axes.get_title(), axes.get_xlabel(), len(axes.lines)) for axes in panels] == [
-        (name, "world.nodes", 3) for name in axes["controller"]
+        (name, "number of robots", 3) for name in axes["controller"]
     ]
 
 

@@ -48,7 +48,7 @@ def test_rows_equal_the_single_runs_and_differences_are_paired(tmp_path):
 
     assert {"cost.png", "cost.pdf", "close_call.pdf"} <= {path.name for path in (tmp_path / "figures").iterdir()}
     assert (tmp_path / "table.md").read_text().count("| consensus(gain=20) |") == 2
-    assert r"final\_cost" in (tmp_path / "table.tex").read_text()
+    assert r"final cost (m$^2$/s$^2$) $\downarrow$" in (tmp_path / "table.tex").read_text()
     assert [line.get_label() for line in result.figures()["cost"].axes[0].lines] == ["local", "consensus(gain=20)"]
 
 

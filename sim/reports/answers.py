@@ -1,0 +1,130 @@
+"""The sentences that answer what a single run was made to find out."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from sim import intervals
+from sim.intervals import Estimate
+from sim.readers.notes import counted
+from sim.reports.findings import stability_answer, stress_answer, tuned_settings
+from sim.reports.phrases import amount, compared, listed, percent
+from sim.runs.reader import RunFolder
+from sim.sweeps.statistics import is_share
+
+NO_AGREEMENT = "whether the distributed and the centralized computation agree (`gnn-sim compare`)"
+NO_LIMIT = "how much the network can take (`gnn-sim stress`)"
+
+
+def run_answer(result: RunFolder) -> Iterator[str]:
+    """Gives the answer to the command's own question first, and then what else the run found."""
+    summary = result.summary
+    if "stress" in summary:
+        yield from stress_answer(result)
+    if "stability" in summary:
+        yield from stability_answer(summary)
+    if "comparison" in summary:
+        yield agreement(summary)
+    if "tune" in summary:
+        yield tuned_settings(summary["tune"])
+    if "training" in summary:
+        yield _training(summary["training"])
+    if "stress" not in summary and "stability" not in summary:
+        yield _performance(result)
+        yield from _effect_of_faults(result)
+
+
+def run_gaps(summary: dict[str, Any]) -> Iterator[str]:
+    """Names the usual questions that this run did not ask, each with the command that does."""
+    if "comparison" not in summary:
+        yield NO_AGREEMENT
+    others = summary.get("other_controllers", [])
+    if "expert" in summary or "no_expert" in summary:
+        others = [name for name in others if name != "expert"]
+    if others:
+        yield f"how it does against {listed(others)} (`gnn-sim sweep` over `controller`)"
+    if "stress" not in summary:
+        yield NO_LIMIT
+    elif "breakdown" not in summary["stress"]:
+        yield "where the network breaks down (the key `stress.breakdown`)"
+
+
+def agreement(summary: dict[str, Any]) -> str:
+    """Says whether the distributed run took the actions of the centralized computation, and within what."""
+    comparison = summary["comparison"]
+    places = {
+        "ray": f"distributed run on {counted(summary['actors'], 'Ray actor')}",
+        "central": "run on the central engine",
+    }
+    run = f"The {places.get(summary['engine'], 'distributed run')}"
+    error = comparison["max_abs_error"]
+    if "agrees" not in comparison:  # a folder of the first release has no verdict
+        return f"{run} differs from the centralized computation by at most {error:.2g} in any action."
+    if not comparison["agrees"]:
+        return f"{run} FAILED the check against the centralized computation: {'; '.join(comparison['disagreements'])}."
+    precision = " in float64" if "float32_error" in comparison else ""
+    largest = f"no action differs by more than {error:.2g}" if error else "every action is the same"
+    tolerance = f"within {comparison['tolerance']:.2g}{precision}"
+    return f"{run} agrees with the centralized computation {tolerance}: {largest}."
+
+
+def difference_from(result: RunFolder, reference: pd.DataFrame, name: str) -> Estimate:
+    """Gives the run's metric less that of a reference run, paired episode by episode."""
+    own, other = result.episodes[name], reference[name]
+    if is_share(result, name, pd.concat([own, other])):
+        return intervals.of_share_difference(own - other)
+    return intervals.of_mean(own - other)
+
+
+def _training(training: dict[str, Any]) -> str:
+    return f"Training kept the network of iteration {training['best_iteration']:,}, which did best in validation."
+
+
+def _performance(result: RunFolder) -> str:
+    summary = result.summary
+    is_test = "tune" in summary or "training" in summary
+    opening = f"Over {counted(summary['episodes'], 'test episode' if is_test else 'episode')}"
+    name = _headline(result)
+    if name is None:
+        metrics = {result.metric(name): mean for name, mean in result.metrics.items()}
+        values = listed(f"the {metric.title} is {amount(mean, metric)}" for metric, mean in metrics.items())
+        return f"{opening}, {values or 'the world gave no metric'}."
+    metric = result.metric(name)
+    text = f"{opening}, the {metric.title} of {summary['controller']} is {amount(result.metrics[name], metric)}"
+    others = [_against(result, name, "untuned", "the untuned {}")]
+    if "expert" in summary and summary["controller"] != "expert":
+        mean_alone = f"against the expert's {amount(summary['expert'][name], metric)}"  # all that an older folder has
+        others.append(_against(result, name, "expert", "the expert's {}") or mean_alone)
+    return ", ".join([text, *filter(None, others)]) + "."
+
+
+def _effect_of_faults(result: RunFolder) -> Iterator[str]:
+    summary = result.summary
+    if not summary["link_models"] or "comparison" not in summary:
+        return
+    messages = summary["messages"]
+    faults = "these link faults"
+    if messages["lost"]:
+        faults += f", which lose {percent(messages['lost'] / messages['sent'])} of the messages"
+    name = _headline(result)
+    if name and (effect := _against(result, name, "central_perfect", "its {} on perfect links")):
+        yield f"Under {faults}, that is {effect}."
+    else:
+        deviation = summary["comparison"]["deviation"]
+        yield f"Under {faults}, both computations' outputs move by {deviation:.4g} from those on perfect links."
+
+
+def _headline(result: RunFolder) -> str | None:
+    """Gives the first metric that has a better direction."""
+    return next((name for name in result.metrics if result.metric(name).better != "neither"), None)
+
+
+def _against(result: RunFolder, name: str, reference: str, wording: str) -> str | None:
+    """Compares a metric with a reference run's, if that was made. `wording` has a place for the reference's value."""
+    episodes = result.reference(reference)
+    if episodes is None:
+        return None
+    metric = result.metric(name)
+    other = wording.format(amount(episodes[name].mean(), metric))
+    return compared(difference_from(result, episodes, name), metric, other)
