@@ -7,8 +7,9 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from gnn.dense import dense_stack, side_by_side
 from gnn.inbox import Fields, Inbox
-from gnn.layers import Layer
+from gnn.layers import Filter, Layer
 from gnn.shifts import Shift
 
 Schedule = Literal["rounds", "delayed"]
@@ -39,6 +40,7 @@ class Network(nn.Module):
         self.outputs = layers[-1].outputs
         self.stack = [(f"layer{number}", layer) for number, layer in enumerate(layers)]
         self.talkers = [(field, layer) for field, layer in self.stack if layer.hops]
+        self.runs = _runs(self.stack)
         self.takes_edges = any(layer.edge_features for layer in layers)
         self.plan = [(number, hop) for number, layer in enumerate(layers) for hop in range(layer.hops)]
 
@@ -66,7 +68,7 @@ class Network(nn.Module):
         number, done = self.plan[hop]
         field, layer = self.stack[number]
         latest = layer.receive(work, inbox, field, node, done)
-        collected = torch.cat([work["collected"], latest], 1)
+        collected = side_by_side([work["collected"], latest])
         if done + 1 < layer.hops:
             return {"collected": collected, "latest": latest}
         return self.begin(layer.combine(collected), number + 1)
@@ -91,12 +93,30 @@ class Network(nn.Module):
 
     def _step_rows(self, x: Tensor, memory: Fields, heard: Fields) -> tuple[Fields, Tensor]:
         updated = {}
-        for field, layer in self.stack:
-            if layer.hops:
+        for field, layer, filters in self.runs:
+            if filters:
+                parts = [x, heard[field]] if layer.hops else [x]
+                kept, x = dense_stack(parts, [one.as_dense() for one in filters], layer.memory_width)
+                if kept is not None:
+                    updated[field] = kept
+            elif layer.hops:
                 updated[field], x = layer.step(x, memory[field], heard[field])
             else:
                 x = layer.combine(x)
         return updated, x
+
+
+def _runs(stack: list[tuple[str, Layer]]) -> list[tuple[str, Layer, list[Filter]]]:
+    """Gives each filter together with the readouts that follow it, since they are faster as one. Others stand alone."""
+    runs: list[tuple[str, Layer, list[Filter]]] = []
+    for field, layer in stack:
+        if type(layer) is not Filter:
+            runs.append((field, layer, []))
+        elif not layer.hops and runs and runs[-1][2]:
+            runs[-1][2].append(layer)
+        else:
+            runs.append((field, layer, [layer]))
+    return runs
 
 
 def _rows(fields: Fields, span: slice) -> Fields:

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, from_numpy
 
+from gnn.kernels.tensors import can_take
 from gnn.shifts import ShiftKind
-from sim import kernels
 from sim.draws import Rows
 from sim.kernels import links as link_kernels
 from sim.kernels import search
@@ -47,7 +47,7 @@ class LinkSet:
         heads, tails = torch.as_tensor(receiver).int().contiguous(), torch.as_tensor(sender).int().contiguous()
         rows = torch.arange(len(receivers) + 1, dtype=torch.int32, device=heads.device)
         starts = torch.searchsorted(heads, rows, out_int32=True)
-        arrays = (starts.numpy(), heads.numpy(), tails.numpy()) if kernels.can_take(starts) else None
+        arrays = (starts.numpy(), heads.numpy(), tails.numpy()) if can_take(starts) else None
         links = cls(receivers, senders, arrays)
         links._tensors = starts, heads, tails
         return links
@@ -177,6 +177,6 @@ class LinkSet:
 
 def remaining(values: Tensor, dropped: Tensor) -> Tensor:
     """Gives the values [links] at which the mask `dropped` is false."""
-    if kernels.can_take(values):
+    if can_take(values):
         return from_numpy(link_kernels.remaining(values.numpy(), dropped.numpy()))
     return values[~dropped]

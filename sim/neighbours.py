@@ -13,7 +13,7 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor, from_numpy
 
-from sim import kernels
+from gnn.kernels.tensors import can_take
 from sim.draws import Rows
 from sim.kernels import search
 from sim.linkset import LinkSet
@@ -31,7 +31,7 @@ def within_reach(points: Tensor, dimensions: int, receivers: Rows, senders: Rows
     own = len(receivers)
     group = senders.batch_index
     side, bands = _grid(receivers.episodes, dimensions)
-    if kernels.can_take(points):
+    if can_take(points):
         array = points.numpy()
         cell = search.cells(array, dimensions, group, own, reach, side)
         by_node = np.argsort(group << 32 | senders.node, kind="stable")
@@ -96,7 +96,7 @@ def drift(points: Tensor, anchor: np.ndarray, dimensions: int, episodes: int) ->
 
     Gives the longest of the rows' own moves, and the common moves [episodes, dimensions].
     """
-    if kernels.can_take(points):
+    if can_take(points):
         common = np.empty((episodes, dimensions))
         return search.drift(points.numpy(), anchor, common), common
     moves = (points.double() - points.new_tensor(anchor))[:, :dimensions].view(episodes, -1, dimensions)

@@ -7,7 +7,7 @@ that they leave it, and a price on each departure: the delay that one more vehic
 import numpy as np
 from numpy import ndarray as Array
 
-from agents.kernel import kernel
+from gnn.kernels.compiling import kernel
 
 MAP = ("neighbour", "facing", "serves", "saturation", "flow", "storage", "travel", "starting", "through", "turns")
 HORIZON = 16

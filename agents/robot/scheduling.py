@@ -23,6 +23,7 @@ from agents.program import Readings
 from agents.robot.kernels import RANGES
 from agents.robot.sensing import Approach, ApproachSensing, FlockSensing
 from gnn.activations import tanh
+from gnn.dense import side_by_side
 from gnn.inbox import Fields, Heard, Inbox
 from gnn.network import Network
 
@@ -87,9 +88,9 @@ class FlockGainSensing(FlockSensing):
 
     def inputs(self, approach: Approach, error: Tensor, move: Tensor) -> Tensor:
         """Gives the inputs of a robot whose m − v is `error`, and whose estimate has just moved by `move`."""
-        vectors = torch.cat([error, 4 * move, approach.disagreement, 2 * approach.threat], 1)
+        vectors = side_by_side([error, 4 * move, approach.disagreement, 2 * approach.threat])
         sign = error / (error.abs() + SLOW)
-        return torch.cat([approach.trust, vectors * sign.repeat(1, vectors.shape[1] // 2)], 1)
+        return side_by_side([approach.trust, vectors * side_by_side([sign] * (vectors.shape[1] // 2))])
 
     def program(self, network: Network) -> "FlockGainScheduler":
         require_delayed(network, "the sensing 'gains'")
@@ -125,7 +126,7 @@ class FlockGainScheduler(DelayedGnn):
         in_one_step = sensing.max_acceleration * MOST_SHARE * sensing.dt
         to_target = torch.lerp(error, -approach.disagreement, gains.follow) + gains.lead * move
         steer = gains.share * tanh(to_target / in_one_step)
-        dodge = gains.keep * memory["dodge"] + (gains.dodge * approach.threat).unflatten(1, (len(RANGES), 2)).sum(1)
+        dodge = sum((gains.dodge * approach.threat).split(2, 1), gains.keep * memory["dodge"])
         own = {"estimate": estimate, "dodge": dodge, "weight": gains.weight, "own_weight": gains.own_weight}
         return registers | own, sensing.max_acceleration * (steer + dodge)
 
@@ -133,4 +134,4 @@ class FlockGainScheduler(DelayedGnn):
 def _weighted_difference(heard: Heard, estimate: Tensor) -> Tensor:
     """Gives each message's weight, and that times the excess of its estimate. Noise cannot make a weight negative."""
     weight = heard["weight"].clamp(min=0)
-    return torch.cat([weight, weight * (heard["estimate"] - estimate)], 1)
+    return side_by_side([weight, weight * (heard["estimate"] - estimate)])

@@ -8,6 +8,7 @@ from torch import Tensor
 from agents.program import Readings
 from agents.robot.neighbours import Features, Threat, relative_state
 from agents.sensing import MovingSensing
+from gnn.dense import side_by_side
 from gnn.edges import WithEdges
 from gnn.inbox import Heard, Inbox
 
@@ -68,10 +69,10 @@ class ApproachSensing(FlockSensing):
         assert inbox is not None
         state = readings["state"]
         count = inbox.count()
-        share = 1 / count.clamp(min=1)
+        share = count.clamp(min=1).reciprocal()
         disagreement = (count * state - inbox.sum("state"))[:, 2:] * share
         with torch.no_grad():  # gradients through near misses are large and point nowhere useful
             threat = inbox.sum(self.threat, state.detach())
             age = inbox.sum(lambda heard: heard.age) * share
-        trust = torch.cat([(count == 0).to(state.dtype), 1 / (1 + count), age / (2 + age)], 1)
+        trust = side_by_side([(count == 0).to(state.dtype), (1 + count).reciprocal(), age / (2 + age)])
         return Approach(trust, disagreement, threat)

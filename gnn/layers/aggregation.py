@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from gnn.activations import ACTIVATIONS
+from gnn.dense import applied
 from gnn.layers.layer import Layer
 
 
@@ -26,4 +27,5 @@ class Aggregation(Layer):
 
     def combine(self, z: Tensor) -> Tensor:
         windows = z.unfold(1, self.window * self.inputs, self.inputs)
-        return self.activation(self.dense(self.activation(self.convolution(windows)).flatten(1)))
+        channels = applied(self.convolution, windows.flatten(0, 1), self.activation)
+        return applied(self.dense, channels.view(z.shape[0], self.dense.in_features), self.activation)

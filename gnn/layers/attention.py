@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gnn.activations import ACTIVATIONS
+from gnn.dense import applied, first_columns, side_by_side
 from gnn.edges import EDGE, WithEdges, link_features
 from gnn.inbox import Fields, Heard, Inbox
 from gnn.layers.layer import Layer
@@ -42,21 +43,21 @@ class Attention(Layer):
         self.dense = nn.Linear(inputs + channels, outputs)
 
     def send(self, memory: Tensor) -> Tensor:
-        return memory.narrow_copy(1, 0, self.message)
+        return first_columns(memory, self.message)
 
     def offer(self, work: Fields, hop: int) -> Tensor:
         return self.send(work["latest"])
 
     def spread(self, inbox: Inbox, field: str, own: Tensor, node: Tensor, first_hop: int) -> Tensor:
         def scored(heard: Heard, own_part: Tensor) -> tuple[Tensor, Tensor]:
-            known = torch.cat([heard[field], heard[EDGE]], 1)
-            hidden = torch.addmm(own_part, known, self.link.weight.T).relu_()
-            return self.scores(hidden), self.values(hidden).relu_()
+            known = side_by_side([heard[field], heard[EDGE]])
+            hidden = (applied(self.link, known) + own_part).relu_()
+            return applied(self.scores, hidden), applied(self.values, hidden, torch.relu_)
 
         if not isinstance(inbox, WithEdges):
             inbox = WithEdges(inbox, link_features)
         nobody = own.new_zeros(len(own), 1, self.heads), own.new_zeros(len(own), 1, self.values.out_features)
-        return inbox.softmax(scored, self.own(own), besides=nobody)
+        return inbox.softmax(scored, applied(self.own, own), besides=nobody)
 
     def combine(self, z: Tensor) -> Tensor:
-        return self.activation(self.dense(z))
+        return applied(self.dense, z, self.activation)

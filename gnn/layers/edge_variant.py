@@ -8,6 +8,7 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from gnn.activations import ACTIVATIONS
+from gnn.dense import applied
 from gnn.inbox import Heard, Inbox
 from gnn.layers.layer import Layer
 
@@ -54,7 +55,7 @@ class EdgeVariant(Layer):
         return inbox.sum(function, node) + own * self.on_diagonal[node[:, 0], hops].repeat_interleave(self.inputs, 1)
 
     def combine(self, z: Tensor) -> Tensor:
-        return self.activation(self.dense(z))
+        return applied(self.dense, z, self.activation)
 
 
 def _codes(graph: sparse.csr_array | None) -> Tensor:

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from gnn.activations import ACTIVATIONS
+from gnn.dense import DenseLayer, dense
 from gnn.layers.layer import Layer
 
 
@@ -41,4 +42,7 @@ class Filter(Layer):
         return self.weight.view(self.outputs, -1, self.inputs).permute(1, 2, 0)
 
     def combine(self, z: Tensor) -> Tensor:
-        return self.activation(nn.functional.linear(z, self.weight, self.bias))
+        return dense(z, *self.as_dense())
+
+    def as_dense(self) -> DenseLayer:
+        return self.weight, self.bias, self.activation

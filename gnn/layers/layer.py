@@ -2,10 +2,10 @@
 
 from typing import Any, ClassVar, Self
 
-import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from gnn.dense import first_columns, side_by_side
 from gnn.inbox import Fields, Inbox
 
 
@@ -62,5 +62,5 @@ class Layer(nn.Module):
 
     def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
         """Gives the next memory and the output under the `delayed` schedule. `heard` is what `spread` gave."""
-        z = torch.cat([x, heard], 1)
-        return z.narrow(1, 0, self.memory_width).contiguous(), self.combine(z)
+        z = side_by_side([x, heard])
+        return first_columns(z, self.memory_width), self.combine(z)

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from gnn.activations import ACTIVATIONS
+from gnn.dense import applied
 from gnn.inbox import Heard, Inbox
 from gnn.layers.layer import Layer
 
@@ -27,9 +28,9 @@ class Messages(Layer):
 
     def spread(self, inbox: Inbox, field: str, own: Tensor, node: Tensor, first_hop: int) -> Tensor:
         def function(heard: Heard, own_part: Tensor) -> Tensor:
-            return (self.theirs(heard[field]) + own_part).relu_()
+            return (applied(self.theirs, heard[field]) + own_part).relu_()
 
-        return (inbox.max if self.reduce == "max" else inbox.sum)(function, self.own(own))
+        return (inbox.max if self.reduce == "max" else inbox.sum)(function, applied(self.own, own))
 
     def combine(self, z: Tensor) -> Tensor:
-        return self.activation(self.dense(z))
+        return applied(self.dense, z, self.activation)

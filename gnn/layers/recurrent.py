@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gnn.activations import tanh
+from gnn.dense import applied, first_columns, side_by_side
 from gnn.layers.layer import Layer
 
 
@@ -32,9 +33,10 @@ class Recurrent(Layer):
         self.candidate = nn.Linear(inputs - context + message + outputs, outputs, bias=bias)
 
     def send(self, memory: Tensor) -> Tensor:
-        return memory.narrow(1, 0, self.message).contiguous()
+        return first_columns(memory, self.message)
 
     def step(self, x: Tensor, memory: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
-        z = torch.cat([x, heard, memory], 1)
-        state = torch.lerp(memory, tanh(self.candidate(z[:, self.context :])), self.gate(z).sigmoid_())
+        z = side_by_side([x, heard, memory])
+        candidate = applied(self.candidate, z[:, self.context :] if self.context else z, tanh)
+        state = torch.lerp(memory, candidate, applied(self.gate, z, torch.sigmoid_))
         return state, state

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.kernel import kernel
+from gnn.kernels.compiling import kernel
 
 Columns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """The `starts`, `receiver`, `sender`, `sent` and `due` of some messages. The last two may hold one value for all."""

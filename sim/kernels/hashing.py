@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.kernel import kernel
+from gnn.kernels.compiling import kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
@@ -90,10 +90,13 @@ def lasting_uniforms(ends: Ends, key: int, round: int, span: int, gaps: np.ndarr
     link = np.arange(count)
     first = np.full(count, round // span * span)
     at = first + span
+    hashes = np.empty(count, np.uint64)
     while count:
+        for k in range(count):  # on its own, so that it can be vectorised
+            hashes[k] = _join(tag[k], at[k])
         still_open = np.uint64(0)
         for k in range(count):
-            bits = _join(tag[k], at[k])
+            bits = hashes[k]
             redraw = at[k] - gaps[bits & np.uint64(0xFFFF)]
             start = first[k]
             out[np.uint64(link[k])] = _unit(bits & ~np.uint64(0xFFFF))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.kernel import kernel
+from gnn.kernels.compiling import kernel
 
 
 @kernel

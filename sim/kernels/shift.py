@@ -1,8 +1,8 @@
-"""Loops for the shift of an inbox. Row i heard the rows `sender[starts[i]:starts[i + 1]]` of `table`."""
+"""The loop for the entries of a shift. Row i heard the rows `sender[starts[i]:starts[i + 1]]`."""
 
 import numpy as np
 
-from agents.kernel import kernel
+from gnn.kernels.compiling import kernel
 
 ADJACENCY, MEAN, LAPLACIAN, NORMALIZED = range(4)
 KINDS = {"adjacency": ADJACENCY, "mean": MEAN, "laplacian": LAPLACIAN, "normalized": NORMALIZED}
@@ -43,42 +43,3 @@ def entries(
         for link in links:
             on_links[link] *= factor * _reciprocal(np.sqrt(degree[sender[link]])) if kind == NORMALIZED else factor
     return on_links, diagonal
-
-
-@kernel
-def weighted_sums(
-    starts: np.ndarray, sender: np.ndarray, table: np.ndarray, shift: tuple, own: np.ndarray
-) -> np.ndarray:
-    """Gives S x, [rows, width], from the `entries` of the shift and each row's `own` values."""
-    on_links, diagonal = shift
-    real = table.dtype.type
-    sums = np.zeros(own.shape, table.dtype)
-    for row in range(len(sums)):
-        for link in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
-            for column in range(table.shape[1]):
-                sums[row, column] += real(on_links[link]) * table[np.uint32(sender[link]), column]
-        for column in range(table.shape[1]):
-            sums[row, column] += real(diagonal[row]) * own[row, column]
-    return sums
-
-
-@kernel
-def row_factors(starts: np.ndarray, scale: float, mean: bool, out: np.ndarray) -> None:
-    """Writes the entry [rows, 1] that all links into a row share, where every link weighs 1 and no row has a loop."""
-    for row in range(len(out)):
-        out[row, 0] = 1 / (scale * max(1, (starts[row + 1] - starts[row]) * mean))
-
-
-@kernel
-def unweighted_sums(
-    starts: np.ndarray, sender: np.ndarray, table: np.ndarray, scale: float, mean: bool, sums: np.ndarray
-) -> None:
-    """Adds each row's messages to `sums`, which holds zeros, and multiplies them by its `row_factors`."""
-    factors = np.empty((len(sums), 1), table.dtype)
-    row_factors(starts, scale, mean, factors)
-    for row in range(len(sums)):
-        for link in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
-            for column in range(table.shape[1]):
-                sums[row, column] += table[np.uint32(sender[link]), column]
-        for column in range(table.shape[1]):
-            sums[row, column] *= factors[row, 0]

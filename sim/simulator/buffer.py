@@ -16,6 +16,7 @@ from sim.draws import Rows
 from sim.errors import RunError
 from sim.kernels import buffer as kernels
 from sim.linkset import LinkSet
+from sim.simulator.sums import rows_of
 
 
 @dataclass(slots=True)
@@ -51,7 +52,7 @@ class MessageSet:
             used, sender = links.sender.unique(return_inverse=True)
         else:
             used, sender = map(from_numpy, kernels.unique(links.arrays[2], len(links.senders)))
-        table = {name: values.index_select(0, used) for name, values in self.table.items()}
+        table = {name: rows_of(values, used) for name, values in self.table.items()}
         trimmed_links = links.from_rows(links.senders.take(used.cpu().numpy()), sender.int())
         return MessageSet(table, trimmed_links, self.sent, self.due, len(used))
 

@@ -16,11 +16,11 @@ from sim.links.model import DEGREE, STRENGTH
 from sim.linkset import LinkSet
 from sim.simulator.buffer import as_array
 from sim.simulator.softmax import checked_terms, softmax_sums
+from sim.simulator.sums import link_sums, of_receivers, of_senders, sender_sums
 from sim.simulator.system import System
 from sim.simulator.transport import Partition
 
 GATHER_NODES = 2_048
-KERNEL_ROWS = 300  # below so many rows, a kernel beats torch's cost of a call
 ABSENT = np.zeros(0)
 NUMPY_TYPES = {torch.float32: np.float32, torch.float64: np.float64}
 
@@ -53,7 +53,7 @@ class PerLink:
         self._dtype = dtype
 
     def __getitem__(self, field: str) -> Tensor:
-        return self._table[field].index_select(0, self._links.sender)
+        return of_senders(self._links, self._table[field])
 
     @property
     def age(self) -> Tensor:
@@ -90,20 +90,18 @@ class Reductions:
         raise NotImplementedError
 
     def sum(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
-        receiver = self._links.receiver.long()  # torch adds by an int64 index several times as fast
-        values = self._as_real(self._per_link(function, own, receiver))
-        return values.new_zeros(len(self._links.receivers), values.shape[1]).index_add_(0, receiver, values)
+        return link_sums(self._links, self._as_real(self._per_link(function, own)))
 
     def max(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
         receiver = self._links.receiver.long()
-        values = self._per_link(function, own, receiver)
+        values = self._per_link(function, own)
         zeros = values.new_zeros(len(self._links.receivers), values.shape[1])
         return zeros.scatter_reduce(0, receiver[:, None].expand_as(values), values, "amax", include_self=False)
 
     def softmax(self, function: ScoreFunction, *own: Tensor, besides: tuple[Tensor, Tensor] | None = None) -> Tensor:
         receiver = self._links.receiver.long()
         rows = len(self._links.receivers)
-        terms = function(self._heard(), *(values.index_select(0, receiver) for values in own))
+        terms = function(self._heard(), *(of_receivers(self._links, values) for values in own))
         scores, values = checked_terms(terms, besides, len(receiver), rows)
         if besides is not None:
             own_scores, own_values = besides
@@ -174,15 +172,14 @@ class Reductions:
     def _heard(self) -> PerLink:
         return PerLink(self._table, self._links, self._age, self._context.system.dtype)
 
-    def _per_link(self, function: LinkFunction | str, own: tuple[Tensor, ...], receiver: Tensor) -> Tensor:
+    def _per_link(self, function: LinkFunction | str, own: tuple[Tensor, ...]) -> Tensor:
         heard = self._heard()
         if isinstance(function, str):
             return heard[function]
-        values = function(heard, *(values.index_select(0, receiver) for values in own))
-        if values.ndim != 2 or values.shape[0] != receiver.shape[0]:
-            raise ValueError(
-                f"a link function must give [links, width] for {len(receiver)} links, not {[*values.shape]}"
-            )
+        links = self._links
+        values = function(heard, *(of_receivers(links, values) for values in own))
+        if values.ndim != 2 or values.shape[0] != len(links):
+            raise ValueError(f"a link function must give [links, width] for {len(links)} links, not {[*values.shape]}")
         return values
 
     def _scaled_and_reweighed(self, on_links: Tensor, diagonal: Tensor) -> tuple[Tensor, Tensor]:
@@ -222,49 +219,33 @@ class BlockInbox(Reductions):
 
     def sum(self, function: LinkFunction | str, *own: Tensor) -> Tensor:
         if isinstance(function, str):
-            return self._row_sums(self._as_real(self._table[function]))
+            return sender_sums(self._links, self._as_real(self._table[function]))
         compiled = getattr(function, "kernel", None)
         arrays = self._links.arrays
-        if compiled is None or arrays is None or torch.is_grad_enabled():
-            return super().sum(function, *own)
-        return compiled(arrays[0], arrays[2], as_array(self._age), self._table, *own)
+        if compiled is not None and arrays is not None:
+            sums = compiled(arrays, as_array(self._age), self._table, *own)
+            if sums is not None:
+                return sums
+        return super().sum(function, *own)
 
     def shift(self, field: str) -> Tensor:
         """Gives S x. The common case, in which all links into a row have the same entry, needs no entry for each."""
         context = self._context
         links = self._links
         system = context.system
-        arrays = links.arrays
         table = self._as_real(self._table[field])
         kind = system.program.shift.kind
-        is_small = arrays is not None and len(arrays[0]) <= KERNEL_ROWS and not torch.is_grad_enabled()
         is_unweighted = (
             links.weight is None and context.nominal.loops is None and not system.faults.reweighs(context.step)
         )
-        if arrays is not None and is_unweighted and system.scale and kind in ("adjacency", "mean"):
-            rows = len(arrays[0]) - 1
-            if is_small:
-                values = table.numpy()
-                sums = np.zeros((rows, values.shape[1]), values.dtype)
-                kernels.unweighted_sums(arrays[0], arrays[2], values, system.scale, kind == "mean", sums)
-                return from_numpy(sums)
-            factors = np.empty((rows, 1), NUMPY_TYPES[table.dtype])
-            kernels.row_factors(arrays[0], system.scale, kind == "mean", factors)
-            return self._row_sums(table).mul_(from_numpy(factors))
+        if is_unweighted and system.scale and kind in ("adjacency", "mean"):
+            return sender_sums(links, table, scale=system.scale, mean=kind == "mean")
 
         if self._entries is None:
-            self._entries = self._scaled_and_reweighed(*self._plain_entries(kind))
+            on_links, diagonal = self._scaled_and_reweighed(*self._plain_entries(kind))
+            self._entries = on_links, diagonal.to(table.dtype)[:, None]
         on_links, diagonal = self._entries
-        own = self._as_real(context.own[field])
-        if arrays is not None and is_small:
-            entries = on_links.numpy(), diagonal.numpy()
-            return from_numpy(kernels.weighted_sums(arrays[0], arrays[2], table.numpy(), entries, own.numpy()))
-        return torch.addcmul(self._row_sums(table, on_links.to(table.dtype)), diagonal.to(table.dtype)[:, None], own)
-
-    def _row_sums(self, table: Tensor, weights: Tensor | None = None) -> Tensor:
-        """Sums the rows of the table that each row heard. An embedding bag is torch's fastest sparse product."""
-        links = self._links
-        return torch.embedding_bag(table, links.sender, links.starts, False, 0, False, weights, True)[0]
+        return torch.addcmul(sender_sums(links, table, on_links), diagonal, self._as_real(context.own[field]))
 
     def _plain_entries(self, kind: ShiftKind) -> tuple[Tensor, Tensor]:
         """Gives the shift's entry on each link that was heard, [links], and its diagonal, [rows], before scaling."""

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from gnn.inbox import Fields
-from sim import kernels, neighbours
+from gnn.kernels.tensors import can_take
+from sim import neighbours
 from sim.draws import Rows
 from sim.errors import RunError, blame_own_code, is_user_code
 from sim.kernels.links import all_finite
@@ -237,7 +238,7 @@ def described(value: object) -> str:
 
 
 def is_finite(values: Tensor) -> bool:
-    if kernels.can_take(values):
+    if can_take(values):
         return all_finite((values.detach() if values.requires_grad else values).numpy())
     return bool(values.isfinite().all())
 

@@ -126,7 +126,7 @@ def test_the_torch_forms_equal_the_kernels(name, monkeypatch):
         job = job_of(one, dtype="float64")
         with_kernels = on_engine(job, "local")
         with monkeypatch.context() as patch:
-            patch.setattr("sim.kernels.ENABLED", False)
+            patch.setattr("gnn.kernels.tensors.ENABLED", False)
             assert_same_run(on_engine(job, "local"), with_kernels)
             assert_same_run(on_threads(job, 3), with_kernels)
 

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from agents.robot.scheduling import FlockGainSensing
 from agents.robot.sensing import ApproachSensing, PaperSensing
+from gnn import activations
+from gnn.dense import dense_stack
 from gnn.inbox import Fields
 from sim.draws import Rows
 from sim.neighbours import pairs_in
@@ -73,8 +75,9 @@ class Flocking(World):
         return state["state"]
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
-        coast, push = _dynamics(self.dt, action.dtype)
-        return {"state": state["state"].mm(coast).addmm_(self.limited(action), push)}
+        dynamics = _dynamics(self.dt, action.dtype), None, activations.none
+        _, moved = dense_stack([state["state"], self.limited(action)], [dynamics])
+        return {"state": moved}
 
     def limited(self, action: Tensor) -> Tensor:
         return action.clamp(-self.action_scale, self.action_scale)
@@ -103,13 +106,11 @@ class Flocking(World):
 
 
 @cache
-def _dynamics(dt: float, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-    """Gives the matrices in [p, v] ← [p, v] · coast + u · push, which is p ← p + v dt + u dt²/2 and v ← v + u dt."""
-    with torch.inference_mode(False):  # training shares these
-        coast = torch.tensor([[1, 0], [dt, 1]], dtype=dtype)
-        push = torch.tensor([[dt**2 / 2, dt]], dtype=dtype)
-        axes = torch.eye(2, dtype=dtype)
-        return torch.kron(coast, axes), torch.kron(push, axes)
+def _dynamics(dt: float, dtype: torch.dtype) -> Tensor:
+    """Gives the matrix that takes [p, v, u] to the next [p, v], which is p + v dt + u dt²/2 and v + u dt."""
+    with torch.inference_mode(False):  # training shares this
+        along_an_axis = torch.tensor([[1, dt, dt**2 / 2], [0, 1, dt]], dtype=dtype)
+        return torch.kron(along_an_axis, torch.eye(2, dtype=dtype))
 
 
 def build(spec: FlockingSpec, seed: int, episodes: int, inputs: int | None) -> Flocking:

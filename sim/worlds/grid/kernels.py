@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.kernel import kernel
+from gnn.kernels.compiling import kernel
 
 GAMMA = 1 - 0.5**0.5
 REACH = (1 - GAMMA) / GAMMA

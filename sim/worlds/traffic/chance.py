@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from agents.kernel import kernel
+from gnn.kernels.compiling import kernel
 from sim.draws import WORLD, Rows
 
 WAVE_SECONDS = 900.0
