@@ -11,6 +11,8 @@ from sim.engines.spec import EngineSpec
 from sim.simulator.system import System
 
 BATCH_ROWS = 6_000  # small episodes run side by side, up to this many rows a block
+LOCAL_BATCH_ROWS = 24_000  # on `local`, whose workers share out a batch's episodes, unless they have very many links
+LOCAL_BATCH_LINKS = 1_000_000
 CHUNK_ROW_STEPS = 100_000
 CHUNK_STEPS = 200
 LARGE_CHUNK_STEPS = 16  # a large world takes so many steps a chunk, as long as that is not too much memory
@@ -90,7 +92,10 @@ class Job(System):
 
     @property
     def batch_size(self) -> int:
-        return self.batch or min(len(self.episodes), max(1, BATCH_ROWS * min(self.blocks, 4) // self.world.nodes))
+        rows = BATCH_ROWS * min(self.blocks, 4)
+        if self.engine.kind == "local":
+            rows = max(rows, min(LOCAL_BATCH_ROWS, int(LOCAL_BATCH_LINKS / max(1, self.degree))))
+        return self.batch or max(1, min(len(self.episodes), rows // self.world.nodes))
 
     def batches(self) -> Iterator[range]:
         size = self.batch_size
@@ -98,7 +103,7 @@ class Job(System):
 
     def plan(self) -> Iterator[tuple[range, range]]:
         """Gives the episodes and the steps of each chunk, in order."""
-        size = self._chunk_steps()
+        size = self.chunk_steps()
         steps = range(self.world.steps)
         return ((episodes, steps[first : first + size]) for episodes in self.batches() for first in steps[::size])
 
@@ -109,14 +114,12 @@ class Job(System):
         is_due = steps.stop // every > steps.start // every
         return is_due and steps.stop < self.world.steps and self.engine.kind != "central"
 
-    def _chunk_steps(self) -> int:
+    def chunk_steps(self) -> int:
         """Chooses a chunk's length. Each costs a round trip to the driver, and a long one leaves the cache."""
         rows = self.batch_size * self.world.nodes
         lists_all_messages = self.fates.nodes is None and len(self.fates.steps) == self.world.steps
         if lists_all_messages and (self.fates.episodes is None or self.batch_size == 1):
             steps = CHUNK_ROW_STEPS // rows
         else:
-            steps = max(
-                2 * CHUNK_ROW_STEPS // rows, min(LARGE_CHUNK_STEPS, LARGE_CHUNK_STEPS * CHUNK_ROW_STEPS // rows)
-            )
+            steps = max(CHUNK_ROW_STEPS // rows, min(LARGE_CHUNK_STEPS, LARGE_CHUNK_STEPS * CHUNK_ROW_STEPS // rows))
         return max(1, min(steps, CHUNK_STEPS, self.engine.checkpoint or CHUNK_STEPS))

@@ -1,6 +1,7 @@
-"""The `local` engine, which runs the distributed code on the threads of one process.
+"""The `local` engine, which runs the distributed code on this machine's cores, without Ray.
 
-The kernels and torch let go of the interpreter, so the threads do run side by side.
+Its workers are threads, which run side by side while they are in a kernel or in torch. Many episodes go to copies of
+this process instead, where that is safe.
 """
 
 from collections.abc import Generator, Iterator
@@ -15,6 +16,7 @@ import torch
 
 from sim.engines.checkpoint import Checkpoint
 from sim.engines.chunks import Chunk, run_chunks
+from sim.engines.forks import ForkPool, can_fork
 from sim.engines.job import Job
 from sim.engines.workers import Worker, WorkerPool, copy_of, supervised, warm_up
 from sim.errors import RunError
@@ -23,6 +25,7 @@ from sim.simulator.transport import Frame, Transport
 
 BLOCK_NODES = 5_000  # the fewest moving nodes for which one more thread is faster
 SHARD_ROWS = 1_500  # the same for the rows of whole episodes, which need not wait for each other
+FORK_ROW_STEPS = 500_000  # a smaller job is over before processes have made up for their start
 
 
 @contextmanager
@@ -34,7 +37,7 @@ def on_local(job: Job, checkpoint: Checkpoint) -> Iterator[Generator[Chunk]]:
     try:
         warm_up(job)
         if job.workers > 1:
-            with supervised(job, checkpoint, ThreadPool) as chunks:
+            with supervised(job, checkpoint, ForkPool if _is_worth_forking(job) else ThreadPool) as chunks:
                 yield chunks
         else:
             with closing(run_chunks(job, BlockSimulator, checkpoint)) as chunks:
@@ -51,6 +54,11 @@ def _divided(job: Job, threads: int) -> Job:
     if max(blocks, shards) < 2 or copy_of(job.program) is None:
         return job
     return replace(job, blocks=blocks, batch=batch) if blocks > 1 else replace(job, shards=shards)
+
+
+def _is_worth_forking(job: Job) -> bool:
+    row_steps = job.world.nodes * len(job.episodes) * job.world.steps
+    return job.shards > 1 and row_steps >= FORK_ROW_STEPS and can_fork(job)
 
 
 class ThreadTransport(Transport):

@@ -51,6 +51,7 @@ class Faults:
 
     def __init__(self, models: Sequence[LinkModel] = (), reliable: bool = False) -> None:
         on_links = () if reliable else models
+        self.models = models
         self.names = [model.name for model in models]
         self.reliable = reliable
         self.acting = ModelsInRole(models, Outage if reliable else LinkModel)

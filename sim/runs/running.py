@@ -31,7 +31,8 @@ def run_scenario(scenario: Scenario, destination: Destination, progress: Progres
     with_expert = compare or bool(destination.report_files)
     writes = run_files(scenario, job, compare, with_expert)
     with staged(destination, writes, scenario.files(), resumes=True) as stage:
-        checkpoint = CheckpointFile(stage / CHECKPOINT, f"{compare} {job.blocks} {fingerprint(scenario)}")
+        plan = f"{job.blocks} {job.batch_size} {job.chunk_steps()}"
+        checkpoint = CheckpointFile(stage / CHECKPOINT, f"{compare} {plan} {fingerprint(scenario)}")
         checkpoint.load()  # refuses other work before any of its files is touched
         summary = write_run(
             stage, scenario, job, progress, compare=compare, with_expert=with_expert, checkpoint=checkpoint

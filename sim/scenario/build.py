@@ -74,7 +74,7 @@ def build(scenario: Scenario, world: World | None = None, program: Program | Non
     with blamed(scenario, "engine.actors"):
         job = replace(job, blocks=_blocks(job))
     with blamed(scenario, "too big"):
-        require_memory(job)
+        require_memory(replace(job, batch=1))
         job = _fitted_to_positions(job)  # only now that the nodes are known to fit
         require_memory(job)
     program.to(job.dtype).eval()

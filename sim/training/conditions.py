@@ -11,6 +11,7 @@ from torch import Tensor
 from gnn.inbox import Fields
 from sim.draws import Rows
 from sim.engines.job import Job
+from sim.errors import is_user_code
 from sim.links.faults import Faults, Outages
 from sim.links.model import LinkModel
 from sim.links.post import Post
@@ -28,6 +29,10 @@ class Conditions:
         self.job = job
         self.stacks = stacks or []
         self.ready = [self._prepared([ranged.model for ranged in stack], k) for k, stack in enumerate(self.stacks)]
+
+    @property
+    def has_own_code(self) -> bool:
+        return any(is_user_code(model) for stack in self.ready for model in stack)
 
     def of(self, episodes: range) -> Job:
         """Gives the job of these episodes."""
@@ -65,6 +70,8 @@ class FaultsByEpisode(Faults):
         if self.gives_strength:
             post.strength = torch.zeros(len(links), dtype=torch.float64)
         for faults, span, part in self._parts(links):
+            if not faults.models:
+                continue
             own = faults.decide(part, message, silent, step=step, round=round, rounds_are_steps=rounds_are_steps)
             if own.lost is not None:
                 lost[span] = own.lost.numpy()

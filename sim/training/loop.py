@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,13 +13,17 @@ from torch import Tensor, nn
 from agents.program import Program
 from gnn.inbox import Fields
 from sim.columns import Table
+from sim.engines.forks import can_fork
 from sim.errors import RunError
-from sim.progress import Progress
+from sim.progress import Progress, quiet
 from sim.runs.checkpoint import CheckpointFile
 from sim.training.methods import Simulate
 from sim.training.optimizer import Optimizer
 
 MOST_DROPPED = 10  # a training ends in an error if so many iterations at its start give no finite gradient
+REPLICA_ROWS = 250  # the fewest rows of a batch for which one more process is faster
+REPLICATED_ROW_STEPS = 2_000_000  # a shorter training is over before they have made up for their start
+LOSS = ".loss"  # travels among the gradients, under a name that no parameter can have
 
 
 class Trainer:
@@ -47,7 +52,25 @@ class Trainer:
         """Trains to the end, and leaves the best weights in the network."""
         if saved := checkpoint.load():
             self._resume(*saved)
-        else:
+        with self.method.replicas.started(self._replicas_wanted(), partial(self._train, None, quiet)):
+            self._train(checkpoint, progress)
+        self.learner.load_state_dict(self.best)
+
+    def _replicas_wanted(self) -> int:
+        """Gives as many as there are cores and work for. Once torch has used a GPU, a copy can take no gradient."""
+        job = self.method.conditions.job
+        rows = self.spec.batch * job.world.nodes
+        is_long = rows * self.method.steps(0) * self.spec.iterations >= REPLICATED_ROW_STEPS
+        jobs = [job, *(turn.job for turn in self.method.turns)]
+        is_safe = (
+            all(map(can_fork, jobs)) and not self.method.conditions.has_own_code and not torch.cuda.is_initialized()
+        )
+        if not (self.method.can_be_replicated and is_long and is_safe):
+            return 1
+        return max(1, min(torch.get_num_threads(), self.spec.batch, rows // REPLICA_ROWS))
+
+    def _train(self, checkpoint: CheckpointFile | None, progress: Progress) -> None:
+        if not self.history:
             self._validate(0, 0.0, math.nan)
         done = self.history[-1]["iteration"]
         losses = []
@@ -60,9 +83,9 @@ class Trainer:
                 raise RunError(f"no gradient of the first {iteration} iterations was finite; look for {causes}")
             if iteration % self.spec.validation.every == 0 or iteration == self.spec.iterations:
                 self._validate(iteration, time.perf_counter() - started, sum(losses) / len(losses))
-                self._save(checkpoint)
+                if checkpoint is not None:
+                    self._save(checkpoint)
                 losses = []
-        self.learner.load_state_dict(self.best)
 
     @contextmanager
     def training_mode(self, iteration: int) -> Iterator[None]:
@@ -103,8 +126,25 @@ class Trainer:
                 if not loss.requires_grad:
                     advice = "train on more steps, or make the cost smooth, which a count or a threshold is not"
                     raise RunError(f"the loss does not depend on the network; {advice}")
-                self.optimizer.step(loss, iteration)
-                total += loss.item()
+                total += self._differentiate(loss)
+                self.optimizer.step(iteration)
+        return total
+
+    def _differentiate(self, loss: Tensor) -> float:
+        """Leaves the gradient of the whole batch's loss in the parameters, and gives that loss."""
+        replicas = self.method.replicas
+        self.learner.zero_grad()
+        if replicas.count == 1:
+            loss.backward()
+            return loss.item()
+        share = loss * (len(replicas.share(range(self.spec.batch))) / self.spec.batch)
+        share.backward()
+        parameters = dict(self.learner.named_parameters())
+        gradients = {name: values.grad.numpy() for name, values in parameters.items() if values.grad is not None}
+        gradients = replicas.summed(gradients | {LOSS: share.detach().numpy()})
+        total = float(gradients.pop(LOSS))
+        for name, values in gradients.items():
+            parameters[name].grad = torch.as_tensor(values)
         return total
 
     def _validate(self, iteration: int, seconds: float, loss: float) -> None:

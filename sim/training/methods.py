@@ -17,6 +17,7 @@ from sim.scenario.train import TrainSpec
 from sim.simulator.plant import described
 from sim.simulator.step import BlockSimulator
 from sim.training.conditions import Conditions
+from sim.training.replicas import Replicas
 from sim.training.rollouts import closed_loop, windows
 from sim.worlds.world import Trajectory, World
 
@@ -29,11 +30,14 @@ class Simulate:
     Training and validation take turns at the `others`. If there are none, they have the scenario's own `conditions`.
     """
 
+    can_be_replicated = True
+
     def __init__(self, spec: TrainSpec, conditions: Conditions, others: Sequence[Conditions] = ()) -> None:
         self.spec = spec
         self.conditions = conditions
         self.turns = others or [conditions]
         self.world = conditions.job.world
+        self.replicas = Replicas()
         known = self.world.penalties()
         for name in spec.penalties:
             if name not in known:
@@ -69,15 +73,16 @@ class Simulate:
         for turn, conditions in enumerate(turns):
             episodes = range(VALIDATION + total * turn // len(turns), VALIDATION + total * (turn + 1) // len(turns))
             world = conditions.job.world
-            for batch in replace(conditions.job, episodes=episodes).batches():
+            for batch in replace(conditions.job, episodes=self.replicas.share(episodes)).batches():
                 trajectory = closed_loop(conditions.of(batch), world.steps)
                 objective += len(batch) * self.objective(world, trajectory).item()
                 cost += self.cost(world, trajectory).sum().item()
+        objective, cost = self.replicas.summed({"scores": np.array([objective, cost])})["scores"].tolist()
         return objective / total, cost / total
 
     def batch(self, number: int) -> Job:
         first = TRAINING + number * self.spec.batch
-        return self.turns[number % len(self.turns)].of(range(first, first + self.spec.batch))
+        return self.turns[number % len(self.turns)].of(self.replicas.share(range(first, first + self.spec.batch)))
 
     def steps(self, iteration: int) -> int:
         """Gives the length of an iteration's episodes. Those in `train.steps` take equal turns, in order."""
@@ -107,6 +112,8 @@ class Imitate(Simulate):
 
     The `replay_buffer` holds the latest batches by their number: each field of their states, [steps, rows, width].
     """
+
+    can_be_replicated = False  # a checkpoint would hold the replay buffer of only one
 
     def __init__(self, spec: TrainSpec, conditions: Conditions, others: Sequence[Conditions] = ()) -> None:
         super().__init__(spec, conditions, others)

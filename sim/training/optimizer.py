@@ -32,10 +32,8 @@ class Optimizer:
                 [group], weight_decay=0, momentum=MOMENTUM, adjust_lr_fn="match_rms_adamw"
             )
 
-    def step(self, loss: Tensor, iteration: int) -> None:
+    def step(self, iteration: int) -> None:
         """Moves the weights along their gradient. A gradient that is not finite is dropped."""
-        self.learner.zero_grad()
-        loss.backward()
         if torch.nn.utils.clip_grad_norm_(self.learner.parameters(), self.spec.clip).isfinite():
             self.has_moved = True
             for optimizer in self.optimizers.values():

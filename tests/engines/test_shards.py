@@ -1,5 +1,6 @@
-"""Many episodes on several threads, against the same on one."""
+"""Many episodes on several threads or processes, against the same on one."""
 
+import multiprocessing
 import threading
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import torch
 
 import sim
+from sim.links.model import Fate
 from tests.support import assert_same_run, flock_scenario, job_of, on_engine
 
 LATE = [{"kind": "loss", "p": 0.3}, {"kind": "delay", "jitter": 3}]
@@ -23,8 +25,10 @@ def use_threads(monkeypatch, count):
     monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
 
 
+@pytest.mark.parametrize("forks_from", [0, 10**9], ids=["processes", "threads"])
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_shards_give_the_states_and_fates_of_one_block_in_the_same_order(name, monkeypatch):
+def test_shards_give_the_states_and_fates_of_one_block_in_the_same_order(name, forks_from, monkeypatch):
+    monkeypatch.setattr("sim.engines.local.FORK_ROW_STEPS", forks_from)
     job = job_of(SCENARIOS[name], episodes=5)
     whole = on_engine(job, "local")
     use_threads(monkeypatch, 3)
@@ -59,3 +63,35 @@ def test_a_program_that_cannot_be_copied_keeps_to_one_thread(monkeypatch):
     job.program.library = torch.nn.functional
     use_threads(monkeypatch, 2)
     assert_same_run(on_engine(job, "local"), whole, 0)
+
+
+def test_a_process_that_is_killed_is_replaced_and_none_is_left(monkeypatch):
+    scenario = sim.load(SCENARIOS["delayed"], {"episodes": 4, "world.steps": 100, "engine.checkpoint": 10})
+    whole = sim.run(scenario)
+    monkeypatch.setattr("sim.engines.local.FORK_ROW_STEPS", 0)
+    monkeypatch.setattr("sim.engines.job.CHUNK_STEPS", 1)
+    use_threads(monkeypatch, 2)
+    killed = []
+
+    def kill_one(task, done):
+        if done > 0.3 and not killed:
+            killed.append(multiprocessing.active_children()[0])
+            killed[0].kill()
+
+    disturbed = sim.run(scenario, progress=kill_one)
+    assert disturbed.summary["restarts"] == 1
+    np.testing.assert_allclose(disturbed.episodes, whole.episodes, rtol=1e-9)
+    assert not multiprocessing.active_children()
+
+
+def test_own_code_stays_in_this_process(monkeypatch):
+    steps = set()
+
+    class Watching(Fate):
+        def decide(self, post):
+            steps.add(post.step)
+
+    monkeypatch.setattr("sim.engines.local.FORK_ROW_STEPS", 0)
+    use_threads(monkeypatch, 2)
+    sim.run(sim.load(flock_scenario("local", [Watching()], steps=30), {"episodes": 4}))
+    assert steps == set(range(30))

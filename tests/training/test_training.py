@@ -99,7 +99,8 @@ def test_muon_moves_an_inner_matrix_by_about_as_much_in_every_direction():
     for optimizer in ("adam", "muon"):
         _, learner, trainer = prepare(sim.load(flock(optimizer=optimizer)))
         before = (weight := learner.network.layers[0].candidate.weight).detach().clone()
-        trainer.optimizer.step(next(trainer.method.losses(0)), 0)
+        next(trainer.method.losses(0)).backward()
+        trainer.optimizer.step(0)
         sizes = torch.linalg.svdvals(weight.detach() - before)
         spreads[optimizer] = sizes[0] / sizes[3]
     assert spreads["muon"] < 1.8 < spreads["adam"]
