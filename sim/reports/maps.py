@@ -19,6 +19,7 @@ from sim.reports.overlays import draw_overlays
 from sim.worlds.shapes import projected
 
 POINTS_AN_INCH = 72
+LABELS_AN_INCH = 12  # the labels of more nodes would cover each other
 SLACK = 1.3  # a node just outside the square may still have a message or a path inside it
 LEAST_DIAMETER = 1.6  # points; a node that is drawn to scale is never smaller
 
@@ -52,14 +53,15 @@ class MapDrawer:
         messages = taken(frame.messages, near[frame.messages["receiver"]])
 
         legend = draw_messages(axes, positions, messages, size, is_crowd)
-        legend |= draw_overlays(axes, frame.overlays, size, camera.up)
+        overlays = [overlay for overlay in frame.overlays if not (is_crowd and overlay.is_detail)]
+        legend |= draw_overlays(axes, overlays, size, camera.up)
         if self.episode.moves and not is_crowd:
             paths = projected(self.episode.positions[paths_from : frame.index + 1, near], camera.up).swapaxes(0, 1)
             lines = LineCollection(canvas.polylines(paths), color=canvas.PALE, linewidth=size / 10, zorder=1.5)
             axes.add_collection(lines)
             legend["path"] = Line2D([], [], color=canvas.PALE)
         self._draw_nodes(axes, positions[near], self.readout.values[frame.index, near], size)
-        if not self.episode.moves:
+        if not self.episode.moves and count <= LABELS_AN_INCH * self.inches:
             draw_labels(axes, positions, self.episode.labels)
         x, y = camera.centres[frame.index]
         axes.set(xlim=(x - camera.half, x + camera.half), ylim=(y - camera.half, y + camera.half), aspect="equal")

@@ -18,6 +18,7 @@ from sim.worlds.shapes import projected
 WORLD_COLOURS = (canvas.GREEN, canvas.PURPLE, canvas.GREY, canvas.ORANGE)
 ASLEEP = 1  # the codes in the record's column `outage`
 CRASHED = 2
+FEW_MARKS = 200
 OPACITY = 0.4
 FAULT_OPACITY = 0.2
 LINE_WIDTHS = {"lines": 0.25, "links": 0.1, "bars": 0.45}  # as shares of a node's diameter
@@ -52,6 +53,11 @@ class Overlay:
     def opacity(self) -> float:
         """How much a disc or a polygon hides of what is under it."""
         return FAULT_OPACITY if self.is_fault else OPACITY
+
+    @property
+    def is_detail(self) -> bool:
+        """Whether it is many small marks, which in a crowd would only hide the nodes."""
+        return self.kind in ("marks", "squares", "bars") and len(self.points) > FEW_MARKS
 
     def outermost_points(self, up: int = 1) -> np.ndarray:
         """Gives points [count, 2] whose bounding box holds the overlay, as x against the coordinate number `up`."""
@@ -108,7 +114,7 @@ def _draw(axes: Axes, overlay: Overlay, points: np.ndarray, size: float) -> Line
     colour = overlay.colour
     if overlay.kind in MARKERS:
         share, look = MARKERS[overlay.kind]
-        least = 4.5 if overlay.kind == "crosses" else 0  # a crash must show in any crowd
+        least = min(8, 60 / len(points) ** 0.5) if overlay.is_fault else 0  # a few must show in any crowd
         edge = size / (20 if overlay.kind == "crosses" else 7)
         axes.plot(*points.T, linestyle="", color=colour, markersize=max(least, share * size), mew=edge, **look)
         return Line2D([], [], linestyle="", color=colour, markersize=9, **look)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from sim.reports import canvas
 from sim.reports.camera import Camera
@@ -49,7 +50,7 @@ def panels(episode: RecordedEpisode, name: str, indices: Sequence[int], is_close
         legend |= drawer.draw(axes, frame)
         drawer.name_axes(axes)
         axes.set_title(episode.title(frame))
-    bar = {"location": "bottom", "shrink": 0.6, "aspect": 30, "pad": 0.02}
+    bar = {"location": "bottom", "shrink": 0.6, "aspect": 30, "pad": 0.02, "ticks": MaxNLocator(5)}
     figure.colorbar(drawers[0].colours, ax=figure.axes, label=episode.readouts[0].label, **bar)  # type: ignore[arg-type]
     canvas.legend_below(figure, legend)
     subject = f"The middle of the {episode.whose()}" if is_close_up else f"The {episode.whose()}"

@@ -5,7 +5,7 @@ import gzip
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,11 @@ from sim.runs.reader import RunFolder
 from sim.worlds.shapes import projected
 
 MOST_FRAMES = 400
-FEW_FRAMES = 6  # rather than keep fewer frames than this, the replay leaves out some of their messages
-MOST_ENTRIES = 400_000  # messages and values in all frames together
-MOST_BYTES = 1_800_000  # packed; base64 adds a third
+FEW_FRAMES = 3  # rather than keep fewer frames than this, the replay leaves out some of their messages
+MOST_ENTRIES = 500_000  # messages and values in all frames together
+MOST_MESSAGES = 150_000  # in one frame
+FEW_MESSAGES = 100
+MOST_BYTES = 1_500_000  # packed; base64 adds a third
 MOST_READOUTS = 17
 MOST_SPANS = 200  # in a row of the timeline
 GRID = 10_000  # places are whole numbers, and the camera's square is twice so many wide
@@ -72,35 +74,35 @@ def replay_data(result: RunFolder) -> Replay | None:
     values = len(episode.nodes) * min(MOST_READOUTS, len(episode.readouts))
     entries = values + len(episode.messages.sent["step"]) / len(episode.rounds)
     count = int(np.clip(MOST_ENTRIES / entries, FEW_FRAMES, MOST_FRAMES))
-    messages = MOST_ENTRIES // FEW_FRAMES
+    messages = min(MOST_MESSAGES, result.summary.get("recorded_messages_a_round", MOST_MESSAGES))
     while True:
-        whole = episode.frames(count)
-        frames = [_with_at_most(frame, messages) for frame in whole]
-        text = json.dumps(ReplayPacker(episode, frames).data(), separators=(",", ":"))
+        frames = episode.frames(count)
+        text = json.dumps(ReplayPacker(episode, frames, messages).data(), separators=(",", ":"))
         packed = gzip.compress(text.encode(), compresslevel=4, mtime=0)
-        if len(packed) <= MOST_BYTES or count == 1:
+        fullest = max(len(frame.messages["state"]) for frame in frames)
+        share = MOST_BYTES / len(packed)
+        if share >= 1 or count == 1:
             break
-        share = 0.9 * MOST_BYTES / len(packed)
-        if count <= FEW_FRAMES:
-            messages = int(share * messages)
-        count = max(1, int(share * min(count, len(frames))))
-    is_cut_short = any(len(frame.messages["state"]) > messages for frame in whole)
-    remarks = notes(episode, len(frames), messages if is_cut_short else None)
+        if count > FEW_FRAMES:
+            count = max(FEW_FRAMES, int(0.9 * share * min(count, len(frames))))
+        elif min(messages, fullest) > FEW_MESSAGES:
+            messages = int(0.5 * share * min(messages, fullest)) + 1
+        else:
+            count = 1  # the first round and the last
+    remarks = notes(episode, len(frames), messages if fullest >= messages else None)
     return Replay(base64.b64encode(packed).decode(), len(frames), episode.nouns, remarks)
 
 
-def _with_at_most(frame: EpisodeFrame, messages: int) -> EpisodeFrame:
-    """Keeps so many of a frame's messages: those to the first nodes."""
-    kept = np.argsort(frame.messages["receiver"], kind="stable")[:messages]
-    return replace(frame, messages=taken(frame.messages, kept))
-
-
 class ReplayPacker:
-    """Turns frames into the plain data that the scripts read. In it an array stands as its number in `arrays`."""
+    """Turns frames into the plain data that the scripts read. In it an array stands as its number in `arrays`.
 
-    def __init__(self, episode: RecordedEpisode, frames: Sequence[EpisodeFrame]) -> None:
+    A frame keeps at most so many `messages`: those to the first nodes. Its `complete` nodes have all of theirs.
+    """
+
+    def __init__(self, episode: RecordedEpisode, frames: Sequence[EpisodeFrame], messages: int) -> None:
         self.episode = episode
         self.frames = frames
+        self.most_messages = messages
         self.readouts = episode.readouts[:MOST_READOUTS]
         self.camera = Camera.around(frames)
         self.origin = self.camera.centres[frames[0].index]
@@ -134,6 +136,8 @@ class ReplayPacker:
         }
 
     def _frame(self, frame: EpisodeFrame) -> dict[str, Any]:
+        messages = taken(frame.messages, np.argsort(frame.messages["receiver"], kind="stable")[: self.most_messages])
+        is_full = len(messages["receiver"]) == self.most_messages
         return {
             "step": frame.step,
             "title": self.episode.title(frame),
@@ -141,7 +145,8 @@ class ReplayPacker:
             "places": self.pool.add(self._on_grid(frame.positions)),
             "values": [self.pool.add(readout.values[frame.index], _digits(readout)) for readout in self.readouts],
             "outages": self.pool.add(self.episode.outage[frame.index]),
-            "messages": {name: self.pool.add(frame.messages[name]) for name in COLUMNS},
+            "messages": {name: self.pool.add(messages[name]) for name in COLUMNS},
+            "complete": int(messages["receiver"][-1]) if is_full else len(self.episode.nodes),
             "overlays": [self._overlay(overlay) for overlay in frame.overlays],
         }
 
@@ -150,6 +155,7 @@ class ReplayPacker:
             "kind": overlay.kind,
             "label": overlay.label,
             "colour": overlay.colour,
+            "isFault": overlay.is_fault,
             "opacity": overlay.opacity,
             "corners": overlay.points.shape[1] if overlay.points.ndim == 3 else 1,
             "points": self.pool.add(self._on_grid(overlay.points)),

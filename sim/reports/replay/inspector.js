@@ -20,9 +20,14 @@ function describeNode(replay, frame, node, choose) {
   return [
     element("b", {}, name + OUTAGES[frame.outages[node]]),
     element("dl", {}, ...describeReadouts(replay, frame, node)),
-    element("p", {}, items.length ? "Messages to it in this round, from:" : "It has no message in this round."),
+    element("p", {}, introduceMessages(items.length, node < frame.complete)),
     element("ul", {}, ...items),
   ];
+}
+
+function introduceMessages(count, isComplete) {
+  if (!isComplete) return "This round has too many messages, and some or all of those to it are left out.";
+  return count ? "Messages to it in this round, from:" : "It has no message in this round.";
 }
 
 function describeReadouts(replay, frame, node) {

@@ -1,6 +1,7 @@
 // Draws one frame on the canvas. A message is the half of its link that ends at the receiver.
 
-const LABELLED_NODES = 160; // with more in view, only the chosen node and those that sent to it are labelled
+const LABEL_ROOM = 1800; // square pixels for each node; with less, only the chosen one and its senders are labelled
+const MOST_LABELS = 300;
 const LABEL_LENGTH = 20;
 const FONT_PIXELS = 12;
 const LABELS = "labels"; // the name under which the legend hides them
@@ -29,7 +30,8 @@ class MapPainter {
     this.drawOverlays(overlays.filter(overlay => OVER_NODES.has(overlay.kind)));
     if (chosen !== null) this.drawRing(chosen);
     const involved = chosen === null ? [] : [chosen, ...toChosen.map(message => this.frame.messages.sender[message])];
-    const others = hidden.has(LABELS) || this.inView.length > LABELLED_NODES ? [] : this.inView;
+    const hasRoom = this.inView.length * LABEL_ROOM <= this.viewport.side ** 2;
+    const others = hasRoom && !hidden.has(LABELS) ? this.inView : [];
     this.drawLabels(new Set([...involved, ...others]));
   }
 
@@ -118,7 +120,7 @@ class MapPainter {
     pen.lineJoin = "round";
     const lift = this.frame.overlays.some(overlay => overlay.kind === "bars") ? 0.6 * this.size : 0;
     const taken = [];
-    for (const node of [...nodes].slice(0, LABELLED_NODES)) {
+    for (const node of [...nodes].slice(0, MOST_LABELS)) {
       const label = this.replay.labels[node];
       const text = label.length > LABEL_LENGTH ? `${label.slice(0, LABEL_LENGTH - 1)}…` : label;
       const width = pen.measureText(text).width;

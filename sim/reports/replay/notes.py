@@ -8,7 +8,6 @@ def notes(episode: RecordedEpisode, frames: int, messages: int | None) -> list[s
     summary = episode.result.summary
     recorded = len(episode.steps)
     nodes = episode.nouns[1]
-    messages = messages or summary.get("recorded_messages_a_round")
     sentences = [f"This is episode {episode.number}."]
     if episode.positions.shape[2] == 3:
         sentences.append("It is seen from above.")

@@ -24,7 +24,8 @@ function drawOverlay(pen, overlay, view, size) {
   } else if (overlay.kind in LINE_WIDTHS) {
     strokeLines(pen, things, Math.max(0.5, LINE_WIDTHS[overlay.kind] * size));
   } else {
-    drawMarkers(pen, overlay.kind, things.flat(), size / 2);
+    const least = overlay.isFault ? Math.min(4, 50 / Math.sqrt(things.length)) : 0; // a few must show in any crowd
+    drawMarkers(pen, overlay.kind, things.flat(), Math.max(least, size / 2));
   }
   pen.restore();
 }
@@ -44,7 +45,7 @@ function fillAreas(pen, overlay, things, scale) {
 
 function drawMarkers(pen, kind, pixels, radius) {
   if (kind === "crosses") {
-    strokeCrosses(pen, pixels, Math.max(2.5, radius));
+    strokeCrosses(pen, pixels, radius);
     return;
   }
   const arm = 1.5 * radius;

@@ -1,7 +1,7 @@
 // The replay's state, which is a frame, a chosen node and a view, and all that changes it.
 
 const PLAY_SECONDS = 10;
-const READABLE_NODES = 100; // a search zooms in until about so many are in view
+const READABLE_NODES = 30; // a search zooms in until about so many are in view
 
 class Player {
   constructor(replay, savedPlace) {
