@@ -43,8 +43,8 @@ class Escort(World):
     nouns = ("drone", "drones")
     length_unit = "m"
     metrics = {
-        "cost": Metric("Tracking error", "The distance of a drone from its station, on average.", "m"),
-        "in_place": Metric("In place", "The drones that end within 0.5 m.", better="higher", is_share=True),
+        "cost": Metric("tracking error", "The distance of a drone from its station, on average.", "m"),
+        "in_place": Metric("share in place", "Drones that end within 0.5 m.", better="higher", is_share=True),
     }
     quantities = {
         "centre": Quantity("The drone's position less its station, then its velocity", "m, m/s", "east, north, up"),
