@@ -6,7 +6,7 @@ from typing import Any
 def export_answer(description: dict[str, Any]) -> list[str]:
     """Says, from node.json, how closely the exported node follows the simulator, and what a device needs for it."""
     needs = description["needs"]
-    distance = f"{description['distance_from_simulator']:.1g} of their range"
+    distance = f"{description['distance_from_simulator']:.2g} of their range"
     memory = f"{needs['flash'] / 1000:,.0f} kB of flash, {needs['memory'] / 1000:,.1f} kB of memory"
     packets = f"packets of {description['packet_bytes']} bytes, and hears up to {description['slots']} neighbours"
     return [

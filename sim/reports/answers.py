@@ -28,11 +28,11 @@ def run_answer(result: RunFolder) -> Iterator[str]:
         yield agreement(summary)
     if "tune" in summary:
         yield tuned_settings(summary["tune"])
-    if "training" in summary:
-        yield _training(summary["training"])
     if "stress" not in summary and "stability" not in summary:
         yield _performance(result)
         yield from _effect_of_faults(result)
+    if "training" in summary:
+        yield _training(summary["training"])
 
 
 def run_gaps(summary: dict[str, Any]) -> Iterator[str]:
@@ -78,7 +78,7 @@ def difference_from(result: RunFolder, reference: pd.DataFrame, name: str) -> Es
 
 
 def _training(training: dict[str, Any]) -> str:
-    return f"Training kept the network of iteration {training['best_iteration']:,}, which did best in validation."
+    return f"That is with the weights of iteration {training['best_iteration']:,}, which did best in validation."
 
 
 def _performance(result: RunFolder) -> str:

@@ -51,7 +51,7 @@ def stability_answer(summary: dict[str, Any]) -> Iterator[str]:
         yield claim_answer(found["claim"])
     if summary["link_models"]:
         yield _change_and_bounds(found)
-    elif "claim" not in found:
+    elif "claim" not in found and found.get("certified") is None:
         yield "The scenario has no link faults, so nothing moves the outputs."
     if "any" in found and found["certified"] is not None:
         limit = f"can move the outputs by more than {found['certified']:.4g}"

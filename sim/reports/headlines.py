@@ -8,7 +8,10 @@ from sim.reports.findings import around, perturbation
 from sim.reports.keys import title_of
 from sim.reports.phrases import written
 
-COSTS = {"central": "cost of central, same links", "central_perfect": "cost of central, perfect links"}
+COSTS = {
+    "central": ("cost of central, same links", ", in a closed loop of its own, in which rounding can grow"),
+    "central_perfect": ("cost of central, perfect links", ""),
+}
 STABILITY = {
     "measured": ("measured change", "of all outputs, in the Frobenius norm"),
     "bound": ("proven bound", "on that change, on the same readings"),
@@ -106,9 +109,9 @@ def _comparison(comparison: dict[str, Any]) -> Headlines:
         yield "locality", "a probe found that each node uses only its own readings and what it heard"
     moved = f"they move an episode's actions by {comparison['deviation']:.4g} in all from those on perfect links"
     yield "effect of the faults", f"{moved} (`deviation`). That is no error: they move central's as well"
-    for name, label in COSTS.items():
+    for name, (label, remark) in COSTS.items():
         if name in comparison.get("cost", {}):
-            yield label, f"{comparison['cost'][name]:.4g}"
+            yield label, f"{comparison['cost'][name]:.4g}{remark}"
 
 
 def _messages(summary: dict[str, Any]) -> Headlines:

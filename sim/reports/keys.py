@@ -76,7 +76,9 @@ OF_ANY_SCENARIO = {
 def title_of(key: str, summary: dict[str, Any]) -> Title:
     """Gives a key's name in words, and its unit. Any key that is not listed here is spelled out from its parts."""
     section, *path = key.split(".")
-    if section == "links" and len(path) > 1:
+    if section == "links" and len(path) == 1:
+        return Title(f"link model {path[0]}")
+    if section == "links" and path:
         return _of_link_model(int(path[0]), ".".join(path[1:]), summary.get("link_models", []))
     if section == "world" and (title := OF_WORLDS.get(".".join([summary.get("world", ""), *path]))):
         return title

@@ -25,9 +25,9 @@ def filled(template: str, **values: Any) -> str:
     return environment.get_template(template).render(values)
 
 
-def png_of(figure: Figure) -> bytes:
+def png_of(figure: Figure, **options: Any) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
+    figure.savefig(buffer, format="png", **options)
     return buffer.getvalue()
 
 

@@ -10,6 +10,8 @@ from matplotlib.gridspec import SubplotSpec
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 
+from sim.reports.markup import png_of
+
 WIDTH = 4.2  # inches; on a phone of 390 pixels, text of 10 points is then 12 pixels high
 DPI = 160
 LINE = 44  # the characters that fit across
@@ -18,11 +20,16 @@ PANEL_GAP = 0.3  # inches
 LEAST_HEIGHT = 2.6  # inches, of a panel with its labels
 
 
-def make_narrow(figure: Figure) -> None:
+def narrow_png(figure: Figure) -> bytes:
+    """Draws the figure for a phone. That changes its layout for good."""
+    _stack(figure)
+    has_maps = any(axes.get_aspect() != "auto" for axes in figure.axes)  # the layout may push their labels off the edge
+    return png_of(figure, dpi=DPI, bbox_inches="tight" if has_maps else None)
+
+
+def _stack(figure: Figure) -> None:
     """Stacks the panels in one column, and moves each legend that stood beside them to the foot."""
     panels = _panels(figure)
-    if not panels:
-        return
     heights = [_height(figure, axes[0]) for axes in panels]
     for axes, *_ in panels:
         _label_alone(axes)
@@ -37,10 +44,6 @@ def make_narrow(figure: Figure) -> None:
         _wrap(text, LINE)
     legend_lines = _gather_legends(figure)
     figure.set_size_inches(WIDTH, figure_height + LINE_HEIGHT * legend_lines)
-    figure.set_dpi(DPI)
-    has_colour_bar = len(figure.axes) > sum(map(len, panels))
-    if has_colour_bar:  # the layout leaves too little room for its label
-        figure.set_layout_engine("constrained", rect=(0, 0, 0.96, 1))
 
 
 def _panels(figure: Figure) -> list[list[Axes]]:

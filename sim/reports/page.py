@@ -8,7 +8,7 @@ from sim.reports import claims, series, stability, stress, sweep
 from sim.reports.canvas import Plot, Plots
 from sim.reports.files import entries
 from sim.reports.markup import embedded, filled, png_of
-from sim.reports.narrow import make_narrow
+from sim.reports.narrow import narrow_png
 from sim.reports.overview import Overview, overview_of
 from sim.reports.replay.data import replay_data
 from sim.reports.worlds import world_figures
@@ -53,6 +53,7 @@ def plots(result: RunFolder) -> Plots:
         claims.figures(result),
         stability.figures(result),
         stress.figures(result),
+        series.training_figures(result),
         world_figures(result),
         series.figures(result),
     )
@@ -122,5 +123,4 @@ def _saved(plot: Plot, folder: Path, with_pdf: bool) -> EmbeddedFigure:
     if with_pdf:
         files.append(f"{stem}.pdf")
         plot.figure.savefig(folder / files[1])
-    make_narrow(plot.figure)
-    return EmbeddedFigure(plot.caption, embedded(wide), embedded(png_of(plot.figure)), files)
+    return EmbeddedFigure(plot.caption, embedded(wide), embedded(narrow_png(plot.figure)), files)

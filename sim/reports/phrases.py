@@ -76,7 +76,7 @@ def compared(difference: Estimate, metric: Metric, other: str) -> str:
 def meaning(name: str, metric: Metric | None) -> str:
     """Explains the metric with the key `name` in a line. `metric` is its world's description of it, if there is one."""
     if metric is None:
-        return f"Lower is taken as better, since its world does not describe `{name}` in its `metrics`."
+        return f"The run holds no description of `{name}` from its world's `metrics`, so lower is taken as better."
     explanation = f"{sentence(metric.meaning)} " if metric.meaning else ""
     key = "" if metric.title == name else f" Its key is `{name}`."
     return f"{explanation}{DIRECTIONS[metric.better]}{key}"

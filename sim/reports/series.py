@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -11,6 +10,7 @@ from sim.reports.style import legend_label
 from sim.reports.time_units import time_axis
 from sim.reports.timeline import mark_incidents
 from sim.runs.reader import RunFolder
+from sim.worlds.descriptions import with_unit
 
 CURVES = {
     "central_cost": ("central, same links", ORANGE, (0, (2, 3))),
@@ -19,10 +19,14 @@ CURVES = {
 }
 
 
-def figures(result: RunFolder) -> Plots:
-    """Draws each figure for which the run has data."""
+def training_figures(result: RunFolder) -> Plots:
+    """Draws the progress of the run's training, if it had one."""
     if result.has("training"):
         yield _training(result.table("training"))
+
+
+def figures(result: RunFolder) -> Plots:
+    """Draws each figure for which the run has data."""
     steps = result.steps
     if len(steps) == 1:
         return
@@ -59,10 +63,10 @@ def _cost(result: RunFolder, steps: pd.DataFrame) -> Plot:
     for column, (label, colour, style) in CURVES.items():
         if column in steps:
             axes.plot(steps[column], color=colour, linestyle=style, label=label)
-    unit = result.summary["units"].get("cost")
+    cost = result.metric("cost")
     mark_incidents(axes, result)
-    finish(axes, f"cost of a step ({unit})" if unit else "cost of a step", steps.index.name, logarithmic=True)
-    return Plot("cost", "The cost of each step, as a mean over the episodes.", figure)
+    finish(axes, with_unit(f"{cost.title} of a step", cost.unit), steps.index.name, logarithmic=True)
+    return Plot("cost", f"The {cost.title} of each step, as a mean over the episodes.", figure)
 
 
 def _error(result: RunFolder, steps: pd.DataFrame) -> Plot:
@@ -98,7 +102,8 @@ def _components(result: RunFolder, steps: pd.DataFrame) -> Plot:
 
 
 def finish(axes: Axes, label: str, across: Hashable, logarithmic: bool = False) -> None:
-    if logarithmic and any((np.asarray(line.get_ydata()) > 0).any() for line in axes.lines):
+    """Labels a plot and gives it its legend. A `logarithmic` one stays linear if its values are all of a size."""
+    if logarithmic and axes.dataLim.ymax > 10 * axes.dataLim.minposy:
         axes.set_yscale("log", nonpositive="mask")
     axes.set(xlabel=across, ylabel=label)
     axes.margins(x=0)

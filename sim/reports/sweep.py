@@ -1,6 +1,7 @@
 """A sweep's figures: one for each metric, with a panel for each group of series."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
@@ -27,6 +28,7 @@ SERIES_A_PANEL = 6
 MOST_BANDS = 2  # more would cover each other, so their intervals are bars
 MOST_PANELS = 24
 SHOWN_LABELS = 25
+TICK_WIDTH = 24  # characters
 COLUMNS = 3
 WIDE = 50  # positive values whose ends are so many times apart get a logarithmic axis
 FLATTENED = 0.25  # series that take up less than this share of an axis get a close-up
@@ -79,6 +81,11 @@ def _extent(rows: pd.DataFrame, name: str) -> tuple[float, float]:
     """Gives the least and the largest value that these rows' means and intervals reach."""
     ends = rows[[name, f"{name}_low", f"{name}_high"]].replace([-np.inf, np.inf], np.nan)
     return ends.min().min(), ends.max().max()
+
+
+def _tick_label(label: str) -> str:
+    """Wraps a long label, which would else leave no room for the plot."""
+    return drawable(textwrap.fill(label, TICK_WIDTH, max_lines=3, placeholder="…"))
 
 
 def _is_wide(values: pd.Series | pd.Index) -> bool:
@@ -165,7 +172,8 @@ class SweepFigure:
         rows = math.ceil(count / columns)
         height = 3.1
         if not self.design.numeric:
-            height = 1 + len(self.labels) * (0.16 + 0.06 * min(len(self.styles), SERIES_A_PANEL))
+            lines = max(_tick_label(label).count("\n") + 1 for label in self.labels)
+            height = 1 + len(self.labels) * (0.16 * lines + 0.06 * min(len(self.styles), SERIES_A_PANEL))
         figure, places = canvas(columns, (max(6.5, 1 + 3.3 * columns), 0.5 + height * rows), rows=rows)
         for axes in places[count:]:
             axes.remove()
@@ -185,7 +193,7 @@ class SweepFigure:
         if self.design.numeric:
             axes.set(xlabel=across, ylabel=self.metric.label)
         else:
-            axes.set_yticks(range(len(self.labels)), [drawable(label[:50]) for label in self.labels])
+            axes.set_yticks(range(len(self.labels)), list(map(_tick_label, self.labels)))
             axes.set(xlabel=self.metric.label, ylabel=across, ylim=(len(self.labels) - 0.5, -0.5))
         if panel.limits:
             (axes.set_ylim if self.design.numeric else axes.set_xlim)(panel.limits)

@@ -1,5 +1,6 @@
 """The sentences that answer what a sweep was made to find out."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +11,7 @@ from sim.intervals import Estimate
 from sim.readers.notes import counted
 from sim.reports.answers import NO_AGREEMENT, NO_LIMIT
 from sim.reports.keys import series_name, setting
-from sim.reports.phrases import amount, compared, is_significant, listed
+from sim.reports.phrases import amount, compared, is_significant, listed, sentence
 from sim.runs.reader import RunFolder
 from sim.sweeps.statistics import SweepDesign, difference_between, estimate_in, metrics_of
 
@@ -55,33 +56,35 @@ class SweepAnswer:
         yield NO_LIMIT
 
     def _findings(self) -> Iterator[str]:
-        hardest = max(self.winners or self.rows, key=self._badness)
+        contenders = self.winners or [row for row in self.rows if not self._is_yardstick(row)] or self.rows
+        hardest = max(contenders, key=self._badness)
         if len(self.winners) > 1:
             yield self._wins()
-        if self.winners:
-            yield from self._contest(hardest)
-        along = [row for row in self._varying(hardest, [self.design.across]) if self.design.numeric]
-        if len(along) > 1 and self.design.across != "seed":
-            yield self._trend(sorted(along, key=lambda row: float(row[self.design.across])))
-        elif not self.winners:
-            yield self._range()
+        standing = self._contest(hardest) if self.winners else self._without_rivals(hardest)
+        findings = [*standing, *self._trend(hardest)]
+        yield from findings or [self._range()]
 
     def _wins(self) -> str:
         wins = Counter(map(self._rival, self.winners))
-        sure = Counter(self._rival(row) for row in self.winners if is_significant(estimate_in(row, "lead")))
         (leader, most), *others = wins.most_common(NAMED_WINNERS)
-        share = f"{most:,} of {len(self.winners):,} settings, with a significant lead in {sure[leader] or 'none'}"
-        counts = [f"{name} in {won:,}, with a significant lead in {sure[name] or 'none'}" for name, won in others]
+        share = f"{most:,} of {len(self.winners):,} settings{self._sure_wins(leader)}"
+        counts = [f"{name} in {won:,}{self._sure_wins(name)}" for name, won in others]
         return "; ".join([f"{leader} has the best {self.metric.title} in {share}", *counts]) + "."
+
+    def _sure_wins(self, name: str) -> str:
+        """Says how many of a rival's leads are significant, unless there were too few episodes for any interval."""
+        leads = [estimate_in(row, "lead") for row in self.winners if self._rival(row) == name]
+        if all(math.isnan(lead.margin) for lead in leads):
+            return ""
+        return f", with a significant lead in {sum(map(is_significant, leads)) or 'none'}"
 
     def _contest(self, best: Row) -> Iterator[str]:
         """Compares the best of some rivals with the next best, with any expert, and in the other metrics."""
         entrants = self._varying(best, self.design.rivals)
-        experts = [row for row in entrants if self._is_yardstick(row)]
-        second = min((row for row in entrants if row is not best and row not in experts), key=self._badness)
+        second = min((row for row in entrants if row is not best and not self._is_yardstick(row)), key=self._badness)
         comparisons = [self._against(best, second, f"the next best, {self._rival(second)}, with {self._value(second)}")]
-        for expert in experts[:1]:
-            comparisons.append(self._against(best, expert, f"the expert's {self._value(expert)}"))
+        if expert := self._against_expert(best):
+            comparisons.append(expert)
         place = self._place(best, self.design.rivals)
         if len(self.winners) > 1:
             verdict = f"In the hardest setting, {place}, the best is {self._rival(best)} with {self._value(best)}"
@@ -91,15 +94,26 @@ class SweepAnswer:
         if losses := [self.result.metric(name).title for name in self.other_metrics if self._loses(best, second, name)]:
             yield f"But it is significantly worse than {self._rival(second)} in {listed(losses)}."
 
-    def _trend(self, along: list[Row]) -> str:
-        first, last = along[0], along[-1]
+    def _without_rivals(self, row: Row) -> Iterator[str]:
+        """Compares a combination that has no rival with the expert, if the sweep has one."""
+        if expert := self._against_expert(row):
+            place = self._place(row, self.design.rivals)
+            verdict = f"the {self.metric.title} of {self._rival(row)} is {self._value(row)}, {expert}."
+            yield f"At {place}, {verdict}" if place else sentence(verdict)
+
+    def _trend(self, row: Row) -> Iterator[str]:
+        """Says how this combination's series changes from one end of the axis to the other, if amounts run across."""
         across = self.design.across
+        along = self._varying(row, [across])
+        if not self.design.numeric or across == "seed" or len(along) < 2:
+            return
+        first, *_, last = sorted(along, key=lambda other: float(other[across]))
         summary = self.result.summary
         others = series_name({key: last[key] for key in (*self.design.series, *self.design.panels)}, summary)
         whose = f" for {others}" if others else ""
         change = self._against(last, first, f"{self._value(first)} at {first[across]}")
         end = setting(across, last[across], summary)
-        return f"At {end}, the {self.metric.title}{whose} is {self._value(last)}, {change}."
+        yield f"At {end}, the {self.metric.title}{whose} is {self._value(last)}, {change}."
 
     def _range(self) -> str:
         best, worst = min(self.rows, key=self._badness), max(self.rows, key=self._badness)
@@ -124,6 +138,13 @@ class SweepAnswer:
 
     def _against(self, row: Row, other: Row, wording: str) -> str:
         return compared(self._difference(row, other, self.name), self.metric, wording)
+
+    def _against_expert(self, row: Row) -> str | None:
+        """Compares a combination with a centralized controller in the same setting, if the sweep has one."""
+        experts = [other for other in self._varying(row, self.design.rivals) if self._is_yardstick(other)]
+        if not experts or self._is_yardstick(row):
+            return None
+        return self._against(row, experts[0], f"the expert's {self._value(experts[0])}")
 
     def _loses(self, row: Row, other: Row, name: str) -> bool:
         described = self.result.describe(name)

@@ -3,24 +3,18 @@
 Firefox ESR 153 can be driven by Playwright 1.60. Release 1.66 sends it a command that it does not know.
 """
 
-import os
 import re
-import shutil
 from itertools import product
 
 import networkx as nx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import sim
 from sim.reports.replay import data
 from tests.simulator.swarm import Swarm, scenario
 from tests.support import flock_scenario, signal_scenario
 
-IS_FIREFOX = os.environ.get("REPLAY_BROWSER") == "firefox"
-NAMES = ["firefox", "firefox-esr"] if IS_FIREFOX else ["chromium", "chromium-browser", "google-chrome"]
-BROWSER = next(filter(None, map(shutil.which, NAMES)), None)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 MARKUP = "</script><img src=x onerror=alert(1)>"
 CORNERS = {MARKUP: (0, 0), "b": (10, 0), "c": (10, 10), "cd": (0, 10)}
 BLUE = (0, 114, 178)
@@ -34,18 +28,6 @@ COUNT_PIXELS = """wanted => {
   }
   return count;
 }"""
-
-pytestmark = pytest.mark.skipif(BROWSER is None, reason=f"needs {NAMES[0]}")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        if IS_FIREFOX:
-            settings = {"browser.sessionhistory.max_total_viewers": 0}  # so that Back loads the page anew
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=BROWSER, firefox_user_prefs=settings)
-        else:
-            yield playwright.chromium.launch(executable_path=BROWSER, args=QUIET)
 
 
 @pytest.fixture
@@ -235,8 +217,8 @@ def test_it_says_what_it_leaves_out_and_draws_a_users_shapes(opened, tmp_path, m
 
 
 @pytest.mark.parametrize(("width", "scheme"), list(product([390, 1280], ["light", "dark"])))
-def test_it_fits_the_screen_and_cut_links_show_in_either_scheme(opened, square, width, scheme):
-    if IS_FIREFOX and scheme == "dark":
+def test_it_fits_the_screen_and_cut_links_show_in_either_scheme(opened, browser, square, width, scheme):
+    if browser.browser_type.name == "firefox" and scheme == "dark":
         pytest.skip("Playwright cannot set the scheme of this Firefox")
     page = opened(square, viewport={"width": width, "height": 800}, color_scheme=scheme)
     assert (page.evaluate(COUNT_PIXELS, (0, 0, 0)) > 50) == (scheme == "light")

@@ -30,7 +30,7 @@ def test_units_and_labels_are_shown_as_written(tmp_path):
     changes = {"world.unit": BAD_MATHEMATICS, "world.steps": 3, "episodes": 1, "engine": "local", "controller": "own"}
     result = sim.run(sim.load("sensor", changes), tmp_path / "run")
     sim.animate(result, tmp_path / "field.gif")
-    assert result.figures()["cost"].axes[0].get_ylabel() == f"cost of a step ({BAD_MATHEMATICS})"
+    assert result.figures()["cost"].axes[0].get_ylabel() == f"error of a step ({BAD_MATHEMATICS})"
 
     axes = {"controller": {"_first": "own", BAD_MATHEMATICS: "own"}, "links": {r"$\no$": [], "温": []}}
     figure = sim.sweep(sim.load("sensor", changes | {"sweep": axes})).figures()["cost"]

@@ -1,21 +1,16 @@
 """A sweep's answer, figures and page, on results that are made up so that the right ones are known."""
 
 import json
-import shutil
 from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
-import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import sim
 from sim.runs.manifest import manifest_of, write_manifest
 from sim.worlds.descriptions import Metric
 
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 LOSSES = ("0", "0.4", "0.8")
 DESCRIPTIONS = {"cost": Metric("delay", unit="s")._asdict(), "near": Metric("near misses")._asdict()}
 BEYOND_THE_SCREEN = """() => [...document.querySelectorAll('td, th, dd, p, img')]
@@ -60,6 +55,12 @@ def test_the_answer_names_the_strongest_rival_and_the_price_of_winning(tmp_path)
     assert "weak" not in answer
 
 
+def test_a_lone_controller_is_still_set_against_the_expert(tmp_path):
+    answer = made_up(tmp_path, {"expert": [70, 70, 70], "ours": [50, 55, 60]}).answer
+    assert answer.startswith("At message loss probability = 0.8, the delay of ours is 6")
+    assert "significantly better than the expert's" in answer
+
+
 def test_a_lead_within_the_noise_is_not_called_significant(tmp_path):
     answer = made_up(tmp_path, {"one": [50, 50, 50], "other": [50, 50, 50]}).answer
     assert "not significantly different from the next best" in answer
@@ -83,15 +84,12 @@ def test_a_bad_series_gets_the_others_a_close_up(tmp_path):
     assert 45 < close.get_ylim()[0] < 52 and 59 < close.get_ylim()[1] < 70
 
 
-@pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
-def test_the_page_links_every_file_and_suits_a_dark_phone(tmp_path):
+def test_the_page_links_every_file_and_suits_a_dark_phone(tmp_path, browser):
     name = "<b>$a~ long name for a controller"
     report = sim.report(made_up(tmp_path, {name: [50.123, 52, 54], "other": [1e4, 2e4, 3e4]}))
     assert r"\$a\~" in (tmp_path / "table.md").read_text()
     files = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("[!.]*.*")} - {"report.html"}
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=BROWSER, args=QUIET)
-        page = browser.new_context(offline=True, color_scheme="dark", viewport={"width": 390, "height": 800}).new_page()
+    with browser.new_page(offline=True, color_scheme="dark", viewport={"width": 390, "height": 800}) as page:
         page.goto(report.as_uri())
         links = page.eval_on_selector_all("a:not([href^='#'])", "links => links.map(a => a.getAttribute('href'))")
         assert set(map(unquote, links)) == files

@@ -105,6 +105,7 @@ def test_the_claim_downloads_once_and_the_engine_agrees_with_its_table(folder, s
     assert found["penalised"]["C"] < found["gnn"]["C"] / 2
     assert found["mean"]["moved"] == 0 and found["halved"]["moved"] == pytest.approx(found["gnn"]["moved"] / 2)
     assert next(figures(result)).name == "movies"
+    assert f"penalised GNN's predictions move by {found['penalised']['moved']:.2g} stars" in result.answer
     (folder / "ml.zip").unlink()
     data.fetch(scenario.world)
 

@@ -61,11 +61,9 @@ class Grid(World):
     shown = ("frequency", 0, "frequency error (Hz)")
     nouns = ("bus", "buses")
     metrics = {
-        "cost": Metric("cost", "the integral of the control effort and of (frequency error / 0.02 Hz)²", "s"),
+        "cost": Metric("cost", "the integral of the control effort and of (frequency error / 0.02 Hz)²", "p.u.²·s"),
         "frequency_rms": Metric("frequency error", "the root mean square over the buses and the steps", "Hz"),
-        "effort": Metric(
-            "control effort", "the mean squared share of the reserve that was used", "share of reserve, squared"
-        ),
+        "effort": Metric("control effort", "the mean squared share of the reserve that was used", "p.u.²"),
         "nadir": Metric("frequency nadir", "the lowest frequency error at any bus", "Hz", better="higher"),
         "zenith": Metric("frequency zenith", "the highest frequency error at any bus", "Hz"),
         "rocof": Metric("rate of change of frequency", "the fastest change at the centre of inertia", "Hz/s"),
