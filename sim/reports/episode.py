@@ -49,7 +49,7 @@ class Readout:
     @property
     def colours(self) -> str:
         """The name of its colour map."""
-        return "PuOr_r" if self.is_signed else "viridis"
+        return "coolwarm" if self.is_signed else "viridis"
 
     @cached_property
     def limits(self) -> tuple[float, float]:

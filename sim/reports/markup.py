@@ -8,9 +8,12 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
+from PIL import Image
 
 from sim.reports.tables import needed_width
 
+MOST_IMAGE_BYTES = 400_000
+QUALITIES = (85, 60, 35, 10)
 NUMBER = r"[-+]?\d[\d.]*(?:e[-+]\d+)?"
 
 
@@ -32,8 +35,19 @@ def png_of(figure: Figure, **options: Any) -> bytes:
 
 
 def embedded(png: bytes) -> str:
-    """Gives an address that holds the image itself, so that a page needs no other file."""
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    """Gives an address that holds the image itself, so that a page needs no other file.
+
+    A map of many nodes is too large as a PNG. It loses as little of its quality as makes it fit.
+    """
+    if len(png) <= MOST_IMAGE_BYTES:
+        return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    for quality in QUALITIES:
+        buffer = io.BytesIO()
+        image.save(buffer, "webp", quality=quality, method=2)
+        if buffer.tell() <= MOST_IMAGE_BYTES:
+            break
+    return f"data:image/webp;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
 def _with_code(text: str) -> Markup:

@@ -22,14 +22,15 @@ class MessageState(NamedTuple):
     name: str
     colour: str
     dashes: tuple[float, ...] = ()
+    has_failed: bool = False
 
 
 STATES = (  # in the order of drawing
     MessageState("on its way", canvas.SKY),
     MessageState("delivered", canvas.BLUE),
-    MessageState("late", canvas.ORANGE, (4, 1.5, 1, 1.5)),
-    MessageState("lost", canvas.VERMILION, (1.2, 1.4)),
-    MessageState("cut", canvas.BLACK, (3, 2)),
+    MessageState("late", canvas.ORANGE, (4, 1.5, 1, 1.5), has_failed=True),
+    MessageState("lost", canvas.VERMILION, (1.2, 1.4), has_failed=True),
+    MessageState("cut", canvas.BLACK, (3, 2), has_failed=True),
 )
 ON_ITS_WAY, DELIVERED, LATE, LOST, CUT = range(len(STATES))
 STATE_OF_FATE = {"delivered": DELIVERED, "lost": LOST, "late": LATE, "in_flight": ON_ITS_WAY}
@@ -85,7 +86,7 @@ def draw_messages(axes: Axes, positions: np.ndarray, messages: Table, size: floa
     legend = {}
     for code, state in enumerate(STATES):
         chosen = messages["state"] == code
-        if not chosen.any() or (is_crowd and code in (ON_ITS_WAY, DELIVERED)):
+        if not chosen.any() or (is_crowd and not state.has_failed):
             continue
         receiver = positions[messages["receiver"][chosen]]
         sender = positions[messages["sender"][chosen]]

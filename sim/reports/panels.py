@@ -50,7 +50,7 @@ def panels(episode: RecordedEpisode, name: str, indices: Sequence[int], is_close
         legend |= drawer.draw(axes, frame)
         drawer.name_axes(axes)
         axes.set_title(episode.title(frame))
-    bar = {"location": "bottom", "shrink": 0.6, "aspect": 30, "pad": 0.02, "ticks": MaxNLocator(5)}
+    bar = {"location": "bottom", "shrink": 0.8, "aspect": 30, "pad": 0.02, "ticks": MaxNLocator(4, steps=[1, 2, 5, 10])}
     figure.colorbar(drawers[0].colours, ax=figure.axes, label=episode.readouts[0].label, **bar)  # type: ignore[arg-type]
     canvas.legend_below(figure, legend)
     subject = f"The middle of the {episode.whose()}" if is_close_up else f"The {episode.whose()}"

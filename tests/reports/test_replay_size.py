@@ -1,4 +1,4 @@
-"""The replay stays within its size, however large the record is."""
+"""The replay and its page stay within their sizes, however large the record is."""
 
 import base64
 
@@ -18,3 +18,10 @@ def test_rounds_are_skipped_before_messages_are_left_out(monkeypatch, most_bytes
     assert 2 <= replay.frames < 30
     assert len(base64.b64decode(replay.packed)) <= most_bytes
     assert any("at most" in note for note in replay.notes) == leaves_out_messages
+
+
+def test_the_page_of_ten_thousand_nodes_is_under_five_megabytes(tmp_path):
+    links = [{"kind": "loss", "p": 0.3}, {"kind": "crash", "fraction": 0.1, "from": 3}]
+    changes = {"world.nodes": 10_000, "world.steps": 6, "episodes": 1, "controller": "tikhonov", "links": links}
+    result = sim.run(sim.load("sensor", changes | {"engine": "local", "output.report": False}), tmp_path)
+    assert sim.report(result).stat().st_size < 5e6

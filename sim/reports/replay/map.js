@@ -53,7 +53,7 @@ class MapPainter {
   /** Gives the messages to draw. In a crowd those that get through would hide all else, and are left out. */
   messagesInView(hidden) {
     const isCrowd = this.inView.length > this.replay.crowd;
-    const isShown = this.replay.states.map(state => !hidden.has(state.name) && !(isCrowd && !state.dashes.length));
+    const isShown = this.replay.states.map(state => !hidden.has(state.name) && (state.has_failed || !isCrowd));
     const { sender, receiver, state } = this.frame.messages;
     const isInView = node => this.viewport.shows(this.pixels[node]);
     return [...state.keys()].filter(k => isShown[state[k]] && (isInView(receiver[k]) || isInView(sender[k])));
