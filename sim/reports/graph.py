@@ -60,7 +60,8 @@ def draw_graph(graph: Graph, title: str) -> Figure:
     return figure
 
 
-def draw_labels(axes: Axes, positions: np.ndarray, labels: Sequence[str]) -> None:
+def draw_labels(axes: Axes, positions: np.ndarray, labels: Sequence[str], gap: float = 4) -> None:
+    """Labels the nodes if they are few, so many points to the right of each and above it."""
     if len(labels) <= LABELLED_NODES:
         for position, label in zip(positions, labels, strict=True):
-            axes.annotate(label[:20], position, (4, 4), textcoords="offset points", fontsize=8, zorder=4)
+            axes.annotate(label[:20], position, (gap, gap), textcoords="offset points", fontsize=8, zorder=4)

@@ -62,7 +62,8 @@ class MapDrawer:
             legend["path"] = Line2D([], [], color=canvas.PALE)
         self._draw_nodes(axes, positions[near], self.readout.values[frame.index, near], size)
         if not self.episode.moves and count <= LABELS_AN_INCH * self.inches:
-            draw_labels(axes, positions, self.episode.labels)
+            has_bars = any(overlay.kind == "bars" for overlay in overlays)
+            draw_labels(axes, positions, self.episode.labels, gap=size * (1.0 if has_bars else 0.6))
         x, y = camera.centres[frame.index]
         axes.set(xlim=(x - camera.half, x + camera.half), ylim=(y - camera.half, y + camera.half), aspect="equal")
         return legend

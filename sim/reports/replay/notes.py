@@ -15,7 +15,7 @@ def notes(episode: RecordedEpisode, frames: int, messages: int | None) -> list[s
         sentences.append(f"The {nodes} have no positions, and are placed by their links.")
     if recorded < summary["steps"]:
         kept = f"{recorded:,} of the {summary['steps']:,} steps"
-        sentences.append(f"The replay skips rounds: the record has {kept}, which output.record.every sets.")
+        sentences.append(f"The replay skips rounds: the record has {kept}, which output.record chooses.")
         if episode.messages.has_delays:
             sentences.append("The arrival of a message that was sent in a skipped step is not shown.")
     if frames < len(episode.rounds):
