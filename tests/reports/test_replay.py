@@ -145,6 +145,29 @@ def test_the_scale_bar_is_true_at_every_zoom_and_a_drag_pans(opened, square):
     expect(page.locator("#heard b")).to_have_text("Node cd")
 
 
+def test_a_pinch_zooms_and_so_does_the_wheel_once_the_map_is_chosen(opened, square, browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("only Chromium can be sent two fingers")
+    page = opened(square, has_touch=True, viewport={"width": 390, "height": 800})
+    view = page.locator("#view")
+    view.hover()
+    page.mouse.wheel(0, -10)
+    expect(view).not_to_have_class("zoomed")
+    view.scroll_into_view_if_needed()
+    box = view.bounding_box()
+    touches = page.context.new_cdp_session(page)
+    for kind, spread in (("touchStart", 30), ("touchMove", 60), ("touchMove", 90)):
+        fingers = [{"x": 195 + side * spread, "y": box["y"] + 170} for side in (-1, 1)]
+        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    expect(page.locator("#ruler")).to_have_text("0.5")  # a third of the 11 units are in view
+    view.press("0")
+    expect(view).not_to_have_class("zoomed")
+    view.hover()
+    page.mouse.wheel(0, -100)
+    expect(view).to_have_class("zoomed")
+
+
 def test_labels_are_drawn_and_the_legend_switches_them_off(opened, square):
     page = opened(square)
     text = page.evaluate("getComputedStyle(document.body).color.match(/\\d+/g).map(Number)")
