@@ -1,5 +1,6 @@
 """Reads named arrays of numbers from an .npz file, such as the starts of some episodes."""
 
+import difflib
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ import numpy as np
 from sim.errors import InputError
 
 LARGEST = 1e8
+ALIKE = 0.85  # the similarity, as difflib measures it, from which one name is taken for a misspelling of another
 
 
 def read_arrays(path: Path, names: Sequence[str], optional: Sequence[str] = ()) -> dict[str, np.ndarray]:
@@ -19,10 +21,19 @@ def read_arrays(path: Path, names: Sequence[str], optional: Sequence[str] = ()) 
             missing = [name for name in names if name not in file]
             if missing:
                 raise InputError(f"{path}: has no array '{missing[0]}'; it has {', '.join(file) or 'none'}")
+            _refuse_misspelt(path, list(file), optional)
             present = [name for name in (*names, *optional) if name in file]
             return {name: file[name].astype(np.float64, casting="same_kind") for name in present}
     except (OSError, ValueError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: not an .npz file of numeric arrays ({error})") from None
+
+
+def _refuse_misspelt(path: Path, found: list[str], optional: Sequence[str]) -> None:
+    """Refuses an array whose name is nearly that of an optional one which the file lacks. Other arrays are ignored."""
+    absent = [name for name in optional if name not in found]
+    for name in found:
+        if meant := difflib.get_close_matches(name.lower(), absent, n=1, cutoff=ALIKE):
+            raise InputError(f"{path}: the array '{name}' would not be read; call it '{meant[0]}'")
 
 
 def first_episodes(path: Path, values: np.ndarray, episodes: int, what: str = "node") -> np.ndarray:

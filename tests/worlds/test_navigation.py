@@ -217,6 +217,14 @@ def test_a_goal_straight_overhead_is_reached_around_a_sphere(tmp_path):
     assert sim.run(navigation("gnn", starts=tmp_path / "up.npz", dimensions=3, steps=250)).metrics["success"] == 1
 
 
+@pytest.mark.parametrize("name", ["obstacle", "Obstacles"])
+def test_misspelt_obstacles_are_not_passed_over(tmp_path, name):
+    arrays = {"positions": [[0, 0]], "goals": [[1, 1]], name: [[3, 3, 1, 1, 0]]}
+    np.savez(tmp_path / "starts.npz", **arrays)
+    with pytest.raises(sim.InputError, match=f"the array '{name}' would not be read; call it 'obstacles'"):
+        sim.check(navigation(starts=tmp_path / "starts.npz"))
+
+
 def test_a_file_of_one_layout_serves_every_episode(tmp_path):
     np.savez(tmp_path / "one.npz", positions=[[0, 0], [1, 0]], goals=[[1, 1], [0, 1]], obstacles=[[3, 3, 1, 1, 0]])
     world = sim.Simulator(navigation(episodes=3, starts=tmp_path / "one.npz")).reset().world
