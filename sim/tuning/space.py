@@ -55,19 +55,21 @@ def knobs(scenario: Scenario, job: Job, spec: TuneSpec) -> dict[str, Knob]:
     for name, given in ranges.items():
         if name not in numbers:
             raise InputError(f"the controller has no number '{name}'; {suggestion(name, numbers)}")
-        found[name] = _knob(numbers[name], given, schemas.get(name, {}))
+        found[name] = _knob(name, numbers[name], given, schemas.get(name, {}))
     if not found:
         raise InputError(f"the controller '{controller.name}' has no numbers to tune")
     return found
 
 
-def _knob(start: float, given: Between | None, schema: dict[str, Any]) -> Knob:
+def _knob(name: str, start: float, given: Between | None, schema: dict[str, Any]) -> Knob:
     """Takes the given range, or else as much of the usual one as the key's JSON schema allows."""
     is_whole = isinstance(start, int)
     if given is not None:
         low, high = given.between
         if low == high:
             raise InputError(f"a range runs from a number up to a larger one, and not from {low:g} to {high:g}")
+        if is_whole and math.ceil(low) >= math.floor(high):
+            raise InputError(f"'{name}' is a whole number, and from {low:g} to {high:g} there are not two to try")
     else:
         limits = next((one for one in schema.get("anyOf", ()) if one.get("type") in ("number", "integer")), schema)
         far = REACH * (abs(start) or 1)

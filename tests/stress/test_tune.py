@@ -82,6 +82,8 @@ def test_it_resumes_to_the_same_result(tmp_path):
     ("controller", "tune", "cause"),
     [
         ("local", {"keys": ["gian"]}, "no number 'gian'; did you mean 'gain'"),
+        ("local", {"keys": {"hold": {"between": [0.5, 1.5]}}}, "'hold' is a whole number, and from 0.5 to 1.5"),
+        ("local", {"keys": {"hold": {"between": [0.2, 0.8]}}}, "'hold' is a whole number, and from 0.2 to 0.8"),
         ("expert", {}, "'expert' has no numbers to tune"),
         ("local", {"objective": {"costs": 1}}, "there is no metric 'costs'"),
     ],
