@@ -51,7 +51,7 @@ STARTS: dict[str, dict[str, Controller]] = {
         "tuned `dapi` with feedforward": {"kind": "dapi", "gain": 8, "integral": 9, "mixing": 1.5, "feedforward": 0.84},
     },
 }
-RUNS_A_KEY = 12
+RUNS_PER_KEY = 12
 METRICS = ("frequency_rms", "effort", "nadir", "rocof", "settling_time", "lost_synchrony")
 INERTIAS = (1, 8)
 PERIODS = (0.05, 0.2)
@@ -72,7 +72,7 @@ def tuned_on(start: Controller, changes: Changes, count: int, spread: float, *mo
     """Tunes the numbers that `start` states, and any `more` keys."""
     keys = [*(name for name in start if name != "kind"), *more]
     scenario = sim.load("grid", changes | {"seed": TUNING_SEED})
-    return tuned(scenario, start, keys=keys, episodes=count, runs=RUNS_A_KEY * len(keys), spread=spread)
+    return tuned(scenario, start, keys=keys, episodes=count, runs=RUNS_PER_KEY * len(keys), spread=spread)
 
 
 def tuned_for_each_condition(start: Controller, case: str) -> dict[str, Controller]:

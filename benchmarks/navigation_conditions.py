@@ -15,7 +15,9 @@ FIELDS: dict[str, dict[str, Any]] = {
 }
 
 
-def flown(controller: Any, links: list[Any], episodes: int, world: dict[str, Any], seed: int = TEST_SEED) -> Result:
+def run_navigation(
+    controller: Any, links: list[Any], episodes: int, world: dict[str, Any], seed: int = TEST_SEED
+) -> Result:
     scenario = {"seed": seed, "episodes": episodes, "controller": controller, "links": links}
     return sim.run(scenario | {"world": {"kind": "navigation", **world}, "output": {"record": False}})
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from flocking_conditions import CONDITIONS, TEST_SEED
-from navigation_conditions import FIELDS, cell, flown
+from navigation_conditions import FIELDS, cell, run_navigation
 from navigation_tuning import TUNED
 from timing import print_row
 
@@ -42,7 +42,10 @@ def sizes() -> None:
     print_row("Field", "Links", *(f"{nodes:,} robots" for nodes, _ in SIZES), header=True)
     for field in TRIPS:
         for condition in ("Perfect links", "Bad links"):
-            runs = [flown("gnn", CONDITIONS[condition], episodes, scaled(field, nodes)) for nodes, episodes in SIZES]
+            runs = [
+                run_navigation("gnn", CONDITIONS[condition], episodes, scaled(field, nodes))
+                for nodes, episodes in SIZES
+            ]
             print_row(field, condition, *(f"{run.metrics['success']:.1%}, {run.metrics['time']:.1f} s" for run in runs))
 
 
@@ -66,7 +69,10 @@ def others() -> None:
     print_row("The crowd, with", "GNN", "`barrier`, tuned for 50% loss", header=True)
     barrier = {"kind": "barrier", **TUNED["Crowd", "50% loss"]}
     for label, (world, links) in OTHERS.items():
-        print_row(label, *(cell(flown(kind, links, 10, FIELDS["Crowd"] | world).episodes) for kind in ("gnn", barrier)))
+        print_row(
+            label,
+            *(cell(run_navigation(kind, links, 10, FIELDS["Crowd"] | world).episodes) for kind in ("gnn", barrier)),
+        )
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from flocking_conditions import CONDITIONS
-from navigation_conditions import FIELDS, cell, flown
+from navigation_conditions import FIELDS, cell, run_navigation
 from navigation_tuning import TUNED
 from timing import print_row
 
@@ -40,7 +40,9 @@ def main() -> None:
         for label, each in controllers(field, options.reference).items():
             if options.only in f"{field}, {label}":
                 runs = zip(each, CONDITIONS.values(), strict=False)
-                cells = [cell(flown(controller, links, episodes, world).episodes) for controller, links in runs]
+                cells = [
+                    cell(run_navigation(controller, links, episodes, world).episodes) for controller, links in runs
+                ]
                 print_row(field, label, *cells, *["The same"] * (len(CONDITIONS) - len(cells)))
 
 

@@ -20,7 +20,7 @@ import sim
 EXPORTS = [("flocking", 60), ("flocking", 32), ("navigation", 60), ("navigation", 32), ("navigation_3d", 60)]
 EXPORTS += [("sensor", 0), ("grid", 0), ("traffic", 0)]  # 0 is no limit
 WORLDS: dict[str, dict[str, Any]] = {"navigation": FIELDS["Crowd"] | {"steps": 300}, "navigation_3d": {"steps": 150}}
-FLOWN_EPISODES = 4
+CLOSED_LOOP_EPISODES = 4
 
 
 def tested(name: str, **changes: Any) -> sim.Scenario:
@@ -50,7 +50,7 @@ def exports() -> None:
             node = sim.export(tested(name), Path(folder), bytes=most or None)
             printed = subprocess.run(["make", "-s", "-C", folder, "check", "size"], check=True, capture_output=True)
             text, data = map(int, printed.stdout.splitlines()[-1].split()[:2])
-            simulated = tested(name, episodes=FLOWN_EPISODES)
+            simulated = tested(name, episodes=CLOSED_LOOP_EPISODES)
             cost = rise(simulated, sim.load(simulated, {"controller": {"kind": "exported", "folder": folder}}))
         needs = node["needs"]
         sizes = f"{(text + data) / 1000:.0f}", f"{needs['memory'] / 1000:.1f}", f"{needs['operations']:,}"

@@ -14,7 +14,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 from flocking_conditions import CONDITIONS, TEST_SEED, tested
-from navigation_conditions import FIELDS, flown
+from navigation_conditions import FIELDS, run_navigation
 from scipy import special
 from stability import geometric, network
 from timing import print_row
@@ -155,7 +155,7 @@ def coverage() -> None:
     gnn_flock, consensus = (
         sim.run(tested(kind, CONDITIONS["50% loss"], 1000)).episodes for kind in ("gnn", "consensus")
     )
-    crowd = flown("gnn", CONDITIONS["Bad links"], 150, FIELDS["Crowd"] | {"steps": 300}).episodes
+    crowd = run_navigation("gnn", CONDITIONS["Bad links"], 150, FIELDS["Crowd"] | {"steps": 300}).episodes
     grid = sim.run(sim.load("grid", {"episodes": 500, "engine": "local"})).episodes
     kinds = {
         "A mean: a flock's cost": (gnn_flock["cost"], intervals.of_metric),

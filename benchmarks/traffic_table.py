@@ -29,7 +29,7 @@ def scenario(
     return sim.load(keys | {"world": {"kind": "traffic", **world}})
 
 
-class Trial:
+class Experiment:
     """One kind of city under one link condition. Where each seed draws its own city, many seeds share the episodes."""
 
     def __init__(self, world: Settings, links: list[Settings], many_cities: bool) -> None:
@@ -69,11 +69,11 @@ def table(title: str, world: Settings, samples: int, many_cities: bool = False) 
     columns = []
     best: list[Settings] = [{"kind": kind} for kind in RUNS]
     for condition, links in CONDITIONS.items():
-        trial = Trial(world, links, many_cities)
-        best = [trial.tuned(start) for start in best]  # under loss, from those for perfect links
+        experiment = Experiment(world, links, many_cities)
+        best = [experiment.tuned(start) for start in best]  # under loss, from those for perfect links
         print(f"{title}, {condition}: {best}", flush=True)
         rows = [*best, {"kind": "gnn"}, {"kind": "expert"}]
-        costs = {f"`{row['kind']}`": trial.tested(row, samples) for row in rows}
+        costs = {f"`{row['kind']}`": experiment.tested(row, samples) for row in rows}
         yardstick = costs["`max_pressure`"]
         columns.append({name: interval(own) for name, own in costs.items()})
         columns.append({name: "" if own is yardstick else change(own, yardstick) for name, own in costs.items()})

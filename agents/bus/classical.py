@@ -14,7 +14,7 @@ from gnn.inbox import Fields, Inbox
 OWN_MIXING = 0.7  # nearer to 1, estimates on a ring of buses would flip with each step, and drive a fast swing
 
 
-class Gains(NamedTuple):
+class BusGains(NamedTuple):
     """Holds the gains of `Droop` and `Dapi`. Each is one number for all buses, or [rows, 1]."""
 
     feedforward: Tensor | float
@@ -35,13 +35,13 @@ class OwnGains:
     gain: float
     rate: float = 0.0
 
-    def of(self, readings: Readings) -> Gains:
+    def of(self, readings: Readings) -> BusGains:
         """Gives the gains of the buses that have these readings."""
         feedforward = safe_feedforward(readings, self.dt) if self.feedforward is None else self.feedforward
         ceiling = gain_ceiling(readings, feedforward, self.dt)
         weight = 1 - feedforward  # buses with the same estimate then inject the same share, whatever their feedforward
         rate = torch.minimum(self.rate * ceiling / (weight + 1e-9), rate_ceiling(readings))
-        return Gains(feedforward, self.gain * ceiling, rate, weight)
+        return BusGains(feedforward, self.gain * ceiling, rate, weight)
 
 
 class Droop(Program):
@@ -50,7 +50,7 @@ class Droop(Program):
     The textbook controller has no feedforward. With it, a machine meets at once that share of what is drawn from it.
     """
 
-    def __init__(self, gains: Gains | OwnGains) -> None:
+    def __init__(self, gains: BusGains | OwnGains) -> None:
         super().__init__()
         self.gains = gains
 
@@ -60,7 +60,7 @@ class Droop(Program):
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         return memory, _proportional(readings, self.gains_of(readings))
 
-    def gains_of(self, readings: Readings) -> Gains:
+    def gains_of(self, readings: Readings) -> BusGains:
         """Gives the gains of the buses that have these readings."""
         return self.gains.of(readings) if isinstance(self.gains, OwnGains) else self.gains
 
@@ -77,7 +77,7 @@ class Dapi(Droop):
     heard. The averaging is then stable on every graph, and under any loss or delay.
     """
 
-    def __init__(self, gains: Gains | OwnGains, mixing: float | None) -> None:
+    def __init__(self, gains: BusGains | OwnGains, mixing: float | None) -> None:
         super().__init__(gains)
         self.mixing = mixing
 
@@ -99,5 +99,5 @@ class Dapi(Droop):
         return {"estimate": estimate} | updated, gains.weight * estimate + _proportional(readings, gains)
 
 
-def _proportional(readings: Readings, gains: Gains) -> Tensor:
+def _proportional(readings: Readings, gains: BusGains) -> Tensor:
     return gains.feedforward * per_limit(readings, "power") - gains.gain * readings["frequency"]

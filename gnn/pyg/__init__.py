@@ -10,7 +10,7 @@ In the order in which to read them:
     indexing      the calls of torch that do so
     tracing       which of those places depend on which
     plan          the round that each of them belongs to
-    replay        running the code up to a round's message, or to its reductions
+    rerun         running the code up to a round's message, or to its reductions
     probe         a small graph, and PyG's own answer on it
     checks        what is refused, and why
 """

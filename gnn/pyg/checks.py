@@ -21,7 +21,7 @@ from gnn.pyg.tracing import Tracer
 from gnn.shifts import ShiftKind, shift_matrix
 
 BLOCKS = [slice(0, 1), slice(1, 8), slice(8, NODES)]
-STRANGERS = 10  # the values in a second graph are so many times those in the first
+OTHER_GRAPH_SCALE = 10  # the values in a second graph are so many times those in the first
 
 
 @contextmanager
@@ -118,7 +118,7 @@ def _answer_of_blocks(probe: Probe, plan: Plan) -> Tensor:
 def _part_that_mixes(probe: Probe) -> str | None:
     """Puts a second graph beside the first. If the output changes, names the first module within whose output does."""
     alone = _outputs_of_parts(probe.call, probe.inputs)
-    beside = _outputs_of_parts(probe.call, _after_strangers(probe.inputs))
+    beside = _outputs_of_parts(probe.call, _after_another_graph(probe.inputs))
     if probe.matches(beside[""][-NODES:]):
         return None
     for name, before in alone.items():
@@ -143,16 +143,16 @@ def _outputs_of_parts(call: Call, inputs: Inputs) -> dict[str, Tensor]:
     return outputs
 
 
-def _after_strangers(inputs: Inputs) -> Inputs:
+def _after_another_graph(inputs: Inputs) -> Inputs:
     """Gives the graph after a complete one with other values, to which it has no link."""
     receiver, sender = (~torch.eye(NODES, dtype=torch.bool)).nonzero().T
     return Inputs(
-        x=torch.cat([STRANGERS * inputs.x.flip(0) + 1, inputs.x]),
-        pos=torch.cat([STRANGERS * inputs.pos.flip(0) + 1, inputs.pos]),
+        x=torch.cat([OTHER_GRAPH_SCALE * inputs.x.flip(0) + 1, inputs.x]),
+        pos=torch.cat([OTHER_GRAPH_SCALE * inputs.pos.flip(0) + 1, inputs.pos]),
         sender=torch.cat([sender, inputs.sender + NODES]),
         receiver=torch.cat([receiver, inputs.receiver + NODES]),
-        weight=torch.cat([inputs.weight.new_full(sender.shape, STRANGERS), inputs.weight]),
-        edges=torch.cat([inputs.edges.new_full((len(sender), inputs.edges.shape[1]), STRANGERS), inputs.edges]),
+        weight=torch.cat([inputs.weight.new_full(sender.shape, OTHER_GRAPH_SCALE), inputs.weight]),
+        edges=torch.cat([inputs.edges.new_full((len(sender), inputs.edges.shape[1]), OTHER_GRAPH_SCALE), inputs.edges]),
     )
 
 

@@ -53,7 +53,7 @@ class Links:
 
 
 class Interception(TorchFunctionMode):
-    """Is one run of a layer's code. Subclasses say what happens at each site."""
+    """Runs a layer's code once, and steps in at each gather, scatter and `aggregate`. Subclasses say how."""
 
     def __init__(self, links: Links) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ from gnn.layers import Layer
 from gnn.pyg.calls import Call, Inputs, Widths
 from gnn.pyg.interception import Links, Site
 from gnn.pyg.plan import Plan
-from gnn.pyg.replay import Replay
+from gnn.pyg.rerun import Rerun
 
 
 class PygLayer(Layer):
@@ -43,20 +43,20 @@ class PygLayer(Layer):
         sends = self.plan.rounds[hop].sends
         if not sends:
             return collected.new_ones(len(collected), 1)
-        replay = Replay(self.plan, Links.none(collected, self.edge_features), self._earlier(collected, hop), {})
-        return replay.values(self.call, *self._own(collected), sends)
+        rerun = Rerun(self.plan, Links.none(collected, self.edge_features), self._earlier(collected, hop), {})
+        return rerun.values(self.call, *self._own(collected), sends)
 
     def reductions(self, collected: Tensor, hop: int, links: Links, messages: Tensor) -> Tensor:
         """Gives R_hop from the round's `messages` [links, width]."""
         round = self.plan.rounds[hop]
-        replay = Replay(self.plan, links, self._earlier(collected, hop), _by_site(messages, round.sends))
-        return replay.values(self.call, *self._own(collected), round.keeps)
+        rerun = Rerun(self.plan, links, self._earlier(collected, hop), _by_site(messages, round.sends))
+        return rerun.values(self.call, *self._own(collected), round.keeps)
 
     def combine(self, z: Tensor) -> Tensor:
         x, pos = self._own(z)
         links = Links.none(z, self.edge_features)
         if self.call.takes_links:
-            output = Replay(self.plan, links, self._earlier(z, self.hops), {}).output(self.call, x, pos)
+            output = Rerun(self.plan, links, self._earlier(z, self.hops), {}).output(self.call, x, pos)
         else:
             output = self.call(
                 Inputs(x.clone(), pos.clone(), links.receiver, links.receiver, links.weight, links.edges)

@@ -18,7 +18,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Round:
+class PlannedRound:
     """Gives the width of each gather whose values a node `sends` in a round, and of each reduction that it `keeps`."""
 
     sends: dict[Site, int]
@@ -43,13 +43,13 @@ class Plan:
     flipped    whether the code takes the two rows of `edge_index` the other way round
     """
 
-    rounds: list[Round]
+    rounds: list[PlannedRound]
     by_sender: frozenset[Site]
     repeats: dict[Site, Site]
     flipped: bool
 
 
-def schedule(steps: dict[Site, Step], output: frozenset[Site]) -> list[Round]:
+def schedule(steps: dict[Site, Step], output: frozenset[Site]) -> list[PlannedRound]:
     """Gives the fewest rounds that compute the output from these steps, which are in the order in which they ran.
 
     A reduction is kept if the output or a message is made from it. Any other, such as the sum within a softmax, is
@@ -76,7 +76,7 @@ def schedule(steps: dict[Site, Step], output: frozenset[Site]) -> list[Round]:
     for left in sorted(set(rounds_left.values()), reverse=True):
         keeps = [site for site in kept if rounds_left.get(site) == left]
         sends = [site for site in gathers if any(site in needs[reduction] for reduction in keeps)]
-        rounds.append(Round(_widths(sends, steps), _widths(keeps, steps)))
+        rounds.append(PlannedRound(_widths(sends, steps), _widths(keeps, steps)))
     return rounds
 
 

@@ -11,7 +11,7 @@ from sim.engines.job import Job
 from sim.errors import InputError
 from sim.graph import Graph
 from sim.paper.claims import Equivariance, Findings
-from sim.paper.trials import Trials, run_trials
+from sim.paper.playback import Playback, run_passes
 from sim.progress import Progress
 from sim.scenario.schema import Scenario
 
@@ -31,8 +31,8 @@ def examine(spec: Equivariance, scenario: Scenario, job: Job, folder: Path, prog
     relabelled = (Graph(graph.labels, graph.matrix[order][:, order].sorted_indices()) for order in orders)
     conditions = [None, *({"kind": "swap", "graph": other, "new_links": True} for other in relabelled)]
     conditions += [None] * len(orders)
-    world = Trials(graph, np.concatenate([x[None], x[orders], x[orders]])[:, None], len(conditions))
-    outputs = run_trials(scenario, world, job.program.network, conditions, progress)[:, 0]
+    world = Playback(graph, np.concatenate([x[None], x[orders], x[orders]])[:, None], len(conditions))
+    outputs = run_passes(scenario, world, job.program.network, conditions, progress)[:, 0]
     expected = outputs[0][orders]
     found = dict(zip(("graph and signal relabelled", "signal alone relabelled"), np.split(outputs[1:], 2), strict=True))
     shown = {"original": outputs[0, :, 0], "was": orders[0]} | {name: y[0, :, 0] for name, y in found.items()}

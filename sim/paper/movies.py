@@ -12,7 +12,7 @@ from gnn.response import network_lipschitz
 from sim.engines.job import Job
 from sim.graph import Graph
 from sim.paper.claims import Findings, Movies
-from sim.paper.trials import Trials, run_trials
+from sim.paper.playback import Playback, run_passes
 from sim.progress import Progress
 from sim.scenario.schema import Scenario
 from sim.worlds.ratings.data import read_ratings
@@ -83,5 +83,5 @@ def findings(results: pd.DataFrame) -> Findings:
 def _on_engine(scenario: Scenario, world: Ratings, network: Network, graphs: list, progress: Progress) -> np.ndarray:
     """Gives the predictions [graphs, users] that the scenario's engine makes, with a node for every movie."""
     swaps = [{"kind": "swap", "graph": Graph(world.labels, graph), "new_links": True} for graph in graphs[1:]]
-    trials = Trials(world.graph, world.signals(world.test)[None, :, :, None], len(graphs))
-    return run_trials(scenario, trials, network, [None, *swaps], progress, np.array([world.target]))[:, :, 0, 0]
+    playback = Playback(world.graph, world.signals(world.test)[None, :, :, None], len(graphs))
+    return run_passes(scenario, playback, network, [None, *swaps], progress, np.array([world.target]))[:, :, 0, 0]

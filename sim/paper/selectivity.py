@@ -11,7 +11,7 @@ from gnn.passes import filters
 from sim.engines.job import Job
 from sim.paper.claims import Findings, Tradeoff
 from sim.paper.detectors import Detectors, DetectorSpec
-from sim.paper.trials import Trials, run_trials
+from sim.paper.playback import Playback, run_passes
 from sim.progress import Progress
 from sim.scenario.schema import Scenario
 
@@ -29,14 +29,14 @@ def examine(spec: Tradeoff, scenario: Scenario, job: Job, folder: Path, progress
     epsilons = np.linspace(0, scenario.controller.reach, DILATIONS)
     conditions = [{"kind": "dilation", "epsilon": epsilon} for epsilon in epsilons]
     trials = [_trials(spec, detectors.vectors, random) for _ in ("setting", "test")]
-    world = Trials(job.world.graph, np.concatenate([detectors.vectors, *trials])[None, :, :, None], DILATIONS)
+    world = Playback(job.world.graph, np.concatenate([detectors.vectors, *trials])[None, :, :, None], DILATIONS)
     frequencies = torch.linspace(*detectors.interval, 441, dtype=torch.float64)
     truth = _truth(spec)
     found: Findings = {}
     curves, responses = {}, {}
     for design in spec.designs:
         network = detectors.network(design)
-        outputs = run_trials(scenario, world, network, conditions, progress)[..., 0]
+        outputs = run_passes(scenario, world, network, conditions, progress)[..., 0]
         clean = outputs[:, :2]
         lengths = np.linalg.norm(outputs, axis=2)
         setting, test = np.split(lengths[:, 2:], 2, axis=1)

@@ -101,7 +101,7 @@ class BreakdownStudy:
         if spec.key in ("seed", "episodes"):
             raise InputError(f"'{spec.key}' only chooses the episodes, and cannot break anything")
         for end in ends:
-            runner.bench.job_with({spec.key: end})
+            runner.executor.job_with({spec.key: end})
         self.search = BreakdownSearch(spec.between, spec.level, isinstance(found[0], int), self._shares)
 
     @property

@@ -57,7 +57,7 @@ def _answers(scenario: Scenario, spec: StressSpec, runner: TrialRunner, folder: 
     asked = {f"stress.require.{name}": name for name in spec.require}
     if spec.worst and spec.worst.metric:
         asked["stress.worst.metric"] = spec.worst.metric
-    metrics = runner.try_out(asked)
+    metrics = runner.warm_up(asked)
     breakdown = failures = None
     if spec.breakdown:
         with blamed(scenario, "stress.breakdown.key"):
@@ -87,10 +87,10 @@ def _worst(scenario: Scenario, study: FailureStudy, folder: Path) -> dict[str, A
     worst = study.worst()
     scores = worst.scores
     scores.to_csv(folder / STRESS / "worst.csv")
-    ends = to_cells(study.world.labels)[study.layout.pairs]
+    ends = to_cells(study.world.labels)[study.seen.pairs]
     pd.DataFrame(ends, columns=["sender", "receiver"]).to_csv(folder / STRESS / "links.csv", index=False)
-    if study.layout.positions is not None:
-        np.save(folder / STRESS / "positions.npy", study.layout.positions)
+    if study.seen.positions is not None:
+        np.save(folder / STRESS / "positions.npy", study.seen.positions)
     repeat = load(scenario, {f"links.{len(scenario.links)}": worst.model, "stress": None, "train": None})
     write_scenario(folder, repeat, name=WORST)
 
@@ -114,7 +114,7 @@ def _certified(scenario: Scenario, study: FailureStudy) -> dict[str, Any]:
         return {"certified": None, "no_certificate": "a certificate starts from perfect links, and these have faults"}
     reasons: limits.Reasons = {}
     certified = limits.attempt(
-        "why", reasons, lambda: sets.certified(study.runner.bench.job, AnySpec(links=study.spec.k))
+        "why", reasons, lambda: sets.certified(study.runner.executor.job, AnySpec(links=study.spec.k))
     )
     return {"certified": certified, "no_certificate": reasons.get("why")}
 

@@ -69,11 +69,11 @@ def stability_scenario(scenario: Scenario, destination: Destination, progress: P
 
 
 def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reasons) -> dict[str, Any]:
-    if no_bound := limits.not_one_pass(job):
+    if no_bound := limits.why_not_one_pass(job):
         reasons["paper_bound"] = no_bound
-    if no_run_bound := limits.not_on_given_readings(job):
+    if no_run_bound := limits.why_no_run_bound(job):
         reasons["bound"] = no_run_bound
-    if no_filters := limits.not_filters(job):
+    if no_filters := limits.why_not_filters(job):
         reasons |= {"open_loop": no_filters, "ranking": no_filters}
     if not isinstance(job.program, Gnn):
         reasons |= dict.fromkeys(("integral_lipschitz", "relative_distance"), str(no_filters))

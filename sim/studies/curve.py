@@ -54,7 +54,7 @@ class Curve:
         stated = [_amounts(model) for model in scenario.links]
         self.amounts = {f"links.{k}.{key}": value for k, own in enumerate(stated) for key, value in own.items()}
         shift_only = not any(isinstance(model, Distortion | Outage) for model in scenario.links)
-        self.blended = not all(stated) and shift_only and not limits.not_one_pass(job)
+        self.blended = not all(stated) and shift_only and not limits.why_not_one_pass(job)
         self.stacks = [] if self.blended or not self.amounts else [self._stack(size) for size in self.sizes]
 
     @property
@@ -92,7 +92,7 @@ def _amounts(model: LinkModel) -> dict[str, float]:
 
 
 def _measure(job: Job) -> Row:
-    if not limits.not_one_pass(job):
+    if not limits.why_not_one_pass(job):
         return assess(samples(job), {})
     replay = CentralReplay(on_central_engine(job, perfect=True))
     everything = Selection(range(job.world.steps))

@@ -37,7 +37,7 @@ def mean(values: Iterable[float | None]) -> float | None:
     return None if None in listed else float(np.mean(np.array(listed)))
 
 
-def not_filters(job: Job) -> str | None:
+def why_not_filters(job: Job) -> str | None:
     """Says why the controller is not a feed-forward network of graph filters, or gives None if it is one."""
     if not isinstance(job.program, Gnn):
         return "the controller is not a GNN"
@@ -52,9 +52,9 @@ def not_filters(job: Job) -> str | None:
     return None
 
 
-def not_one_pass(job: Job) -> str | None:
+def why_not_one_pass(job: Job) -> str | None:
     """Says why a run's outputs are not those of one pass of graph filters, or gives None if they are."""
-    if reason := not_filters(job):
+    if reason := why_not_filters(job):
         return reason
     if job.program.schedule == "delayed":
         return "the schedule 'delayed' mixes the signals of several steps, and this is for one pass"
@@ -63,9 +63,9 @@ def not_one_pass(job: Job) -> str | None:
     return None
 
 
-def not_on_given_readings(job: Job) -> str | None:
+def why_no_run_bound(job: Job) -> str | None:
     """Says why a whole run's change has no bound, even on given readings, or gives None if it has one."""
-    if reason := not_filters(job):
+    if reason := why_not_filters(job):
         return reason
     if job.program.schedule == "rounds" and job.world.steps == 1:
         return None

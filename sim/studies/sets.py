@@ -28,7 +28,7 @@ from sim.trials.trial import DEVIATION, Trial
 
 def require_one_pass(job: Job) -> tuple[gnn.Network, sparse.csr_array]:
     """Gives the network, with its scale as a number, and the graph. Raises NotApplicable unless a run is one pass."""
-    if reason := limits.not_one_pass(job):
+    if reason := limits.why_not_one_pass(job):
         raise NotApplicable(reason)
     assert isinstance(job.program, Gnn)
     if job.program.sensing.shared:
@@ -87,7 +87,7 @@ def examine(scenario: Scenario, job: Job, spec: AnySpec, reasons: limits.Reasons
 def _found_by_running(scenario: Scenario, spec: AnySpec, progress: Progress) -> dict[str, Any]:
     """Searches with the simulator, which serves any controller. Of the relative errors, it tries the two dilations."""
     with TrialRunner(scenario, progress) as runner:
-        runner.try_out({"stability.any": DEVIATION})
+        runner.warm_up({"stability.any": DEVIATION})
         if spec.links is not None:
             with blamed(scenario, "stability.any.links"):
                 study = FailureStudy(WorstSpec(links=spec.links), DEVIATION, runner, is_alone=True)

@@ -24,7 +24,7 @@ LOOKS = 20  # the steps of an episode at which it is noted who is in range
 
 
 @dataclass(frozen=True)
-class Layout:
+class SeenLinks:
     """Holds the `pairs` [links, 2] that have a link, how `often` each has, and where the nodes stand at the start."""
 
     pairs: np.ndarray
@@ -55,13 +55,13 @@ class FailureStudy:
         self.metric = metric
         self.runner = runner
         self.is_alone = is_alone
-        job = runner.bench.job
+        job = runner.executor.job
         self.world = job.world
         self.sign = job.world.describe(metric).sign
         self.tested = job.episodes
         self.searched = range(len(job.episodes), len(job.episodes) + spec.episodes)
-        self.layout = layout_of(replace(job, episodes=self.searched))
-        self.parts = np.arange(job.world.nodes) if spec.links is None else self.layout.pairs
+        self.seen = seen_links(replace(job, episodes=self.searched))
+        self.parts = np.arange(job.world.nodes) if spec.links is None else self.seen.pairs
         if spec.k > len(self.parts):
             when = " in range" if spec.links and job.world.motion else ""
             raise InputError(f"{spec.k:,} {spec.of} cannot fail, since there are only {len(self.parts):,}{when}")
@@ -82,7 +82,7 @@ class FailureStudy:
 
         worst = FailureSearch(self._ends(), harms, self.spec.runs).worst(self.spec.k)
         random = np.random.default_rng(0)
-        chances = None if self.spec.links is None else self.layout.often / self.layout.often.sum()
+        chances = None if self.spec.links is None else self.seen.often / self.seen.often.sum()
         drawn = [tuple(random.choice(len(self.parts), self.spec.k, False, chances)) for _ in range(RANDOM_FAILURES)]
         results = self.runner.run([self._trial(failure, self.tested) for failure in [(), worst, *drawn]])
         broken = [math.nan] * len(self.tested)
@@ -99,7 +99,7 @@ class FailureStudy:
 
     def _ends(self) -> sparse.csr_array:
         """Says which nodes each part touches. A node touches itself and its neighbours."""
-        of_links = ends_of(self.layout.pairs, self.world.nodes)
+        of_links = ends_of(self.seen.pairs, self.world.nodes)
         if self.spec.links is not None:
             return of_links
         return sparse.csr_array(of_links.T @ of_links + sparse.eye_array(self.world.nodes))
@@ -121,12 +121,12 @@ class FailureStudy:
 
 
 @torch.inference_mode()
-def layout_of(job: Job) -> Layout:
+def seen_links(job: Job) -> SeenLinks:
     """Gives a fixed graph's links. Where nodes move, it runs the job's first batch to see who comes into range."""
     world = job.world
     if world.graph is not None:
         pairs = linked_pairs(world.graph.matrix).T
-        return Layout(pairs, np.ones(len(pairs)), world.graph.positions)
+        return SeenLinks(pairs, np.ones(len(pairs)), world.graph.positions)
     simulator = BlockSimulator(replace(job, episodes=next(job.batches())))
     state = simulator.reset()
     positions = projected(simulator.plant.kinematics(state.world, 0).chunk(2, 1)[0][: world.nodes])
@@ -139,4 +139,4 @@ def layout_of(job: Job) -> Layout:
             ends = np.sort([links.receivers.node[receiver], links.senders.node[sender]], axis=0)
             seen += sparse.csr_array((np.ones(len(sender)), ends), shape=seen.shape)
     entries = seen.sorted_indices().tocoo()
-    return Layout(np.stack([entries.row, entries.col], 1).astype(np.int64), entries.data, positions)
+    return SeenLinks(np.stack([entries.row, entries.col], 1).astype(np.int64), entries.data, positions)

@@ -11,7 +11,7 @@ from sim.progress import PLAN, Progress, quiet
 from sim.runs.checkpoint import CheckpointFile
 from sim.scenario.schema import Scenario
 from sim.trials.pool import Lost, TaskPool
-from sim.trials.trial import DEVIATION, Bench, Metrics, Trial, on_actor
+from sim.trials.trial import DEVIATION, Metrics, Trial, TrialExecutor, run_on_actor
 
 SAVE_SECONDS = 5.0
 WORTH_RAY = 20.0  # seconds of work; Ray takes a good part of that to start
@@ -29,7 +29,7 @@ class TrialRunner(ExitStack):
     def __init__(self, scenario: Scenario, progress: Progress, checkpoint: CheckpointFile | None = None) -> None:
         super().__init__()
         self.scenario = scenario
-        self.bench = Bench(scenario)
+        self.executor = TrialExecutor(scenario)
         self.progress = progress
         self.checkpoint = checkpoint
         _, facts = (checkpoint and checkpoint.load()) or ({}, {})
@@ -46,11 +46,11 @@ class TrialRunner(ExitStack):
         self.push(self._save_if_interrupted)
         return self
 
-    def try_out(self, metrics: dict[str, str]) -> list[str]:
+    def warm_up(self, metrics: dict[str, str]) -> list[str]:
         """Times an episode, and names its metrics. Refuses any of these, given by their keys, that it lacks."""
         trial = Trial(range(1), deviation=DEVIATION in metrics.values())
         started = time.process_time()
-        found = self.bench.metrics(trial, quiet)
+        found = self.executor.metrics(trial, quiet)
         if isinstance(found, SimError):
             raise found
         for key, name in metrics.items():
@@ -58,9 +58,9 @@ class TrialRunner(ExitStack):
                 reason = f"there is no metric '{name}'; {suggestion(name, dict.fromkeys([*found, DEVIATION]))}"
                 raise InputError(f"{self.scenario.source}: {key}: {reason}")
         if time.process_time() - started < WORTH_RAY:  # the first also built the scenario and loaded the kernels
-            episodes = range(min(4, self.bench.job.batch_size))
+            episodes = range(min(4, self.executor.job.batch_size))
             started = time.process_time()
-            self.bench.metrics(Trial(episodes, deviation=trial.deviation), quiet)
+            self.executor.metrics(Trial(episodes, deviation=trial.deviation), quiet)
             self.episode_seconds = (time.process_time() - started) / len(episodes)
         else:
             self.episode_seconds = time.process_time() - started
@@ -117,9 +117,9 @@ class TrialRunner(ExitStack):
 
     def _results(self, trials: list[Trial]) -> Iterator[tuple[int, Metrics | SimError | Lost]]:
         if not trials or not self.uses_ray:
-            return enumerate(self.bench.metrics(trial, quiet) for trial in trials)
+            return enumerate(self.executor.metrics(trial, quiet) for trial in trials)
         self.pool = self.pool or TaskPool(self.scenario.engine, self.planned, self)
-        return self.pool.results([partial(on_actor, self.scenario, str(id(self)), trial) for trial in trials])
+        return self.pool.results([partial(run_on_actor, self.scenario, str(id(self)), trial) for trial in trials])
 
     def _save_if_interrupted(self, kind: type[BaseException] | None, *_: Any) -> None:
         if kind is not None and not issubclass(kind, InputError) and self.results:

@@ -49,7 +49,7 @@ class Trial:
         return hashlib.sha256(json.dumps(keys).encode()).hexdigest()[:24]
 
 
-class Bench:
+class TrialExecutor:
     """Runs trials of one scenario, and builds its world and its controller only as often as they change."""
 
     def __init__(self, scenario: Scenario) -> None:
@@ -97,11 +97,11 @@ def _measured(job: Job, deviation: bool, progress: Progress) -> Metrics:
     return metrics if perfect is None else metrics | {DEVIATION: np.sqrt(perfect.squares).tolist()}
 
 
-_benches: dict[str, Bench] = {}
+_executors: dict[str, TrialExecutor] = {}
 
 
-def on_actor(scenario: Scenario, name: str, trial: Trial, progress: Progress) -> Metrics | SimError:
-    """Runs a trial on the bench that this actor keeps for the work of this name."""
-    if name not in _benches:
-        _benches[name] = Bench(scenario)
-    return _benches[name].metrics(trial, progress)
+def run_on_actor(scenario: Scenario, name: str, trial: Trial, progress: Progress) -> Metrics | SimError:
+    """Runs a trial on the executor that this actor keeps for the work of this name."""
+    if name not in _executors:
+        _executors[name] = TrialExecutor(scenario)
+    return _executors[name].metrics(trial, progress)

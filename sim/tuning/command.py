@@ -25,9 +25,9 @@ from sim.scenario.schema import Scenario, blamed
 from sim.scenario.studies import TuneSpec
 from sim.trials.runner import TrialRunner
 from sim.trials.trial import DEVIATION, Trial
-from sim.tuning.space import Knob, knobs
+from sim.tuning.space import KeyRange, search_space
 
-RUNS_A_KEY = 40
+RUNS_PER_KEY = 40
 
 Settings = dict[str, float]
 
@@ -37,7 +37,7 @@ def tune_scenario(scenario: Scenario, destination: Destination, progress: Progre
     own = whole_in_this_process(scenario)
     job = build(own)
     with blamed(scenario, "tune.keys"):
-        space = knobs(scenario, job, spec)
+        space = search_space(scenario, job, spec)
     writes = ["tuning.csv", REFERENCES, *run_files(own, job, compare=False, with_expert=False)]
     with staged(destination, writes, scenario.files(), resumes=True) as folder:
         checkpoint = CheckpointFile(
@@ -45,7 +45,7 @@ def tune_scenario(scenario: Scenario, destination: Destination, progress: Progre
         )
         with TrialRunner(_outside_training(scenario), progress, checkpoint) as runner:
             clear_but_checkpoint(folder)
-            runner.try_out({f"tune.objective.{name}": name for name in spec.objective})
+            runner.warm_up({f"tune.objective.{name}": name for name in spec.objective})
             tuner = Tuner(spec, space, runner)
             tuner.search()
             runner.save()
@@ -89,7 +89,7 @@ class Tuner:
     `history` has each setting that was tried, with its objective. The first is empty, and is the controller as given.
     """
 
-    def __init__(self, spec: TuneSpec, space: dict[str, Knob], runner: TrialRunner) -> None:
+    def __init__(self, spec: TuneSpec, space: dict[str, KeyRange], runner: TrialRunner) -> None:
         self.spec = spec
         self.space = space
         self.runner = runner
@@ -97,10 +97,12 @@ class Tuner:
         self.history: list[tuple[Settings, float]] = []
 
     def search(self) -> None:
-        most = self.spec.runs or RUNS_A_KEY * len(self.space)
+        most = self.spec.runs or RUNS_PER_KEY * len(self.space)
         self.runner.plan(most * len(self.seeds), most * len(self.seeds) * self.spec.episodes)
         self._objectives([{}])
-        start = np.resize([knob.place_of(knob.start) for knob in self.space.values()], max(2, len(self.space)))
+        start = np.resize(
+            [key_range.place_of(key_range.start) for key_range in self.space.values()], max(2, len(self.space))
+        )
         bounds = np.tile([0.0, 1.0], (len(start), 1))  # the library needs two dimensions, so a lone key has a spare
         optimizer = CMA(start.astype(float), self.spec.spread, bounds, seed=0)
         while len(self.history) < most:
@@ -115,7 +117,7 @@ class Tuner:
 
     def _settings(self, places: np.ndarray) -> Settings:
         pairs = zip(self.space.items(), places.tolist(), strict=False)
-        return {name: knob.value_at(place) for (name, knob), place in pairs}
+        return {name: key_range.value_at(place) for (name, key_range), place in pairs}
 
     def _objectives(self, candidates: list[Settings]) -> list[float]:
         """Gives the mean objective of each. It is infinite for settings that are refused, or whose run fails."""

@@ -15,7 +15,7 @@ DIGITS = 3
 
 
 @dataclass(frozen=True)
-class Knob:
+class KeyRange:
     """Maps 0 to 1 onto a key's range: evenly near zero, and in the logarithm beyond a tenth of its starting value."""
 
     start: float
@@ -42,7 +42,7 @@ class Knob:
         return math.asinh(value / self._unit)
 
 
-def knobs(scenario: Scenario, job: Job, spec: TuneSpec) -> dict[str, Knob]:
+def search_space(scenario: Scenario, job: Job, spec: TuneSpec) -> dict[str, KeyRange]:
     """Gives those of the controller's keys that the section names, or else all that hold numbers that matter."""
     controller = scenario.controller
     numbers = controller.numbers()
@@ -55,13 +55,13 @@ def knobs(scenario: Scenario, job: Job, spec: TuneSpec) -> dict[str, Knob]:
     for name, given in ranges.items():
         if name not in numbers:
             raise InputError(f"the controller has no number '{name}'; {suggestion(name, numbers)}")
-        found[name] = _knob(name, numbers[name], given, schemas.get(name, {}))
+        found[name] = _key_range(name, numbers[name], given, schemas.get(name, {}))
     if not found:
         raise InputError(f"the controller '{controller.name}' has no numbers to tune")
     return found
 
 
-def _knob(name: str, start: float, given: Between | None, schema: dict[str, Any]) -> Knob:
+def _key_range(name: str, start: float, given: Between | None, schema: dict[str, Any]) -> KeyRange:
     """Takes the given range, or else as much of the usual one as the key's JSON schema allows."""
     is_whole = isinstance(start, int)
     if given is not None:
@@ -79,5 +79,5 @@ def _knob(name: str, start: float, given: Between | None, schema: dict[str, Any]
             low = max(low, limits["exclusiveMinimum"] + (1 if is_whole else abs(start) / REACH**2))
         high = min(far, limits.get("maximum", far), 0.999 * limits.get("exclusiveMaximum", math.inf))
     if is_whole:
-        return Knob(start, math.ceil(low), math.floor(high), is_whole)
-    return Knob(start, low, high, is_whole)
+        return KeyRange(start, math.ceil(low), math.floor(high), is_whole)
+    return KeyRange(start, low, high, is_whole)

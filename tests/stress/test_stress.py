@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import sim
-from sim.trials.trial import Bench
+from sim.trials.trial import TrialExecutor
 from tests.support import dense_network, flock_scenario, random_layers, signal_scenario, write_signal
 
 LOSS = [{"kind": "loss", "p": 0.3}]
@@ -97,8 +97,8 @@ def test_the_worst_links_are_the_true_ones_and_lie_below_the_certificate(random,
 @pytest.mark.parametrize(("parts", "metric", "sign"), [("links", "cost", 1), ("nodes", "min_distance", -1)])
 def test_where_nodes_move_they_are_chosen_on_some_episodes_and_scored_on_others(parts, metric, sign, monkeypatch):
     seen = []
-    metrics = Bench.metrics
-    monkeypatch.setattr(Bench, "metrics", lambda *given: seen.append(given[1]) or metrics(*given))
+    metrics = TrialExecutor.metrics
+    monkeypatch.setattr(TrialExecutor, "metrics", lambda *given: seen.append(given[1]) or metrics(*given))
     result = sim.stress(flock({"worst": {parts: 2, "metric": metric, "runs": 50, "episodes": 3}}, episodes=5))
     found = result.summary["stress"]
     assert {trial.episodes for trial in seen if trial.changes} == {range(5), range(5, 8)}
@@ -124,8 +124,8 @@ def test_it_says_what_it_needs_resumes_and_gives_the_same_on_ray(tmp_path, monke
     assert tasks[0].startswith("at most 90 runs")
     whole = sim.stress(scenario | {"engine": {"actors": 2}}).summary["stress"]
     ran = []
-    metrics = Bench.metrics
-    monkeypatch.setattr(Bench, "metrics", lambda *given: ran.append(given[1]) or metrics(*given))
+    metrics = TrialExecutor.metrics
+    monkeypatch.setattr(TrialExecutor, "metrics", lambda *given: ran.append(given[1]) or metrics(*given))
     assert sim.stress(scenario, tmp_path).summary["stress"] == whole
     assert len(ran) == whole["runs"] - 40 + 2  # two are for timing
 

@@ -6,7 +6,7 @@ import pytest
 import sim
 from agents.program import Program
 from sim.draws import VALIDATION
-from sim.trials.trial import Bench
+from sim.trials.trial import TrialExecutor
 from tests.support import flock_scenario
 
 
@@ -33,8 +33,8 @@ def denoising(tune, **keys):
 
 def test_it_finds_the_best_gain_on_validation_episodes_and_tests_it(monkeypatch):
     seen = []
-    metrics = Bench.metrics
-    monkeypatch.setattr(Bench, "metrics", lambda *given: seen.append(given[1]) or metrics(*given))
+    metrics = TrialExecutor.metrics
+    monkeypatch.setattr(TrialExecutor, "metrics", lambda *given: seen.append(given[1]) or metrics(*given))
     result = sim.tune(denoising({"keys": ["gain"], "runs": 60}))
     found = result.summary["tune"]
     assert found["best"]["gain"] == pytest.approx(0.5, abs=0.04)

@@ -8,7 +8,7 @@ import sim
 from agents.learned import gnn_program
 from agents.sensing import OwnSignal
 from sim.graph import Graph
-from sim.paper.trials import Trials
+from sim.paper.playback import Playback
 from sim.reports.claims import figures
 from sim.scenario.build import build
 from tests.support import on_threads, random_graph, watched
@@ -48,6 +48,6 @@ def test_trials_run_on_the_actors_code(random):
     first, second = (Graph(list("abcdefg"), matrix) for matrix in matrices)
     signals, network = random.normal(size=(2, 1, 7, 1)), gnn.Network([gnn.Filter.from_taps([1, 2, 3], None, "abs")])
     scenario = sim.load("signal", {"links": [{"kind": "swap", "graph": second, "new_links": True, "from": 1}]})
-    job = build(scenario, Trials(first, signals, 2), gnn_program(OwnSignal(1), network))
+    job = build(scenario, Playback(first, signals, 2), gnn_program(OwnSignal(1), network))
     expected = [gnn.forward(network, x[0], matrix) for x, matrix in zip(signals, matrices, strict=True)]
     np.testing.assert_allclose(on_threads(watched(job), 2)[0]["action"], np.concatenate(expected))

@@ -164,7 +164,7 @@ def test_renewables_and_noise_have_their_stated_statistics():
 
 def test_a_random_trip_leaves_the_grid_in_one_piece():
     world = job_of(grid_scenario(line_trips={"p": 0.5})).world
-    tripped = world.disturbances.plan(Rows.grid(0, range(400), np.arange(39))).opens < 100
+    tripped = world.disturbances.events(Rows.grid(0, range(400), np.arange(39))).opens < 100
     assert tripped.sum(1).mean() == pytest.approx(0.5, abs=0.07)
     spare = [
         nx.is_connected(nx.Graph(np.delete(world.case.ends, k, 0).tolist() + [[b, b] for b in range(39)]))
@@ -176,7 +176,7 @@ def test_a_random_trip_leaves_the_grid_in_one_piece():
 def test_only_training_stiffens_the_lines_and_that_keeps_the_steady_state():
     world = job_of(grid_scenario(stiffer_in_training={"p": 0.5, "factor": 9})).world
     run, training = (
-        world.disturbances.plan(Rows.grid(0, range(first, first + 200), np.arange(39))).stiffness
+        world.disturbances.events(Rows.grid(0, range(first, first + 200), np.arange(39))).stiffness
         for first in (0, TRAINING)
     )
     assert (run == 1).all() and 8 < training.max() <= 9

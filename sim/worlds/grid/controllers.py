@@ -50,11 +50,11 @@ class DroopSpec(ControllerSpec):
         return UNIFORM_DROOP | super().numbers()
 
     def build(self, world: World) -> Program:
-        from agents.bus.classical import Droop, Gains, OwnGains
+        from agents.bus.classical import BusGains, Droop, OwnGains
 
         if self.gain is None:
             return Droop(OwnGains(world.dt, self.feedforward, DROOP_GAIN))
-        return Droop(Gains(self.feedforward or 0.0, self.gain))
+        return Droop(BusGains(self.feedforward or 0.0, self.gain))
 
 
 class DapiSpec(ControllerSpec):
@@ -72,10 +72,10 @@ class DapiSpec(ControllerSpec):
         return UNIFORM_DAPI | super().numbers()
 
     def build(self, world: World) -> Program:
-        from agents.bus.classical import Dapi, Gains, OwnGains
+        from agents.bus.classical import BusGains, Dapi, OwnGains
 
         if self.gain is None and self.integral is None:
             return Dapi(OwnGains(world.dt, self.feedforward, DAPI_GAIN, DAPI_RATE), self.mixing)
         settings = UNIFORM_DAPI | self.model_dump(include=set(UNIFORM_DAPI), exclude_none=True)
-        uniform = Gains(settings["feedforward"], settings["gain"], settings["integral"] * world.dt)
+        uniform = BusGains(settings["feedforward"], settings["gain"], settings["integral"] * world.dt)
         return Dapi(uniform, settings["mixing"])

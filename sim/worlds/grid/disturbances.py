@@ -20,8 +20,8 @@ NEVER = np.iinfo(np.int64).max
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Holds a batch's events. One of step k happens just after the readings of step k.
+class DrawnEvents:
+    """Holds what happens in a batch of episodes. An event of step k comes just after the readings of step k.
 
     loads      for each step that has any, the rise of each row's load in MW, [rows]
     opens      [episodes, lines], the step in which each line trips
@@ -61,18 +61,20 @@ class Disturbances:
             raise InputError(f"no line in service joins {' and '.join(self.case.labels[bus] for bus in buses)}")
         self.opens[lines] = self.opens[lines].clip(max=step)
 
-    def plan(self, rows: Rows) -> Plan:
+    def events(self, rows: Rows) -> DrawnEvents:
         """Gives the events of the whole episodes that these rows make up."""
-        if Plan not in rows.memo:
+        if DrawnEvents not in rows.memo:
             episodes = rows[:: self.case.buses].per_episode()
             loads = self._load_steps(rows, episodes)
-            rows.memo[Plan] = Plan(loads, self._trips(episodes), self._stiffness(episodes), self._inertia(episodes))
-        return rows.memo[Plan]
+            rows.memo[DrawnEvents] = DrawnEvents(
+                loads, self._trips(episodes), self._stiffness(episodes), self._inertia(episodes)
+            )
+        return rows.memo[DrawnEvents]
 
     def incidents(self, rows: Rows) -> list[Incident]:
         """Lists the line trips and then the load steps of the one episode that these rows make up."""
-        plan = self.plan(rows)
-        (opens,) = plan.opens
+        events = self.events(rows)
+        (opens,) = events.opens
         trips = [
             Incident("line trip", opens[line], links=[self.case.ends[line]], is_random=opens[line] != self.opens[line])
             for line in np.flatnonzero(opens != NEVER)
@@ -80,14 +82,14 @@ class Disturbances:
         scheduled = {step for step, _, _ in self.loads}
         loads = [
             Incident("load step", step, step + 1, np.flatnonzero(rise).tolist(), is_random=step not in scheduled)
-            for step, rise in sorted(plan.loads.items())
+            for step, rise in sorted(events.loads.items())
             if rise.any()
         ]
         return trips + loads
 
     def inertia(self, rows: Rows) -> np.ndarray:
         """Gives the inertia M of each row's bus, [rows]."""
-        return self.plan(rows).inertia.ravel()
+        return self.events(rows).inertia.ravel()
 
     def gust(self, rows: Rows, step: int) -> np.ndarray:
         """Gives the w [rows] of r ← persistence · r + w, which samples each bus's Ornstein–Uhlenbeck process."""

@@ -117,7 +117,7 @@ def _slow_gains(world: Grid, modes: SwingModes, integral: float) -> list[np.ndar
     held *= math.exp(-world.dt / (2 * HORIZON))
 
     error = modes.at_buses.T @ modes.at_buses / (world.nodes * COSTLY_ERROR**2)
-    change = _restlessness(world) * world.dt**2 * error
+    change = _weight_on_change(world) * world.dt**2 * error
     on_states = linalg.block_diag(np.zeros((count, count)), error, change, (integral / COSTLY_ERROR) ** 2)
     on_actions = np.diag(max(world.spec.effort, LEAST_EFFORT) * limit / limit.sum()) + push.T @ change @ push
     # The cost of a change couples the action to the last push. Counting the action from its cheapest value undoes that.
@@ -129,7 +129,7 @@ def _slow_gains(world: Grid, modes: SwingModes, integral: float) -> list[np.ndar
     return np.split(gain.T, [count, 2 * count, 3 * count])
 
 
-def _restlessness(world: Grid) -> float:
+def _weight_on_change(world: Grid) -> float:
     """Gives the weight on a change of control, which keeps light machines from following their meters' noise."""
     buses = world.buses
     machines = buses.inertia > 0

@@ -110,16 +110,16 @@ class Grid(World):
         }
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
-        events = self.disturbances
-        plan = events.plan(rows)
-        rise = plan.loads.get(step, np.zeros(len(rows)))
+        disturbances = self.disturbances
+        events = disturbances.events(rows)
+        rise = events.loads.get(step, np.zeros(len(rows)))
         load = state["load"] + _column(rise, action)
-        renewable = events.persistence * state["renewable"] + _column(events.gust(rows, step), action)
+        renewable = disturbances.persistence * state["renewable"] + _column(disturbances.gust(rows, step), action)
         control = self.limited(action) * _column(self.buses.limit[rows.node], action)
         surplus = renewable - load
         now = torch.stack([state["angle"], math.tau * state["frequency"], surplus + control]).view(3, -1, self.nodes)
-        angle, speed, export = self.swing(now, plan.stiffness * (step < plan.opens), plan.inertia).view(3, -1, 1)
-        struck = rise.reshape(-1, self.nodes).any(1) | (plan.opens == step).any(1)
+        angle, speed, export = self.swing(now, events.stiffness * (step < events.opens), events.inertia).view(3, -1, 1)
+        struck = rise.reshape(-1, self.nodes).any(1) | (events.opens == step).any(1)
         since_event = state["since_event"] * _column(~struck.repeat(self.nodes), action) + self.dt
         values = angle, speed / math.tau, export - surplus, control, load, renewable, since_event
         return dict(zip(STATE, values, strict=True))
@@ -239,11 +239,11 @@ def communication_graph(spec: GraphSpec | None, case: Case, seed: int) -> Graph:
         return Graph(case.labels, sparse.csr_array(joined, dtype=np.float64).sorted_indices())
     graph = read_graph(spec, seed)
     numbers = {label: bus for bus, label in enumerate(case.labels)}
-    if strangers := [label for label in graph.labels if label not in numbers]:
+    if unknown := [label for label in graph.labels if label not in numbers]:
         numbers = {str(bus): bus for bus in range(case.buses)}  # a generator or a bare matrix counts from 0
         if set(graph.labels) != numbers.keys():
             advice = f"name its nodes by bus number, or give it all {case.buses} buses, counted from 0"
-            raise InputError(f"graph: its node '{strangers[0]}' is no bus of {case.name}; {advice}")
+            raise InputError(f"graph: its node '{unknown[0]}' is no bus of {case.name}; {advice}")
     bus = np.array([numbers[label] for label in graph.labels])
     links = graph.matrix.tocoo()
     matrix = sparse.csr_array((links.data, (bus[links.row], bus[links.col])), shape=(case.buses,) * 2)

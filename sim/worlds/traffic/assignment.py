@@ -34,7 +34,7 @@ def tntp_city(spec: TntpSpec) -> City:
         f"capacities: from {capacity.min():,.0f} to {capacity.max():,.0f} vehicles an hour",
     ]
     note(spec.network, facts)
-    starting, turning = equilibrium(roads, Navigator(roads, trips, spec.trips))
+    starting, turning = equilibrium(roads, AllOrNothing(roads, trips, spec.trips))
     labels = [str(node + 1) for node in used]
     tail, head = ends.reshape(2, -1)
     return City(labels, positions, tail, head, seconds, capacity, starting, turning.tocoo())
@@ -74,7 +74,7 @@ class RouteFlows(NamedTuple):
         return RouteFlows(*((1 - share) * own + share * theirs for own, theirs in zip(self, other, strict=True)))
 
 
-class Navigator:
+class AllOrNothing:
     """Sends every trip along its quickest route."""
 
     def __init__(self, roads: Roads, trips: sparse.coo_array, path: Path) -> None:
@@ -118,7 +118,7 @@ class Navigator:
         return RouteFlows(np.bincount(road[first], flow[first], len(times)), turning)
 
 
-def equilibrium(roads: Roads, route: Navigator) -> RouteFlows:
+def equilibrium(roads: Roads, route: AllOrNothing) -> RouteFlows:
     """Routes the trips by conjugate Frank–Wolfe steps, until they could save only the share GAP of their time."""
 
     def times(flow: np.ndarray) -> np.ndarray:

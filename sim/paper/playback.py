@@ -27,10 +27,10 @@ from sim.worlds.partials import Moments
 from sim.worlds.world import Trajectory, World
 
 
-class Trials(World):
+class Playback(World):
     """A world that plays given `signals` [steps, episodes, nodes, features], where one step may stand for all."""
 
-    kind = "trials"
+    kind = "playback"
     sensors = ("signal",)
     coupled = False
 
@@ -56,14 +56,14 @@ class Trials(World):
         return {"signal": torch.from_numpy(self.signals[step % len(self.signals), rows.episode, rows.node])}
 
 
-class _Kept(list[Chunk], Sink):
+class _ChunkList(list[Chunk], Sink):
     def __call__(self, chunk: Chunk) -> None:
         self.append(chunk)
 
 
-def run_trials(
+def run_passes(
     scenario: Scenario,
-    world: Trials,
+    world: Playback,
     network: Network,
     conditions: Sequence[dict[str, Any] | None],
     progress: Progress,
@@ -74,7 +74,7 @@ def run_trials(
     episodes = world.signals.shape[1]
     scenario = load(scenario, {"links": links, "episodes": episodes, "output.record": False})
     job = build(scenario, world, gnn_program(OwnSignal(network.inputs), network))
-    chunks = _Kept()
+    chunks = _ChunkList()
     job = replace(job, states=Selection(range(world.steps), None, nodes))
     execute(job, [chunks], progress, task=f"the claim, on the {job.engine.kind} engine")
     states = stacked([chunk.states for chunk in chunks])

@@ -21,9 +21,10 @@ class _Finished(BaseException):
     """Leaves a layer's code early. It is no Exception, so that the code cannot catch it by accident."""
 
 
-class Replay(Interception):
-    """Is one such run. `earlier` has the known reductions [rows, width], and `heard` the gathers [links, width].
+class Rerun(Interception):
+    """Runs a layer's code once more, on what a node knows by some round.
 
+    `earlier` has the known reductions [rows, width], and `heard` the gathers [links, width].
     Whatever depends on a gather that is not `heard` is computed from the receiver's own row, and never used.
     """
 
