@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy import sparse
-from scipy.spatial import KDTree
+from random_cases import geometric
 from torch import Tensor, nn
 from torch_geometric import nn as pyg
 
@@ -32,13 +31,6 @@ LAYERS: dict[str, Callable[[], nn.Module]] = {
 }
 
 
-def geometric_graph(nodes: int) -> sparse.csr_array:
-    points = np.random.default_rng(0).random((nodes, 2))
-    pairs = KDTree(points).query_pairs(np.sqrt(DEGREE / np.pi / nodes), output_type="ndarray").T
-    upper = sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(nodes, nodes))
-    return upper + upper.T
-
-
 def fastest(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     """Gives the least processor time of a few calls, in ms, and the result."""
     times = []
@@ -52,7 +44,7 @@ def fastest(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 @torch.no_grad()
 def main(nodes: int = 100_000) -> None:
     torch.set_num_threads(1)
-    graph = geometric_graph(nodes)
+    graph = geometric(np.random.default_rng(0), nodes, DEGREE)
     edge_index: Tensor = torch.tensor(np.array(graph.tocoo().coords[::-1]), dtype=torch.int64)
     print(f"{nodes:,} nodes, {graph.nnz:,} links\n| Layer | PyG, ms | On the nodes, ms | Largest difference |")
     for name, make in LAYERS.items():

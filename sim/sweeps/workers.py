@@ -22,7 +22,8 @@ from sim.sweeps.combinations import Combination
 from sim.torch_state import own_torch_state
 from sim.training.command import train_scenario
 from sim.trials.pool import Lost, TaskPool
-from sim.tuning.command import as_changes, tune_scenario
+from sim.tuning.command import tune_scenario
+from sim.tuning.search import as_changes
 
 Finished = Generator[tuple[Combination, str | None]]
 """Yields each combination as it ends, with the reason if it failed."""

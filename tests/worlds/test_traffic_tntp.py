@@ -9,8 +9,8 @@ from sim.runs.execute import execute
 from sim.scenario.build import build
 from sim.worlds.traffic import long_roads
 from sim.worlds.traffic import world as traffic_world
-from sim.worlds.traffic.assignment import tntp_city
 from sim.worlds.traffic.spec import TntpSpec
+from sim.worlds.traffic.tntp import tntp_city
 from tests.support import SHARED, needs_shared
 
 # Braess's network, with costs 10x (here with a hair of free-flow time), 50 + x and 10 + x.

@@ -9,7 +9,9 @@ from sim.readers.graphs.edges import read_edges, read_traced_links
 from sim.readers.graphs.formats import find_format
 from sim.readers.graphs.generators import generate
 from sim.readers.graphs.markup import read_gml, read_graphml
-from sim.readers.graphs.matrices import read_matrix_market, read_matrix_table, read_npz, write_graph
+from sim.readers.graphs.matrices import read_matrix_table
+from sim.readers.graphs.matrix_market import read_matrix_market
+from sim.readers.graphs.npz import read_npz, write_graph
 from sim.readers.graphs.objects import read_object
 from sim.readers.graphs.source import GraphSource
 from sim.readers.notes import counted, note

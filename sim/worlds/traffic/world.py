@@ -13,13 +13,13 @@ from gnn.inbox import Fields
 from sim.draws import Rows
 from sim.worlds.partials import Moments
 from sim.worlds.traffic import chance
-from sim.worlds.traffic.assignment import tntp_city
 from sim.worlds.traffic.city import City
 from sim.worlds.traffic.descriptions import METRICS, QUANTITIES
 from sim.worlds.traffic.layout import lay_out
 from sim.worlds.traffic.long_roads import NEAR_STEPS, FarStretches, far_steps
 from sim.worlds.traffic.spec import TrafficSpec
 from sim.worlds.traffic.streets import grid_city
+from sim.worlds.traffic.tntp import tntp_city
 from sim.worlds.world import Trajectory, World
 
 LAYOUT = ("neighbour", "facing", "serves", "saturation", "flow", "storage", "travel", "turns", "distance")
