@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from random_cases import geometric
+from stability import geometric
 from torch import Tensor, nn
 from torch_geometric import nn as pyg
 

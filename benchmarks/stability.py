@@ -5,18 +5,37 @@ python benchmarks/stability.py [tightness] [trained] [speed] [ranking] [detector
 
 import argparse
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from unittest.mock import patch
 
 import numpy as np
 import torch
-from random_cases import geometric, network
 from scipy import sparse
+from scipy.spatial import KDTree
 
 import gnn
 import sim
 from gnn.cuts import Cuts
+
+
+def geometric(random: np.random.Generator, nodes: int, degree: float = 8.0) -> sparse.csr_array:
+    """Points in the unit square, in no order, joined within the radius that gives about this mean degree."""
+    pairs = KDTree(random.random((nodes, 2))).query_pairs((degree / np.pi / nodes) ** 0.5, output_type="ndarray")
+    upper = sparse.csr_array((np.ones(len(pairs)), pairs.T.astype(np.int32)), shape=(nodes, nodes))
+    return upper + upper.T
+
+
+def network(
+    random: np.random.Generator, widths: Sequence[int], taps: Sequence[int], shift: gnn.Shift | None = None
+) -> gnn.Network:
+    layers = []
+    for count, (inputs, outputs) in zip(taps, pairwise(widths), strict=True):
+        weights = random.normal(0, (count * inputs) ** -0.5, (count, inputs, outputs))
+        activation = str(random.choice(["relu", "tanh", "abs"]))
+        layers.append(gnn.Filter.from_taps(weights, random.normal(0, 0.1, outputs), activation))
+    return gnn.Network(layers, shift)
 
 
 def symmetric_changes(random: np.random.Generator, shift: sparse.csr_array) -> Iterator[sparse.csr_array]:

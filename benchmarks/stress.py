@@ -15,8 +15,8 @@ import networkx as nx
 import numpy as np
 from flocking_conditions import CONDITIONS, TEST_SEED, tested
 from navigation_conditions import FIELDS, run_navigation
-from random_cases import geometric, network
 from scipy import special
+from stability import geometric, network
 from timing import print_row
 
 import gnn
