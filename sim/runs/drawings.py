@@ -1,14 +1,17 @@
 """Asks a world and its link models for the shapes that they draw, and turns those into plain data for the record."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from sim.columns import Table
-from sim.errors import blame_own_code
+from sim.errors import RunError, blame_own_code
 from sim.links.model import LinkModel
 from sim.simulator.system import System
+from sim.worlds.shapes import Shape
 from sim.worlds.world import World
 
 
@@ -42,13 +45,27 @@ def drawings_of(system: System, states: Table, shared: Table) -> list[dict[str, 
 
 def drawn_shapes(system: System, state: Table, step: int) -> list[dict[str, Any]]:
     """Gives what the world draws of one episode's state, and then what the link models that are active draw."""
-    try:
-        shapes = [shape.as_json() for shape in system.world.draw(state)]
-    except Exception as error:
-        blame_own_code(error, f"{type(system.world).__name__}.draw, step {step}")
+    world = system.world
+    shapes = _as_json(partial(world.draw, state), f"{type(world).__name__}.draw, step {step}")
     for _, model in system.faults.acting.at(step):
-        try:
-            shapes += [shape.as_json() | {"is_fault": True} for shape in model.shapes(step)]
-        except Exception as error:
-            blame_own_code(error, f"{model.name}.shapes, step {step}")
+        faults = _as_json(partial(model.shapes, step), f"{model.name}.shapes, step {step}")
+        shapes += [shape | {"is_fault": True} for shape in faults]
     return shapes
+
+
+def _as_json(draw: Callable[[], Iterable[Shape]], where: str) -> list[dict[str, Any]]:
+    """Calls a method that draws, and gives its shapes as plain data. An error begins with `where`."""
+    try:
+        drawn = draw()
+        shapes = list(drawn) if isinstance(drawn, Iterable) else None
+    except Exception as error:
+        blame_own_code(error, where)
+    if shapes is None or not all(isinstance(shape, Shape) for shape in shapes):
+        raise RunError(f"{where}: it must give a list of Marks, Discs, Lines or Polygons, not {drawn!r:.60}")
+    plain = []
+    for shape in shapes:
+        try:
+            plain.append(shape.as_json())
+        except (RunError, ValueError, TypeError) as error:
+            raise RunError(f"{where}: {type(shape).__name__} '{shape.label}': {error}") from error
+    return plain

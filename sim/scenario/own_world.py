@@ -13,8 +13,14 @@ def require_declarations(world: World, name: str) -> None:
     for needed in ("nodes", "steps", "sensors"):
         if not hasattr(world, needed):
             raise InputError(f"{name} must set '{needed}'")
+    if not _declares(world, "actions"):
+        raise InputError(f"{name} must set 'actions', the width of a node's action")
     if (world.graph is None) == (world.motion is None):
         raise InputError(f"{name} must set either 'graph' or 'motion'")
+    if world.motion is not None and not _declares(world, "kinematics"):
+        raise InputError(f"{name} has 'motion', so it needs a method `kinematics`")
+    if _declares(world, "contacts") and not _declares(world, "contact_range"):
+        raise InputError(f"{name} has a method `contacts`, so it must set 'contact_range'")
     _require_names(world.sensors, f"{name}.sensors")
     _require_names(world.shared, f"{name}.shared")
     for key, sensing in world.sensings.items():
@@ -28,6 +34,12 @@ def require_declarations(world: World, name: str) -> None:
             raise InputError(
                 f"{name}.metrics: '{key}' must be a Metric whose `better` is 'lower', 'higher' or 'neither'"
             )
+
+
+def _declares(world: World, member: str) -> bool:
+    """Says whether the world sets this member itself, even to None, and does not merely inherit World's default."""
+    owners = [world, *(ancestor for ancestor in type(world).__mro__ if ancestor is not World)]
+    return any(member in vars(owner) for owner in owners)
 
 
 def _require_names(names: object, where: str) -> None:

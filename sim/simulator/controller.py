@@ -117,11 +117,20 @@ class CheckedController(Controller):
         except Exception as error:
             reason = in_own_code(error) or f"{type(error).__name__}: {error}"
             if isinstance(error, KeyError) and error.args:
-                fields = [name for names in known.values() for name in names]
                 there = "; ".join(f"the {where}: {', '.join(names) or 'none'}" for where, names in known.items())
-                hint = suggestion(str(error.args[0]), fields)
-                reason += f". The fields of {there}" + (f"; {hint}" if hint.endswith("?") else "")
+                hint = self._hint(str(error.args[0]), known)
+                reason += f". The fields of {there}" + (f"; {hint}" if hint else "")
             raise self._error(method, step, reason) from error
+
+    def _hint(self, name: str, known: dict[str, Any]) -> str | None:
+        """Guesses why no field of this name was found: it is a reading that was never sent, or it is misspelt."""
+        if name in known["readings"] and "messages" in known and name not in known["messages"]:
+            sensing = getattr(self.program, "sensing", None)
+            sent_by = "the result of `message`" if sensing is None else f"{type(sensing).__name__}.shared"
+            return f"to hear the neighbours' '{name}', put it in {sent_by}"
+        fields = [field for names in known.values() for field in names]
+        hint = suggestion(name, fields)
+        return hint if name not in fields and hint.endswith("?") else None
 
     def _check_memory(self, method: str, step: int, memory: Fields) -> None:
         if not isinstance(memory, dict):

@@ -159,6 +159,8 @@ class Plant:
             else:
                 fits = isinstance(values, Tensor) and values.ndim == 2 and values.shape[0] == len(self.rows)
                 wanted = f"[{len(self.rows)}, width], with a row for each episode and node"
+                if method == "start" and isinstance(values, Tensor) and values.shape[:1] == (self.rows.episodes,):
+                    wanted += "; if it belongs to an episode, name it in `shared`"
             if not fits:
                 raise self._error(
                     method, step, f"the field '{name}' is {described(values)}, and must be a tensor {wanted}"

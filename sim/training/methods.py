@@ -24,6 +24,15 @@ from sim.worlds.world import Trajectory, World
 LABEL = "_label"  # the field of a replay buffer's batch that holds the expert's actions
 
 
+def _penalty(world: World, name: str, trajectory: Trajectory) -> Tensor:
+    """Gives one of the world's penalties, which must be a single number."""
+    value = world.penalties()[name](trajectory)
+    if isinstance(value, Tensor) and value.numel() != 1:
+        wanted = "one number, summed over the episodes"
+        raise RunError(f"{type(world).__name__}.penalties: '{name}' gave {described(value)}, and must give {wanted}")
+    return value
+
+
 class Simulate:
     """Differentiates the cost, and the world's penalties, through the simulator.
 
@@ -53,15 +62,15 @@ class Simulate:
         """Gives the cost of each episode."""
         cost = world.score(world.series(world.measure(trajectory))).get("cost")
         if cost is None:
-            raise InputError("this world has no metric 'cost' to lower; a signal gets one from world.target")
+            advice = "a signal gets one from world.target" if world.kind == "signal" else "`score` must give one"
+            raise InputError(f"this world has no metric 'cost' to lower; {advice}")
         if cost.shape != trajectory.actions.shape[1:2]:
             raise RunError(f"{type(world).__name__}.score: 'cost' is {described(cost)}, and must be [episodes]")
         return cost
 
     def objective(self, world: World, trajectory: Trajectory) -> Tensor:
         cost = self.cost(world, trajectory)
-        known = world.penalties()
-        penalty = sum(weight * known[name](trajectory) for name, weight in self.spec.penalties.items())
+        penalty = sum(weight * _penalty(world, name, trajectory) for name, weight in self.spec.penalties.items())
         return cost.mean() + penalty / len(cost)
 
     @torch.no_grad()

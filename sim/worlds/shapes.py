@@ -33,7 +33,10 @@ class Discs:
 
     def as_json(self) -> dict[str, Any]:
         centres = _listed(self.centres, "count")
-        radii = np.broadcast_to(np.asarray(self.radii, float).ravel(), len(centres))
+        given = np.asarray(self.radii, float).ravel()
+        if len(given) not in (1, len(centres)):
+            raise RunError(f"the radii must be one number, or one for each of {len(centres)} centres, not {len(given)}")
+        radii = np.broadcast_to(given, len(centres))
         return {"kind": "discs", "label": self.label, "points": centres, "radii": radii.tolist()}
 
 
