@@ -49,7 +49,7 @@ def export_scenario(
         world = recorded.job.world
         exact = recorded.layouts()
         layouts = exact if most_bytes is None else [narrowed(layout, most_bytes, recorded) for layout in exact]
-        enough = max(MOVING_SLOTS, int(recorded.heard().max())) if world.motion else max(1, most_neighbours(world))
+        enough = _enough_slots(recorded)
         oldest = max(OLDEST, sum(model.longest_delay for model in scenario.links))
         with blamed(scenario, "controller"):
             unhampered = _program(recorded, exact, enough, oldest)
@@ -96,6 +96,18 @@ def _job_to_record(scenario: Scenario) -> Job:
         reason = "its nodes start too far from the origin for float32, in which an exported node computes"
         raise InputError(f"{scenario.source}: world: {reason}; measure their positions from a point near them")
     return job
+
+
+def _enough_slots(recorded: Recording) -> int:
+    """Gives the number of senders that a node has room for by default."""
+    world = recorded.job.world
+    if world.motion is None:
+        return max(1, most_neighbours(world))
+    slots = MOVING_SLOTS
+    if world.motion.neighbours is not None:
+        steps_in_use = 1 + recorded.job.hold  # the nearest may be other nodes in each of these
+        slots = min(slots, world.motion.neighbours * steps_in_use)
+    return max(slots, int(recorded.heard().max()))
 
 
 def _program(recorded: Recording, layouts: list[Layout], slots: int, oldest: int) -> NodeProgram:

@@ -271,6 +271,13 @@ def test_small_packets_and_news_from_the_command_line(command):
     assert status == 2 and "--overwrite" in printed
 
 
+@pytest.mark.parametrize(("hold", "slots"), [(0, 3), (1, 6)])
+def test_a_node_that_hears_its_nearest_has_room_for_those_that_it_may_hold(hold, slots, tmp_path):
+    scenario = small("flocking", controller={"kind": "local", "hold": hold}, links=ROUGH, **{"world.neighbours": 3})
+    assert sim.export(scenario, tmp_path)["slots"] == slots
+    assert distance_from_simulator(scenario, tmp_path, 12) < 1e-4
+
+
 def test_several_rounds_a_step_on_a_weighted_graph(random, tmp_path):
     layers = random_layers(random, (2, 3, 1), (2, 2))
     scenario = signal_scenario(random_graph(random), layers, [{"kind": "loss", "p": 0.3}], shift="normalized", scale=2)
