@@ -151,10 +151,11 @@ def animate(
 def check(scenario: Source, *, deep: bool = False) -> None:
     """Raise InputError if the scenario, or a file that it names, could not be run.
 
-    With `deep`, also take the first step of its first episode, and raise RunError if that fails.
+    With `deep`, also take and draw the first step of its first episode, and raise RunError if that fails.
     """
     import torch
 
+    from sim.runs.drawings import has_drawings, shapes_of_step
     from sim.scenario.build import build
     from sim.scenario.controllers import GnnSpec
     from sim.simulator.step import BlockSimulator
@@ -175,7 +176,10 @@ def check(scenario: Source, *, deep: bool = False) -> None:
     if deep:
         simulator = BlockSimulator(replace(job, episodes=job.episodes[:1]))
         with torch.inference_mode():
-            simulator.step(simulator.reset())[1].metrics  # noqa: B018
+            _, log = simulator.step(simulator.reset())
+            log.metrics  # noqa: B018
+            if has_drawings(job):
+                shapes_of_step(log)
 
 
 def open_run(folder: Result | str | Path) -> Result:

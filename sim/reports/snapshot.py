@@ -8,7 +8,7 @@ from sim.reports.layout import layout
 from sim.reports.messages import draw_messages, with_states
 from sim.reports.overlays import Overlay, draw_overlays, outage_overlays, shape_overlays
 from sim.reports.style import default_style
-from sim.runs.drawings import drawn_shapes
+from sim.runs.drawings import shapes_of_step
 from sim.simulator.message_log import fate_table
 from sim.simulator.step import StepLog
 from sim.worlds.shapes import projected
@@ -37,8 +37,6 @@ def snapshot(log: StepLog) -> np.ndarray:
 
 def _overlays(log: StepLog, positions: np.ndarray) -> list[Overlay]:
     system = log.simulator.system
-    shared = system.world.shared
-    state = {name: (values[0] if name in shared else values).numpy() for name, values in log.state.world.items()}
     outages = system.faults.down(log.simulator.rows, log.state.step)
     outage = (outages.down.char() + outages.crashed).numpy()
-    return shape_overlays(drawn_shapes(system, state, log.state.step)) + outage_overlays(positions, outage)
+    return shape_overlays(shapes_of_step(log)) + outage_overlays(positions, outage)

@@ -10,6 +10,7 @@ import numpy as np
 from sim.columns import Table
 from sim.errors import RunError, blame_own_code
 from sim.links.model import LinkModel
+from sim.simulator.step import StepLog
 from sim.simulator.system import System
 from sim.worlds.shapes import Shape
 from sim.worlds.world import World
@@ -41,6 +42,21 @@ def drawings_of(system: System, states: Table, shared: Table) -> list[dict[str, 
             drawings.append({"episode": episode, "step": step, "shapes": changed})
             last[episode] = shapes
     return drawings
+
+
+def shapes_of_step(log: StepLog) -> list[dict[str, Any]]:
+    """Gives what is drawn of a step of a simulator with one episode, from the fields that a record would hold."""
+    system = log.simulator.system
+    world = system.world
+    fields = log.state.world | {"action": log.action}
+    if world.motion and "position" not in fields:
+        fields["position"] = world.kinematics(log.state.world).chunk(2, 1)[0]
+    rows = log.simulator.rows
+    state = {"step": np.full(len(rows), log.state.step), "episode": rows.episode, "node": rows.node}
+    state |= {
+        name: (values[0] if name in world.shared else values).numpy(force=True) for name, values in fields.items()
+    }
+    return drawn_shapes(system, {name: values.copy() for name, values in state.items()}, log.state.step)
 
 
 def drawn_shapes(system: System, state: Table, step: int) -> list[dict[str, Any]]:

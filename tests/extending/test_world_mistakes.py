@@ -44,8 +44,16 @@ def test_a_slip_in_a_world_is_named(right, wrong, cause, tmp_path):
         sim.train(escort_with(right, wrong, tmp_path))
 
 
+def test_a_deep_check_draws_the_step_from_what_a_record_would_hold(tmp_path):
+    sim.check(escort_with(MARKS, '[Marks("pushes", state["action"])]', tmp_path), deep=True)
+    with pytest.raises(sim.RunError, match="Marks 'pushes'"):
+        sim.check(escort_with(MARKS, '[Marks("pushes", state["action"][0])]', tmp_path), deep=True)
+
+
 def test_a_penalty_of_several_numbers_is_named(tmp_path):
-    penalties = "def penalties(self):\n        return {'effort': lambda run: run.actions.sum((0, 2, 3))}\n\n    def draw"
+    penalties = (
+        "def penalties(self):\n        return {'effort': lambda run: run.actions.sum((0, 2, 3))}\n\n    def draw"
+    )
     scenario = escort_with("def draw", penalties, tmp_path, {"train.penalties": {"effort": 1}})
     with pytest.raises(sim.RunError, match=re.escape("Escort.penalties: 'effort' gave a tensor of shape [2]")):
         sim.train(scenario)
