@@ -28,12 +28,22 @@ CONTROLLERS: Registry[ControllerSpec] = Registry(
     "controller",
     {
         "gnn": f"{__name__}:GnnSpec",
+        "idle": f"{__name__}:IdleSpec",
         "exported": "sim.exports.spec:ExportedSpec",
         "detector": "sim.paper.detectors:DetectorSpec",
     },
 )
 
 Activation = Literal["none", "relu", "tanh", "abs"]
+
+
+class IdleSpec(ControllerSpec):
+    """Does nothing: it sends no message, and every action is zero."""
+
+    def build(self, world: World) -> Program:
+        from agents.idle import Idle
+
+        return Idle(world.actions or 1)
 
 
 def _listed(values: Any) -> Any:
