@@ -25,7 +25,9 @@ Decibels = Annotated[float, Field(ge=-300, le=300)]
 
 
 class Radio(Fate):
-    """Loses a message that arrives weaker than the `sensitivity`. Over d metres, its strength in dBm is
+    """Loses a message that arrives weaker than the `sensitivity`.
+
+    Over d metres, its strength in dBm is
 
         power − loss_at_1m − 10 · exponent · log10(d) + shadowing + fading
 
@@ -62,7 +64,9 @@ class Radio(Fate):
 
 
 class Contention(Fate):
-    """Each node that sends picks one of a round's slots. A message is lost if its receiver sends in that slot too, or
+    """Loses the messages that collide on a shared channel.
+
+    Each node that sends picks one of a round's slots. A message is lost if its receiver sends in that slot too, or
     another node in the receiver's range does.
 
     There are so many `slots`, or as many as the `bitrate` has time for, at a `header` of bytes before each message.
