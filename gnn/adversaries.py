@@ -12,7 +12,7 @@ from gnn.layers import Filter
 from gnn.network import Network
 from gnn.passes import Matrix, as_signal, as_torch, filters
 from gnn.ranking import harm_of_cuts, rank_links
-from gnn.search import FailureSearch, ends_of
+from gnn.search import Failure, FailureSearch, ends_of
 
 RUNS = 600
 SUSPECTS = 200  # of a graph with more links, only so many of the worst are combined
@@ -32,10 +32,14 @@ def worst_links(network: Network, signal: ArrayLike, adjacency: Matrix, k: int) 
         suspects = rank_links(network, x, adjacency).ends[: max(SUSPECTS, k)]
         links = np.searchsorted(pairs @ [len(x), 1], suspects @ [len(x), 1])
     harm = harm_of_cuts(network, x, cuts)
-    # The squares of the harms of distant links add up, which is what the search expects.
-    search = FailureSearch(ends_of(pairs[links], len(x)), lambda sets: [harm(links[[*one]]) ** 2 for one in sets], RUNS)
+
+    def squared_harms(failures: list[Failure]) -> list[float]:
+        """Gives the squares because those of distant links add up, which is what the search expects."""
+        return [harm(links[list(failure)]) ** 2 for failure in failures]
+
+    search = FailureSearch(ends_of(pairs[links], len(x)), squared_harms, RUNS)
     worst = search.worst(k)
-    return pairs[links[[*worst]]], search.known[worst] ** 0.5
+    return pairs[links[list(worst)]], search.known[worst] ** 0.5
 
 
 @torch.inference_mode(False)
@@ -77,6 +81,7 @@ def worst_relative_error(network: Network, signal: ArrayLike, adjacency: Matrix,
 
 
 def _output(layers: Sequence[Filter], x: Tensor, shifted: Callable[[Tensor], Tensor]) -> Tensor:
+    """Runs one pass through which gradients flow, where `shifted` multiplies a signal by the shift."""
     for layer in layers:
         sequence = [x]
         for _ in range(layer.hops):
@@ -86,5 +91,6 @@ def _output(layers: Sequence[Filter], x: Tensor, shifted: Callable[[Tensor], Ten
 
 
 def _orthogonal_part(matrix: Tensor) -> Tensor:
+    """Gives the matrix of spectral norm 1 that has the largest inner product with this one."""
     left, _, right = torch.linalg.svd(matrix)
     return left @ right

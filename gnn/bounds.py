@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from gnn.enclosure import POWER_STEPS, is_symmetric, spectrum_interval
+from gnn.layers import Filter
 from gnn.network import Network
 from gnn.passes import Matrix, Shifts, as_shift, as_signal, by_layer, combined, diffused, filters
 from gnn.perturbation import Perturbation
@@ -36,8 +37,7 @@ def change_bound(
     nominal = as_shift(shift)
     x = as_signal(signal, network, nominal.shape[0])
     if steps is None:
-        columns = sum(layer.hops * layer.inputs for layer in layers) // 4 + FREE_PRODUCTS // (nominal.nnz + 1)
-        steps = min(POWER_STEPS, columns // (max(1, len(perturbed)) if isinstance(perturbed, Sequence) else 1))
+        steps = _affordable_steps(layers, nominal.nnz, len(perturbed) if isinstance(perturbed, Sequence) else 1)
     known: dict[int, Perturbation] = {}
     for number, hops in enumerate(by_layer(perturbed, layers)):
         layer = layers[number]
@@ -45,9 +45,18 @@ def change_bound(
         taps = layer.taps.detach()
         sequence = diffused(x, [nominal] * layer.hops)
         error = _gain(taps, changes) * error if error else 0.0
-        error += _injected(taps, sequence, changes) if changes else 0.0
-        x = combined(layer, sequence) if number + 1 < len(layers) else x
+        if changes:
+            error += _injected(taps, sequence, changes)
+        if number + 1 < len(layers):
+            x = combined(layer, sequence)
     return error
+
+
+def _affordable_steps(layers: Sequence[Filter], entries: int, shifts: int) -> int:
+    """Gives the power steps that each of so many shifts may take, so that together they cost a quarter of a pass."""
+    products_of_a_pass = sum(layer.hops * layer.inputs for layer in layers)
+    products = products_of_a_pass // 4 + FREE_PRODUCTS // (entries + 1)
+    return min(POWER_STEPS, products // max(1, shifts))
 
 
 class DelayedBound:
@@ -92,7 +101,7 @@ def paper_bound(network: Network, signal: ArrayLike, shift: Matrix, perturbed: M
     layers = filters(network)
     change = Perturbation(shift, perturbed)
     x = as_signal(signal, network, change.nominal.shape[0])
-    talkers = [layer for layer in layers if layer.hops]
+    with_hops = [layer for layer in layers if layer.hops]
     if not is_symmetric(change.nominal):
         raise NotApplicable("the theorem needs a symmetric shift")
     if change.dilation is None:
@@ -102,15 +111,22 @@ def paper_bound(network: Network, signal: ArrayLike, shift: Matrix, perturbed: M
     if any(layer.bias is not None and layer.bias.any() for layer in layers):
         raise NotApplicable("the theorem is for layers with no bias")
     interval = spectrum_interval(change.nominal)
-    frequencies = torch.linspace(*interval, 4097, dtype=torch.float64)  # a certified gain would refuse |h| = 1
-    for number, layer in enumerate(layers if len(layers) > 1 else ()):
-        if (gain := float(gains(layer.taps.detach(), frequencies).max())) > 1 + 1e-9:
+    if len(layers) > 1:
+        _require_unit_gains(layers, interval)
+    constant = max((float(integral_lipschitz(layer.taps.detach(), interval)) for layer in with_hops), default=0.0)
+    return constant * len(with_hops) * abs(change.dilation) * float(np.linalg.norm(x))
+
+
+def _require_unit_gains(layers: Sequence[Filter], interval: Interval) -> None:
+    """Raises NotApplicable unless |h| ≤ 1 on a fine grid. A certified gain would refuse |h| = 1."""
+    frequencies = torch.linspace(*interval, 4097, dtype=torch.float64)
+    for number, layer in enumerate(layers):
+        gain = float(gains(layer.taps.detach(), frequencies).max())
+        if gain > 1 + 1e-9:
             raise NotApplicable(f"the theorem needs |h| ≤ 1 on the spectrum, and layer {number} reaches {gain:.3g}")
-    constant = max((float(integral_lipschitz(layer.taps.detach(), interval)) for layer in talkers), default=0.0)
-    return constant * len(talkers) * abs(change.dilation) * float(np.linalg.norm(x))
 
 
-def _fixed(changes: Sequence[Perturbation]) -> bool:
+def _share_one_shift(changes: Sequence[Perturbation]) -> bool:
     return len(set(changes)) == 1
 
 
@@ -120,11 +136,13 @@ def _gain(taps: Tensor, changes: Sequence[Perturbation]) -> float:
     It is the largest gain on the spectrum of a symmetric Ŝ, or on a disc for any other Ŝ that serves every hop.
     Where the hops have different shifts, it is Σ_k ρ_1 ⋯ ρ_k ‖H_k‖.
     """
-    if _fixed(changes) and changes[0].symmetric:
+    if _share_one_shift(changes) and changes[0].symmetric:
         return float(largest_gain(taps, changes[0].interval))
     reach = np.cumprod([1.0, *(change.norm for change in changes)])
     summed = float(reach @ torch.linalg.matrix_norm(taps, 2).numpy())
-    return min(summed, float(largest_gain_on_disc(taps, changes[0].norm))) if _fixed(changes) else summed
+    if _share_one_shift(changes):
+        return min(summed, float(largest_gain_on_disc(taps, changes[0].norm)))
+    return summed
 
 
 def _injected(taps: Tensor, sequence: Sequence[np.ndarray], changes: Sequence[Perturbation]) -> float:
@@ -144,16 +162,18 @@ def _injected(taps: Tensor, sequence: Sequence[np.ndarray], changes: Sequence[Pe
     later = np.zeros((hops, hops, inputs, outputs))  # later[m, j] = H_{j+1+m}, which m more hops carry from D_j
     for m in range(hops):
         later[m, : hops - m] = taps[m + 1 :]
-    if not _fixed(changes):
+    if not _share_one_shift(changes):
         blocks = gram.reshape(hops, inputs, hops, inputs)
         norms = [change.norm for change in changes]
         reach = [np.cumprod([1.0, *norms[j + 1 :]]) for j in range(hops)]
         return float(sum(reach[j] @ _norms(blocks[j, :, j], later[: hops - j, j]) for j in range(hops)))
     stacked = later.reshape(hops, hops * inputs, outputs)  # [D_0, ..., D_{K−2}] stacked[m] = Δ Y_m
-    limits = [first.norm ** np.arange(hops) @ _norms(gram, stacked) if hops > 1 else _norms(gram, stacked).sum()]
-    if hops > 1 and first.symmetric:  # each Chebyshev polynomial of Ŝ has a norm of at most 1
+    if hops == 1:
+        return float(_norms(gram, stacked).sum())
+    limits = [first.norm ** np.arange(hops) @ _norms(gram, stacked)]
+    if first.symmetric:  # each Chebyshev polynomial of Ŝ has a norm of at most 1
         limits.append(_norms(gram, np.tensordot(in_chebyshev(hops, first.interval), stacked, (0, 0))).sum())
-    if hops > 1 and first.dilation is not None and first.dilation > -1 and first.symmetric:
+    if first.symmetric and first.dilation is not None and first.dilation > -1:
         ends = [end / factor for end in first.interval for factor in (1, 1 + first.dilation)]
         constant = float(integral_lipschitz(taps, (min(ends), max(ends))))
         limits.append(abs(math.log1p(first.dilation)) * constant * np.linalg.norm(sequence[0]))

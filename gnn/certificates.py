@@ -22,7 +22,7 @@ from gnn.network import Network
 from gnn.passes import Matrix, as_signal, as_torch, filters
 from gnn.response import largest_gain, largest_gain_on_disc
 
-ROUNDING = 1 + 1e-12  # covers the eigensolver's own
+ROUNDING = 1 + 1e-12  # a factor that covers the eigensolver's rounding
 
 
 class Taps(NamedTuple):
@@ -46,6 +46,7 @@ def certificate(
 
 
 def certifier(cuts: Cuts, *, links: int | None = None, relative: float | None = None) -> "Certifier":
+    """Makes the certifier for the one set that is given, as `certificate` describes them."""
     if links is not None and relative is None and links >= 0:
         return LostLinks(cuts, links)
     if relative is not None and links is None and relative >= 0:
@@ -76,16 +77,17 @@ class Certifier:
             for _ in range(len(taps) - 1):
                 sequence.append((self.shift @ sequence[-1].flatten(1)).view_as(x))
             collected = torch.cat(sequence, 2)
-            error = error * self._gain(taps) if number else error
+            if number > 0:
+                error = error * self._gain(taps)
             for taps_of_z in self._taps_of_z(taps):
-                error = error + self.pushes(collected, taps_of_z, taps.shape[1])
+                error = error + self.error_terms(collected, taps_of_z, taps.shape[1])
             if number + 1 < len(layers):
                 assert isinstance(layer, Filter)
                 x = collected @ taps.flatten(0, 1)
                 x = layer.activation(x if layer.bias is None else x + layer.bias)
         return self.worst(error)
 
-    def pushes(self, collected: Tensor, taps: Tensor, inputs: int) -> Tensor:
+    def error_terms(self, collected: Tensor, taps: Tensor, inputs: int) -> Tensor:
         """Limits ‖ΔZ‖_F for Z = [X, SX, ...] · taps, as [terms, signals]. `collected` goes one hop beyond the taps."""
         raise NotImplementedError
 
@@ -113,7 +115,7 @@ class RelativeError(Certifier):
         super().__init__(shift, 1 + 2 * epsilon)
         self.epsilon = epsilon
 
-    def pushes(self, collected: Tensor, taps: Tensor, inputs: int) -> Tensor:
+    def error_terms(self, collected: Tensor, taps: Tensor, inputs: int) -> Tensor:
         z, shifted = (part @ taps for part in (collected[..., :-inputs], collected[..., inputs:]))
         return self.epsilon * (shifted.norm(dim=(0, 2)) + self.norm * z.norm(dim=(0, 2)))[None]
 
@@ -142,10 +144,10 @@ class LostLinks(Certifier):
         first, second = cuts.links[0].T
         self.k = min(k, len(first))
         self.ends = torch.from_numpy(first), torch.from_numpy(second)
-        directions = (shift[first, second], shift[second, first]) if len(first) else (np.zeros(0),) * 2
+        directions = (shift[first, second], shift[second, first]) if len(first) else (np.zeros(0), np.zeros(0))
         self.entries = [torch.from_numpy(entries)[:, None] for entries in directions]
 
-    def pushes(self, collected: Tensor, taps: Tensor, inputs: int) -> Tensor:
+    def error_terms(self, collected: Tensor, taps: Tensor, inputs: int) -> Tensor:
         z = collected[..., :-inputs] @ taps
         first, second = self.ends
         if self.is_laplacian:

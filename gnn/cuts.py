@@ -14,15 +14,16 @@ from gnn.spectrum import spectral_radius
 
 @dataclass(frozen=True)
 class Cuts:
-    """Makes the shift of an adjacency matrix, whole or less some links. The scale and degrees stay the whole's."""
+    """Makes a graph's shift, with any of its links cut. The scale and the degrees stay those of the uncut graph."""
 
     adjacency: sparse.csr_array
     kind: ShiftKind
     scale: float
-    degree: np.ndarray | None = None  # of a part of a graph: those in the whole
+    degree: np.ndarray | None = None  # where this is a part of a larger graph, the nodes' degrees in that
 
     @classmethod
     def of(cls, adjacency: Matrix, shift: Shift) -> "Cuts":
+        """Takes the kind and the scale from a network's shift. A `spectral` scale is worked out on the uncut graph."""
         matrix = as_shift(adjacency)
         if shift.scale == "spectral":
             return cls(matrix, shift.kind, spectral_radius(shift_matrix(matrix, shift.kind)) or 1.0)
@@ -60,6 +61,7 @@ class Cuts:
         return nodes, part, (nodes[part.links[0]] == ends[:, None]).all(2).argmax(1)
 
     def shift(self, without: ArrayLike = ()) -> sparse.csr_array:
+        """Gives the shift `without` the links of these numbers, which are their places in `links`."""
         whole = self.adjacency
         is_kept = ~np.isin(self.links[1], without)
         left = sparse.csr_array((whole.data * is_kept, whole.indices, whole.indptr), whole.shape)
@@ -72,8 +74,10 @@ class Cuts:
         """
         receiver, sender = self.entries.coords
         entry = shift[receiver, sender]
+        if self.kind == "laplacian":
+            return {"theirs": -entry, "own": entry}
         if self.kind != "mean":
-            return {"theirs": -entry} | ({"own": entry} if self.kind == "laplacian" else {})
+            return {"theirs": -entry}
         rest = 1 - entry * self.scale  # the share of the weights that still arrives
         others = reciprocal(np.where(abs(rest) > 1e-12, rest, 0))
         return {"theirs": -entry * others, "heard": others - 1}

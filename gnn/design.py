@@ -35,17 +35,19 @@ def design_filter(
     points = grid.numpy()
     values = np.transpose([function(points) for function in basis])
     slopes = np.transpose([points * function.deriv()(points) for function in basis])
-    capped = [
-        (rows, cap * share * (1 - ACCURACY)) for rows, cap in ((slopes, limit), (values, gain)) if cap is not None
-    ]
+    # The variables are those coefficients, and then how far h is below and above each wanted value.
     count = len(frequencies)
     slack = sparse.eye_array(count)
     unused = sparse.csr_array((len(points), 2 * count))
     misfit = sparse.hstack([np.transpose([function(frequencies) for function in basis]), slack, -slack])
-    constraints = [optimize.LinearConstraint(sparse.hstack([rows, unused]), -cap, cap) for rows, cap in capped]
+    constraints = [optimize.LinearConstraint(misfit, wanted, wanted)]
+    for rows, cap in ((slopes, limit), (values, gain)):
+        if cap is not None:
+            most = cap * share * (1 - ACCURACY)
+            constraints.append(optimize.LinearConstraint(sparse.hstack([rows, unused]), -most, most))
     solved = optimize.milp(
         np.r_[np.zeros(taps), weights, weights],
-        constraints=[optimize.LinearConstraint(misfit, wanted, wanted), *constraints],
+        constraints=constraints,
         bounds=optimize.Bounds(np.r_[np.full(taps, -np.inf), np.zeros(2 * count)], np.inf),
     )
     if not solved.success:

@@ -36,20 +36,24 @@ def relative_distance(shift: Matrix, perturbed: Matrix, symmetric: bool = False)
     if not change.symmetric:
         raise NotApplicable("Ŝ is not symmetric, and S + EᵀS + SE always is")
     zero = ZERO * abs(fourier.frequencies).max()
-    frequencies = fourier.frequencies
+    frequencies = np.where(abs(fourier.frequencies) > zero, fourier.frequencies, 0)
     delta = fourier.transform((change.perturbed - change.nominal) @ fourier.basis)
-    frequencies, delta = (np.where(abs(values) > zero, values, 0) for values in (frequencies, delta))
+    delta = np.where(abs(delta) > zero, delta, 0)
     own, other = frequencies[:, None], frequencies[None]
     if not delta.any():
         return Distance(0.0, 0.0, delta)
     if delta[(own == 0) & (other == 0)].any():
         return Distance(math.inf, math.inf, None)
-    above, below = (delta, own + other) if symmetric else (own * delta, own**2 + other**2)
-    solvable = abs(below) > zero if symmetric else below > 0
+    if symmetric:
+        numerator, denominator = delta, own + other
+        solvable = abs(denominator) > zero
+    else:
+        numerator, denominator = own * delta, own**2 + other**2
+        solvable = denominator > 0
     lower = _lower(frequencies, delta)
     if delta[~solvable].any():
         return Distance(math.inf, lower, None)
-    solution = np.divide(above, below, out=np.zeros_like(delta), where=solvable)
+    solution = np.divide(numerator, denominator, out=np.zeros_like(delta), where=solvable)
     upper = math.sqrt(np.linalg.eigvalsh(solution.T @ solution)[-1])
     return Distance(upper, min(lower, upper), fourier.inverse(solution) @ fourier.basis.T)
 

@@ -63,6 +63,8 @@ class WithEdges:
 
 
 class _HeardWithEdges:
+    """Shows the messages as `Heard` does, and works out the field EDGE when it is asked for."""
+
     def __init__(self, heard: Heard, features: LinkFunction, own: tuple[Tensor, ...]) -> None:
         self._heard = heard
         self._features = features

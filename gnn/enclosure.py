@@ -1,4 +1,4 @@
-"""Sure limits on a shift's spectrum and norm, at any size. Lanczos estimates fall short, and so cannot serve."""
+"""Guaranteed limits on a shift's spectrum and norm, at any size. Lanczos estimates fall short, and so cannot serve."""
 
 from functools import lru_cache
 
@@ -19,6 +19,7 @@ def probe(nodes: int) -> np.ndarray:
 
 
 def agree(first: np.ndarray, second: np.ndarray) -> bool:
+    """Says whether two signals are equal, to rounding."""
     return bool(abs(first - second).max() <= ROUNDING * abs(first).max())
 
 
@@ -39,18 +40,16 @@ def spectrum_interval(shift: sparse.csr_array, steps: int = POWER_STEPS) -> Inte
         return float(eigenvalues[0]), float(eigenvalues[-1])
     sizes = _sizes(shift)
     diagonal = shift.diagonal()
-    sums = sizes @ np.ones(len(diagonal))
     low = -np.inf
     high = np.inf
-    vector = np.ones(len(sums))
-    image = sums
+    vector = np.ones(len(diagonal))
     for step in range(steps + 1):
-        if step:
-            vector = _next(vector, image)
-            image = sizes @ vector
+        image = sizes @ vector
         radii = image / vector - abs(diagonal)
         low = max(low, (diagonal - radii).min())
         high = min(high, (diagonal + radii).max())
+        if step < steps:
+            vector = _power_step(vector, image)
     return float(low), float(high)
 
 
@@ -64,7 +63,7 @@ def norm_limit(shift: sparse.csr_array, steps: int = POWER_STEPS) -> float:
     for _ in range(steps // 2 + 1):
         image = sizes.T @ (sizes @ vector)
         limit = min(limit, (image / vector).max())
-        vector = _next(vector, image)
+        vector = _power_step(vector, image)
     return float(np.sqrt(limit))
 
 
@@ -75,6 +74,6 @@ def _sizes(shift: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((abs(shift.data), shift.indices, shift.indptr), shape=shift.shape)
 
 
-def _next(vector: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """Takes a power step. Keeping some of the old vector keeps it positive, and damps a bipartite graph's swing."""
+def _power_step(vector: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Gives the next vector. Keeping some of the old vector keeps it positive, and damps a bipartite graph's swing."""
     return image / (image.max() or 1.0) + vector / (8 * vector.max())

@@ -29,4 +29,5 @@ class Fourier:
         return self.basis.T @ np.asarray(signal)
 
     def inverse(self, spectrum: ArrayLike) -> np.ndarray:
+        """Gives the signal V X̃ whose transform this is."""
         return self.basis @ np.asarray(spectrum)

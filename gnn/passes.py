@@ -1,4 +1,4 @@
-"""A network of filters on whole-graph matrices, with what the analyses need of each layer kept."""
+"""Runs a network of graph filters on whole-graph matrices, in the pieces that the bounds and rankings need."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -39,11 +39,9 @@ def as_shift(matrix: Matrix) -> sparse.csr_array:
 def as_torch(shift: sparse.csr_array) -> torch.Tensor:
     """Gives a sparse matrix through whose product with a dense tensor gradients pass."""
     entries = shift.tocoo()
-    indices = np.array(entries.coords, np.int64)
+    indices = torch.from_numpy(np.array(entries.coords, np.int64))
     with torch.sparse.check_sparse_tensor_invariants():
-        return torch.sparse_coo_tensor(
-            torch.from_numpy(indices), torch.from_numpy(entries.data), shift.shape
-        ).coalesce()
+        return torch.sparse_coo_tensor(indices, torch.from_numpy(entries.data), shift.shape).coalesce()
 
 
 def as_signal(signal: ArrayLike, network: Network, nodes: int) -> np.ndarray:
@@ -59,11 +57,11 @@ def by_layer(shifts: Shifts, layers: Sequence[Filter]) -> Iterator[list[sparse.c
     """Gives the shift of each hop of each layer. Hops that were given the same object still share one."""
     hops = sum(layer.hops for layer in layers)
     given = list(shifts) if isinstance(shifts, Sequence) else [shifts] * hops
-    converted = {key: as_shift(shift) for key, shift in {id(shift): shift for shift in given}.items()}
-    listed = [converted[id(shift)] for shift in given]
-    if len(listed) != hops:
-        raise ValueError(f"the network takes {hops} hops, and {len(listed)} shifts are given")
-    remaining = iter(listed)
+    distinct = {id(shift): shift for shift in given}
+    converted = {key: as_shift(shift) for key, shift in distinct.items()}
+    if len(given) != hops:
+        raise ValueError(f"the network takes {hops} hops, and {len(given)} shifts are given")
+    remaining = (converted[id(shift)] for shift in given)
     return (list(islice(remaining, layer.hops)) for layer in layers)
 
 
@@ -77,6 +75,7 @@ def diffused(x: np.ndarray, shifts: Sequence[sparse.csr_array]) -> list[np.ndarr
 
 @torch.no_grad()
 def combined(layer: Filter, sequence: Sequence[np.ndarray]) -> np.ndarray:
+    """Gives a layer's output σ(Σ_k Z_k H_k + b) from the shifted signals Z_k."""
     return layer.combine(torch.from_numpy(np.hstack(sequence))).numpy()
 
 
@@ -109,7 +108,8 @@ class ClosedForm:
         for number, layer in enumerate(self.layers):
             if self.delayed:
                 earlier = self.earlier.get(number, [np.zeros_like(x)] * layer.hops)
-                self.earlier[number] = sequence = [x, *(shifts[0] @ z for z in earlier[: layer.hops])]
+                sequence = [x, *(shifts[0] @ z for z in earlier[: layer.hops])]
+                self.earlier[number] = sequence
             else:
                 sequence = diffused(x, list(islice(remaining, layer.hops)))
             total = sum(torch.from_numpy(z) @ tap for z, tap in zip(sequence, layer.taps, strict=True))

@@ -44,15 +44,18 @@ def rank_links(network: Network, signal: ArrayLike, adjacency: Matrix, top: int 
     ends, _ = cuts.links
     if not len(ends):
         return Ranking(ends, np.zeros(0), 0)
-    estimates, pushes = _estimates(network, x, cuts)
+    estimates, hop_changes = _estimates(network, x, cuts)
     harm_of = harm_of_cuts(network, x, cuts)
-    suspects = np.argsort(-pushes, kind="stable")[: SUSPECTS * top if len(ends) > FEW_LINKS else None]
+    suspects = np.argsort(-hop_changes, kind="stable")
+    if len(ends) > FEW_LINKS:
+        suspects = suspects[: SUSPECTS * top]
     exact = {link: harm_of(link) for link in suspects}
     shortfall = max([SHORTFALL, *(exact[link] / estimates[link] for link in suspects if estimates[link])])
     for link in np.argsort(-estimates, kind="stable")[: MOST_CUTS * top]:
         if shortfall * estimates[link] <= min(heapq.nlargest(top, exact.values())):
             break
-        exact[link] = exact[link] if link in exact else harm_of(link)
+        if link not in exact:
+            exact[link] = harm_of(link)
         shortfall = max(shortfall, exact[link] / estimates[link])
     harm = estimates
     estimated = ~np.isin(np.arange(len(ends)), list(exact))
@@ -94,21 +97,26 @@ def _estimates(network: Network, x: np.ndarray, cuts: Cuts) -> tuple[np.ndarray,
     terms = cuts.terms(shift)
     squares = np.zeros(len(ends))
     blocks = np.array_split(np.arange(len(number)), len(number) // BLOCK_LINKS + 1)
-    pushes = np.zeros(len(number))
-    for probe, signs in enumerate(np.random.default_rng(0).choice([-1.0, 1.0], (PROBES, len(x), network.outputs))):
+    hop_changes = np.zeros(len(number))
+
+    def by_link(by_entry: np.ndarray) -> np.ndarray:
+        """Adds up the two directions of each link, and leaves out the self-loops, whose number is −1."""
+        return np.bincount(number + 1, by_entry, len(ends) + 1)[1:]
+
+    probes = np.random.default_rng(0).choice([-1.0, 1.0], (PROBES, len(x), network.outputs))
+    for probe, signs in enumerate(probes):
         effect = np.zeros(len(number))
         for adjoint, before, after in backward(signs):
             sources = {"theirs": (before, sender), "own": (before, receiver), "heard": (after, receiver)}
-            size = 0 if probe else np.square(after).sum()
-            for b in blocks:
-                lost = sum(
-                    terms[name][b, None] * z.take(end[b], 0) for name, (z, end) in sources.items() if name in terms
-                )
-                effect[b] += np.einsum("ij,ij->i", adjoint.take(receiver[b], 0), lost)
+            parts = [(coefficients, *sources[name]) for name, coefficients in terms.items()]
+            size = np.square(after).sum() if probe == 0 else 0  # the hops change alike under every probe
+            for block in blocks:
+                lost = sum(coefficients[block, None] * z.take(end[block], 0) for coefficients, z, end in parts)
+                effect[block] += np.einsum("ij,ij->i", adjoint.take(receiver[block], 0), lost)
                 if size:
-                    pushes[b] += np.square(lost).sum(1) / size
-        squares += np.square(np.bincount(number + 1, effect, len(ends) + 1)[1:])
-    return np.sqrt(squares / PROBES), np.bincount(number + 1, pushes, len(ends) + 1)[1:]
+                    hop_changes[block] += np.square(lost).sum(1) / size
+        squares += np.square(by_link(effect))
+    return np.sqrt(squares / PROBES), by_link(hop_changes)
 
 
 Backward = Callable[[np.ndarray], Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]]
@@ -125,7 +133,8 @@ def _linearised(network: Network, x: np.ndarray, shift: sparse.csr_array) -> Bac
     for layer in filters(network):
         sequence = diffused(x, [shift] * layer.hops)
         collected = torch.from_numpy(np.hstack(sequence)).requires_grad_()
-        tape.append((sequence, collected, output := layer.combine(collected)))
+        output = layer.combine(collected)
+        tape.append((sequence, collected, output))
         x = output.detach().numpy()
 
     def backward(adjoint: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:

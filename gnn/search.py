@@ -43,14 +43,18 @@ class FailureSearch:
             beam = BEAM if size > 2 else 3 * BEAM
             grown = (self._grown(failure) for failure in self._ranked(size - 1)[:beam])
             self._try(_in_turns([stars, *grown]), max(1, self._left // (k + 2 - size)))
-        best = 2
+        self._swap(k)
+        return self._ranked(k)[0]
+
+    def _swap(self, k: int) -> None:
+        """Spends the runs that are left on replacing one part of the worst failures of k parts."""
+        best = 2  # the number of failures that are varied
         while self._left > 0 and best < 4 * self.runs:
             left = self._left
             subsets = dict.fromkeys(subset for one in self._ranked(k)[:best] for subset in combinations(one, k - 1))
             self._try(_in_turns(map(self._grown, subsets)), min(BATCH, left))
             if self._left == left:  # all swaps from these have been tried
                 best *= 2
-        return self._ranked(k)[0]
 
     @property
     def _left(self) -> int:
@@ -67,10 +71,11 @@ class FailureSearch:
         self.known |= zip(new, self.harms(list(new)), strict=True)
 
     def _ranked(self, size: int) -> list[Failure]:
+        """Lists the failures of this size that were tried, worst first."""
         return sorted((one for one in self.known if len(one) == size), key=self.known.__getitem__, reverse=True)
 
     def _try_singles(self, most: int) -> None:
-        """Tries each part alone. Of too many, it fails whole groups of neighbours in number, and splits the worst."""
+        """Tries each part alone. If they are too many, it fails groups of consecutive parts, and splits the worst."""
         parts = self.ends.shape[0]
         levels = 1 if parts <= most else 1 + math.ceil(math.log(2 * parts / most, GROUPS))
         width = max(2, most // levels)
@@ -104,7 +109,9 @@ class FailureSearch:
         """Gives the most harm that each part has been seen to add, alone or to a part of this failure."""
         gains = {part: self.known[part,] for part in self.singles}
         for other, harm in self.known.items():
-            added = [part for part in other if part not in failure] if len(other) <= len(failure) + 1 else []
+            if len(other) > len(failure) + 1:
+                continue
+            added = [part for part in other if part not in failure]
             rest = tuple(part for part in other if part in failure)
             if len(added) == 1 and rest in self.known:
                 gains[added[0]] = max(gains.get(added[0], -math.inf), harm - self.known[rest])
@@ -120,6 +127,7 @@ class FailureSearch:
 
 
 def _in_turns(sources: Iterable[Iterator[Failure]]) -> Iterator[Failure]:
+    """Takes one failure from each source in turn, until all are used up."""
     return (failure for turn in zip_longest(*sources) for failure in turn if failure is not None)
 
 

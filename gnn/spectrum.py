@@ -52,6 +52,7 @@ def _on_cycles(shift: sparse.csr_array) -> sparse.csr_array:
 
 
 def _iterate(shift: sparse.csr_array, symmetric: bool, real: bool) -> float:
+    """Finds the spectral radius with ARPACK. `real` says that a real eigenvalue attains it."""
     solve = linalg.eigsh if symmetric else linalg.eigs
     start = np.random.default_rng(0).uniform(0.5, 1.5, shift.shape[0])
     options = {"v0": start, "tol": 1e-12, "return_eigenvectors": False}

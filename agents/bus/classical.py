@@ -100,4 +100,5 @@ class Dapi(Droop):
 
 
 def _proportional(readings: Readings, gains: BusGains) -> Tensor:
+    """Gives the droop law's action, feedforward · power / limit − gain · f."""
     return gains.feedforward * per_limit(readings, "power") - gains.gain * readings["frequency"]

@@ -65,4 +65,5 @@ def own_or_borrowed(own: Tensor | float, field: str, readings: Readings, memory:
 
 
 def _damping(readings: Readings) -> Tensor:
+    """Gives the bus's damping in limits per Hz, raised to LEAST_DECAY times its inertia where it is less."""
     return torch.maximum(per_limit(readings, "damping"), LEAST_DECAY * per_limit(readings, "inertia"))

@@ -96,7 +96,7 @@ class GainSensing(Sensing):
     def __call__(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         """Gives the inputs of a bus that remembers nothing and has heard nothing."""
         zero = torch.zeros_like(readings["frequency"])
-        return self.inputs(readings, dict.fromkeys(STATE, zero), zero, zero, zero)
+        return self.inputs(readings, dict.fromkeys(STATE, zero), count=zero, weight=zero, gap=zero)
 
     def inputs(self, readings: Readings, memory: Fields, count: Tensor, weight: Tensor, gap: Tensor) -> Tensor:
         """Gives the inputs of a bus that heard `count` messages of total `weight`, whose mean z is `gap` higher."""
@@ -127,7 +127,10 @@ class GainSensing(Sensing):
 
 
 class GainScheduler(DelayedGnn):
-    """Runs the law. Beside the network's part, a message holds the estimate, its weight, and the bus's ceiling."""
+    """Runs the law at the top of this module, with the gains that the network gives in each step.
+
+    Beside the network's part, a message holds the estimate, its weight, and the bus's ceiling.
+    """
 
     sensing: GainSensing
 
@@ -143,7 +146,8 @@ class GainScheduler(DelayedGnn):
         power = per_limit(readings, "power")
         count = inbox.count()
         heard_weight, difference = inbox.sum(_weighted_difference, memory["estimate"]).split(1, 1)
-        inputs = self.sensing.inputs(readings, memory, count, heard_weight, difference / (heard_weight + 1e-9))
+        gap = difference / (heard_weight + 1e-9)
+        inputs = self.sensing.inputs(readings, memory, count=count, weight=heard_weight, gap=gap)
         registers = {name: values for name, values in memory.items() if name not in STATE}
         registers, outputs = self.network.step(inputs, registers, inbox, readings["node"])
         own_ceiling = gain_ceiling(readings, safe_feedforward(readings, dt), dt)

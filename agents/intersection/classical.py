@@ -58,7 +58,7 @@ class MaxPressure(Program):
         self, timing: Timing, min_green: float, hysteresis: float, loyalty: float, lookahead: float, downstream: float
     ) -> None:
         super().__init__()
-        self.least = timing.lost + min_green / timing.dt
+        self.least_age = timing.lost + min_green / timing.dt
         self.hysteresis = hysteresis / timing.dt
         self.loyalty = loyalty
         self.downstream = downstream
@@ -86,7 +86,8 @@ class MaxPressure(Program):
         unit = legs.mean_saturation(readings)
         pressure = (member * (saturation * weight / unit**2)[:, None]).sum(2)
 
-        bar = pressure[:, :1] + self.loyalty * pressure[:, :1].clamp(min=0) + self.hysteresis
-        gain = (pressure - bar).masked_fill((readings["order"] < 0) | (readings["age"] < self.least - 1e-6), -1)
-        gain[:, 0] = MARGIN
-        return {"beyond": beyond, "due": due.flatten(1)}, gain
+        threshold = pressure[:, :1] + self.loyalty * pressure[:, :1].clamp(min=0) + self.hysteresis
+        is_forbidden = (readings["order"] < 0) | (readings["age"] < self.least_age - 1e-6)
+        scores = (pressure - threshold).masked_fill(is_forbidden, -1)
+        scores[:, 0] = MARGIN
+        return {"beyond": beyond, "due": due.flatten(1)}, scores

@@ -1,4 +1,4 @@
-"""The centralized yardstick for a city."""
+"""The centralized controller of a city's signals."""
 
 import numpy as np
 import torch
@@ -36,8 +36,9 @@ class TrafficExpert(Program):
         queue = readings["queue"] + readings["waiting"]
         own = [queue, readings["near"], readings["sent"], order[:, :1], readings["age"]]
         cities = inbox.gather(torch.cat(own, 1))[first].double().numpy()
-        costs = torch.from_numpy(np.stack([self._costs(city) for city in cities]))[first.cumsum(0) - 1, node]
-        costs = costs.gather(1, order.long().clamp(min=0))
+        by_episode = torch.from_numpy(np.stack([self._costs(city) for city in cities]))
+        episode = first.cumsum(0) - 1
+        costs = by_episode[episode, node].gather(1, order.long().clamp(min=0))
         saved = ((costs[:, :1] - costs) / (DECISIVE * legs.mean_saturation(readings))).nan_to_num(0.0)
         return memory, saved.tanh().masked_fill(order < 0, -1).to(order.dtype)
 
@@ -53,6 +54,14 @@ class TrafficExpert(Program):
         due[counted, :FORECAST] = sent[layout["neighbour"][counted], layout["facing"][counted]]
         due[:, :, 0] = near
         costs = np.full((nodes, PHASES), np.inf)
-        state = (queue.copy(), due, phase[:, 0].astype(int), age[:, 0].copy())
-        planner.plan(*state, tuple(layout[name] for name in planner.MAP), self.timing.lost, self.timing.locked, costs)
+        planner.plan(
+            queue=queue.copy(),
+            due=due,
+            phase=phase[:, 0].astype(int),
+            age=age[:, 0].copy(),
+            layout=tuple(layout[name] for name in planner.MAP),
+            lost=self.timing.lost,
+            locked=self.timing.locked,
+            costs=costs,
+        )
         return costs

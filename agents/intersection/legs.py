@@ -30,7 +30,10 @@ FORECAST = 12
 
 @dataclass(frozen=True)
 class Timing:
-    """A step takes `dt` seconds. After a switch nothing moves for `lost` steps, and none may follow for `locked`."""
+    """Holds the timing of a signal, whose steps take `dt` seconds.
+
+    After a switch of phase, nothing moves for `lost` steps, and no other switch may follow for `locked` steps.
+    """
 
     dt: float
     lost: float
@@ -44,13 +47,13 @@ def from_neighbours(readings: Readings, inbox: Inbox, field: str) -> tuple[Tenso
     """
     rows, legs = readings["neighbour"].shape
 
-    def sort(heard: Heard, neighbour: Tensor, facing: Tensor) -> Tensor:
+    def by_leg(heard: Heard, neighbour: Tensor, facing: Tensor) -> Tensor:
         mine = neighbour == heard.sender[:, None]
         theirs = heard[field].unflatten(1, (legs, -1))[torch.arange(len(mine)), (facing * mine).sum(1).long()]
         said = torch.cat([theirs, torch.ones_like(heard.age), heard.age], 1)
         return (mine[:, :, None] * said[:, None]).flatten(1)
 
-    told = inbox.sum(sort, readings["neighbour"], readings["facing"]).view(rows, legs, -1)
+    told = inbox.sum(by_leg, readings["neighbour"], readings["facing"]).view(rows, legs, -1)
     return told[..., :-2], told[..., -2:-1], told[..., -1:]
 
 

@@ -11,20 +11,21 @@ from gnn.inbox import Fields, Inbox
 
 AHEAD = 8  # the steps of a forecast that are sent
 GROUPS = 5
-EACH = AHEAD + 12
+GROUP_FEATURES = AHEAD + 12
 
 
 class LegSensing(Sensing):
-    """Describes five groups of approaches: the green phase's longest queue, its others, the same for the next in the
-    `order`, and all the rest. Vehicles are counted in steps of their road's saturation flow.
+    """Gives an input that means the same at every intersection, whatever the number and order of its legs.
 
-    So the input means the same at every intersection, however its legs are numbered and however many it has.
+    The approaches form five groups: the green phase's longest queue, its other approaches, the same two for the next
+    phase in the `order`, and all the rest. Vehicles are counted in steps of their road's saturation flow.
+
     Each group has the sum, over its approaches, of: the queue, the arrivals now, the saturation and the mean flow;
     how far the arrivals of the next steps will be from that mean; the queues that feed it, on green and on red; and the
     queues, the green and the fullness that its vehicles meet next. What was not heard is zero, and a flag says so.
     """
 
-    features = GROUPS * EACH + 2
+    features = GROUPS * GROUP_FEATURES + 2
     shared = ("queue", "sent", "order")
 
     def message(self, readings: Readings) -> Fields:
@@ -67,4 +68,5 @@ class LegSensing(Sensing):
 
 
 def _fresh(age: Tensor) -> Tensor:
+    """Gives 1 for a phase that has been green for one step, and less the longer it has been."""
     return 3 / (2 + age)

@@ -30,7 +30,7 @@ class Own(Program):
         return {"mean": mean, "variance": variance}, in_field_unit(mean, readings)
 
     def filtered(self, readings: Readings, memory: Fields) -> tuple[Tensor, Tensor]:
-        """Gives the mean and the variance, a step on and with this step's reading."""
+        """Predicts the mean and the variance one step ahead, and corrects them by this step's reading."""
         readings = in_own_unit(readings)
         mean = self.persistence * memory["mean"]
         variance = self.persistence**2 * memory["variance"] + self.change**2

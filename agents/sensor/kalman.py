@@ -52,9 +52,9 @@ class Kalman(Program):
         noise = torch.diag_embed(1 - seen[..., 0] + max(self.noise, LEAST_NOISE) ** 2)
         root = torch.linalg.cholesky(across[..., :nodes] * seen.mT + noise)
         both = torch.cat([value - seen * mean[:, :nodes], across], 2)
-        surprise, across = torch.linalg.solve_triangular(root, both, upper=False).tensor_split([1], 2)
-        mean = mean + across.mT @ surprise
-        covariance = covariance - across.mT @ across
+        residual, whitened = torch.linalg.solve_triangular(root, both, upper=False).tensor_split([1], 2)
+        mean = mean + whitened.mT @ residual
+        covariance = covariance - whitened.mT @ whitened
 
         estimate = mean[..., 0].gather(1, readings["node"].view(episodes, -1)).view(-1, 1)
         return {"mean": mean, "covariance": (covariance + covariance.mT) / 2}, estimate.to(own.dtype)

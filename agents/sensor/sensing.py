@@ -70,6 +70,7 @@ def _seen(heard: Heard) -> Tensor:
 
 
 def _weighed(heard: Heard) -> Tensor:
+    """Gives [w, w³] times the reading, the same times whether there is one, and then w."""
     weight = heard.weight
     both = torch.cat([weight, weight**3], 1)
     return torch.cat([both * heard["value"], both * _seen(heard), weight], 1)

@@ -4,7 +4,7 @@ In the order in which to read them:
 
     model         the user's layers, and how they become those of a `Network`
     calls         which arguments a layer's `forward` is given
-    filters       the layers that are graph filters, as such
+    filters       the layers that are graph filters, and their taps
     layer         any other layer, which runs its own code
     interception  where that code reads a sender's row, and where it reduces over links
     indexing      the calls of torch that do so

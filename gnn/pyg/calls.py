@@ -72,7 +72,7 @@ class Inputs:
 
 
 class Call(nn.Module):
-    """Wraps one of the user's layers, so that it takes `Inputs`. `weighted` says whether the world's links are.
+    """Wraps one of the user's layers, so that it takes `Inputs`. `weighted` says whether the links have weights.
 
     `roles` says what each argument after the first is given. A layer that takes a `Data` finds the same in that.
     """

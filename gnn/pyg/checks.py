@@ -116,7 +116,7 @@ def _answer_of_blocks(probe: Probe, plan: Plan) -> Tensor:
 
 
 def _part_that_mixes(probe: Probe) -> str | None:
-    """Puts a second graph beside the first. If the output changes, names the first module within whose output does."""
+    """Puts a second graph beside the first. If the output changes, names the first inner module that shows it."""
     alone = _outputs_of_parts(probe.call, probe.inputs)
     beside = _outputs_of_parts(probe.call, _after_another_graph(probe.inputs))
     if probe.matches(beside[""][-NODES:]):

@@ -1,4 +1,4 @@
-"""The PyG layers that are graph filters, σ(Σ_k S^k X H_k + b), as such. Their taps stay PyG's own parameters."""
+"""Runs the PyG layers that are graph filters, σ(Σ_k S^k X H_k + b), as a `Filter` on PyG's own parameters."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

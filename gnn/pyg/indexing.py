@@ -34,7 +34,7 @@ def _along_dim(function: Any, /, input: Tensor, dim: int, index: Tensor, *rest: 
     def redo(table: Tensor, index: Tensor) -> Tensor:
         return function(table, dim, index, *rest, **named)
 
-    return Indexing(input, dim, index, redo, (rest, named), function.__name__.endswith("_"))
+    return Indexing(input, dim, index, redo, values=(rest, named), in_place=function.__name__.endswith("_"))
 
 
 def _subscript(function: Any, /, table: Tensor, key: Any) -> Indexing | None:
@@ -59,7 +59,7 @@ def _index_put(function: Any, /, input: Tensor, indices: tuple, *rest: Any, **na
     def redo(table: Tensor, index: Tensor) -> Tensor:
         return function(table, (index,), *rest, **named)
 
-    return Indexing(input, 0, indices[0], redo, (rest, named), function.__name__.endswith("_"))
+    return Indexing(input, 0, indices[0], redo, values=(rest, named), in_place=function.__name__.endswith("_"))
 
 
 def _bincount(function: Any, /, input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Indexing | None:
@@ -68,7 +68,7 @@ def _bincount(function: Any, /, input: Tensor, weights: Tensor | None = None, mi
         return None
     values = torch.ones_like(input) if weights is None else weights
     zeros = values.new_zeros(max(minlength, int(input.max()) + 1))
-    return Indexing(zeros, 0, input, lambda table, index: table.index_add(0, index, values), values)
+    return Indexing(zeros, 0, input, lambda table, index: table.index_add(0, index, values), values=values)
 
 
 def _spellings(*names: str) -> list[Any]:

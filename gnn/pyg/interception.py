@@ -63,9 +63,11 @@ class Interception(TorchFunctionMode):
         self.counts: Counter[str] = Counter()
 
     def gather(self, site: Site, indexing: Indexing) -> Tensor:
+        """Gives what stands for the result of a call that reads a tensor by an index."""
         raise NotImplementedError
 
     def scatter(self, site: Site, indexing: Indexing) -> Tensor:
+        """Gives what stands for the result of a call that writes into a tensor by an index."""
         raise NotImplementedError
 
     def aggregated(self, site: Site, result: Tensor, dim: int) -> Tensor:
@@ -73,6 +75,7 @@ class Interception(TorchFunctionMode):
         raise NotImplementedError
 
     def other(self, function: Callable[..., Any], args: tuple, kwargs: dict[str, Any]) -> Any:
+        """Makes any other call of torch."""
         return function(*args, **kwargs)
 
     def inputs(self, x: Tensor, pos: Tensor, flipped: bool) -> Inputs:
@@ -93,7 +96,9 @@ class Interception(TorchFunctionMode):
             edges = edges[order]
         if flipped:
             sender, receiver = receiver, sender
-        return Inputs(with_spare_rows(x), with_spare_rows(pos), sender, receiver, weight, edges)
+        return Inputs(
+            x=with_spare_rows(x), pos=with_spare_rows(pos), sender=sender, receiver=receiver, weight=weight, edges=edges
+        )
 
     def run(self, call: Call, inputs: Inputs) -> Any:
         with ONE_AT_A_TIME, ExitStack() as hooks:

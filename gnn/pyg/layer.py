@@ -58,9 +58,11 @@ class PygLayer(Layer):
         if self.call.takes_links:
             output = Rerun(self.plan, links, self._earlier(z, self.hops), {}).output(self.call, x, pos)
         else:
-            output = self.call(
-                Inputs(x.clone(), pos.clone(), links.receiver, links.receiver, links.weight, links.edges)
+            nobody = links.receiver
+            alone = Inputs(
+                x.clone(), pos.clone(), sender=nobody, receiver=nobody, weight=links.weight, edges=links.edges
             )
+            output = self.call(alone)
         output = output.to(z.dtype)
         return torch.cat([output, pos], 1) if self.passes_on else output
 

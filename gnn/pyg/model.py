@@ -86,7 +86,7 @@ class PygModel(nn.Module):
 
 @contextmanager
 def _own_torch_state() -> Iterator[None]:
-    """Runs the checks without gradients, on the CPU, and on random numbers that the user's generator never misses."""
+    """Runs the checks without gradients, on the CPU, and without advancing the user's random generator."""
     with (
         torch.inference_mode(False),
         torch.no_grad(),

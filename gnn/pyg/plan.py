@@ -1,4 +1,4 @@
-"""Deals a layer's gathers and reductions out to rounds of messages."""
+"""Assigns a layer's gathers and reductions to rounds of messages."""
 
 from dataclasses import dataclass
 
