@@ -64,7 +64,7 @@ def read_series(
     columns = [column for column in range(table.width) if column not in (station, *time, *row_numbers)]
     if station is None:
         if variable is not None:
-            raise error(path, table.first_line, f"variable is {quoted(variable)}, but no column holds the stations")
+            raise table.header_error(f"variable is {quoted(variable)}, but no column holds the stations")
         nodes = _match_stations(table, [names[column] for column in columns], node_of)[None]
         numbers = table.read([], columns, gaps=True).numbers
         shape = "a column for each station"
@@ -77,25 +77,29 @@ def read_series(
 
     clock = read_times(table, time, time_format) if time else _row_times(table, time_format)
     steps, dt, seconds = find_steps(table, time[0] if time else None, clock, len(stations))
-    places = pd.Index(steps * len(stations) + nodes[:, 0])
-    if places.has_duplicates:
-        row = int(places.duplicated().argmax())
-        earlier = table.line(int(np.argmax(places == places[row])))
-        raise table.error(row, time[0], f"line {earlier} has readings of the same time; keep one, or give times in UTC")
+    _refuse_repeated_times(table, time, pd.Index(steps * len(stations) + nodes[:, 0]))
     values = np.full((steps.max() + 1, len(stations)), np.nan)
     values[steps[:, None], nodes] = numbers
-    size = (
-        f"{counted(len(stations), 'station')}, {len(values):,} steps of {dt:,.6g} s from {clock.spell(np.zeros(1))[0]}"
-    )
+    start = clock.spell(np.zeros(1))[0]
+    size = f"{counted(len(stations), 'station')}, {len(values):,} steps of {dt:,.6g} s from {start}"
     times = f"times: {', '.join([*map(table.title, time), clock.read])}"
     note(path, [size, shape, times, f"gaps: {np.isnan(values).mean():.1%}", *table.describe()])
     return Series(values, dt, seconds, clock)
 
 
+def _refuse_repeated_times(table: Table, time: list[int], places: pd.Index) -> None:
+    """Refuses two rows with the same of `places` [rows], which number each pair of a step and a station."""
+    if places.has_duplicates:
+        row = int(places.duplicated().argmax())
+        earlier = table.line(int(np.argmax(places == places[row])))
+        raise table.error(row, time[0], f"line {earlier} has readings of the same time; keep one, or give times in UTC")
+
+
 def _station_column(table: Table, node_of: dict[str, int], time: list[int]) -> int | None:
     """Returns the column that holds the stations' labels, or None if the stations head columns of their own."""
     columns = [column for column in range(table.width) if column not in time]
-    if sum(table.names[column] in node_of for column in columns) > (len(node_of) > 1):
+    headed_by_stations = sum(table.names[column] in node_of for column in columns)
+    if headed_by_stations >= (2 if len(node_of) > 1 else 1):
         return None
     named = [find_column(table.names, [name]) for name in NODE]
     by_preference = [column for column in [*named, *columns] if column is not None and column in columns]
@@ -118,13 +122,13 @@ def _repeating_time(table: Table, spare: list[int], variable: str | None) -> lis
     for column in candidates:
         if pd.Index(table.cells[:, column]).has_duplicates:
             return [column]
-    raise error(table.path, table.first_line, "a table with a row for each reading needs a column called time")
+    raise table.header_error("a table with a row for each reading needs a column called time")
 
 
 def _row_times(table: Table, time_format: str | None) -> Times:
     """Gives the rows of a table that has no times one second each, also those with nothing but empty cells."""
     if time_format:
-        raise error(table.path, table.first_line, "time_format is given, but no column holds times")
+        raise table.header_error("time_format is given, but no column holds times")
     if (table.cells[0] == "-").all():
         reason = "this row may give units, or be a step with no readings; delete it, or write NA in its cells"
         raise table.error(0, 0, reason)
@@ -156,12 +160,12 @@ def _variable_column(table: Table, columns: list[int], variable: str | None) -> 
     if variable is not None:
         column = table.column(variable, "variable")
         if column not in columns:
-            raise error(table.path, table.first_line, f"variable is {quoted(variable)}, which is no column of readings")
+            raise table.header_error(f"variable is {quoted(variable)}, which is no column of readings")
         return column
     if len(columns) != 1:
         found = quoted(", ".join(table.names[column] for column in columns))
         reason = f"expected one column of values, and found {found}; name one as variable"
-        raise error(table.path, table.first_line, reason)
+        raise table.header_error(reason)
     return columns[0]
 
 

@@ -33,7 +33,7 @@ def read_signal(
     column = _label_column(table)
     features = [other for other in range(table.width) if other != column and (other > 0 or names[0])]
     if not features:
-        raise error(path, table.first_line, "there is no column of values beside the node labels")
+        raise table.header_error("there is no column of values beside the node labels")
     nodes, labels, numbers = table.read([column], features)
     table.refuse_repeats(nodes[:, 0], labels, column)
 
@@ -65,9 +65,10 @@ def read_signal(
         f"labels: {table.title(column)}",
         f"values: from {values.min():g} to {values.max():g}",
     ]
-    for what, found in {"summary rows left out": summaries, "added as isolated nodes": extra}.items():
-        if found:
-            facts.append(f"{what}: {len(found):,}, such as {quoted(found[0])}")
+    if summaries:
+        facts.append(f"summary rows left out: {len(summaries):,}, such as {quoted(summaries[0])}")
+    if extra:
+        facts.append(f"added as isolated nodes: {len(extra):,}, such as {quoted(extra[0])}")
     note(path, [*facts, *table.describe()])
     return graph, values, [names[feature] for feature in features]
 
@@ -75,19 +76,19 @@ def read_signal(
 def _sums_the_others(numbers: np.ndarray) -> bool:
     """Tells whether the last row of `numbers` [rows, features] is the sum of several above it."""
     above, last = numbers[:-1], numbers[-1]
-    return bool(
-        above.any(axis=1).sum() >= _LEAST_SUMMED and last.any() and np.allclose(above.sum(axis=0), last, 1e-4, 0)
-    )
+    if above.any(axis=1).sum() < _LEAST_SUMMED or not last.any():
+        return False
+    return np.allclose(above.sum(axis=0), last, rtol=1e-4, atol=0)
 
 
 def _take_header(table: Table, graph: Graph) -> list[str]:
     """Returns the names of the columns, and refuses a first row that looks like a node's."""
     label, *features = table.head[0]
     if not features:
-        raise error(table.path, table.first_line, "a signal needs a column of node labels, then a column per feature")
+        raise table.header_error("a signal needs a column of node labels, then a column per feature")
     titled = not label or find_column([label], NODE) == 0 or (counts_up(features) and not is_number(label))
     if all(map(is_number, features)) and (label in graph.labels or not titled):
-        raise error(table.path, table.first_line, "the header is missing; add a first line such as node,value")
+        raise table.header_error("the header is missing; add a first line such as node,value")
     return table.take_header()
 
 

@@ -95,7 +95,7 @@ def _road_columns(table: Table, text: str) -> list[int]:
         return [column for column in named if column is not None]
     if table.width <= max(ROAD_COLUMNS):
         expected = "init node, term node, capacity, length, free-flow time, b and power"
-        raise error(table.path, table.first_line, f"{table.width} columns, and a road needs {expected}")
+        raise table.header_error(f"{table.width} columns, and a road needs {expected}")
     return list(ROAD_COLUMNS)
 
 
@@ -157,7 +157,7 @@ def read_positions(path: Path, wanted: np.ndarray, unit: str | None = None) -> n
     _, text = _split_metadata(path)
     table = _open_table(path, text)
     if table.width < 3:
-        raise error(path, table.first_line, f"{table.width} columns, and expected node, x and y")
+        raise table.header_error(f"{table.width} columns, and expected node, x and y")
     axes = find_axes(table.names)[:2] or [1, 2]
     columns = [find_column(table.names, ["node"]) or 0, *axes]
     values = table.read([], columns).numbers

@@ -82,7 +82,7 @@ def _find_columns(table: Table) -> list[int]:
     if table.width == 4 and found[3] == 3 and all(column in (None, usual) for usual, column in enumerate(found)):
         return in_order
     reason = f"no column '{wanted[found.index(None)][0]}'; a trace has time, sender, receiver and delivery"
-    raise error(table.path, table.first_line, reason)
+    raise table.header_error(reason)
 
 
 def _read_rows(table: Table, time_format: str | None, is_k7: bool) -> tuple[pd.DataFrame, list[str], str]:

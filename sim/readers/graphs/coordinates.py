@@ -39,9 +39,8 @@ def read_coordinates(source: GraphSource) -> Graph:
         refuse_added_rows(table, [label_column])
     values, unit = _in_one_unit(source, axes, values)
     source.facts.append(f"axes: {', '.join(map(table.title, axes[: values.shape[1]]))}")
-    source.facts.append(
-        f"unit: {'degrees, with distances in great-circle km' if unit == 'degrees' else unit or 'not stated'}"
-    )
+    unit_in_words = "degrees, with distances in great-circle km" if unit == "degrees" else unit or "not stated"
+    source.facts.append(f"unit: {unit_in_words}")
     source.facts.append(f"labels: {'row numbers, from 0' if label_column is None else table.title(label_column)}")
 
     geographic = unit == "degrees"
@@ -50,7 +49,8 @@ def read_coordinates(source: GraphSource) -> Graph:
         links = _within_radius(source, tree, earth.chord(spec.radius) if geographic else spec.radius)
     else:
         links = _nearest_neighbours(source, tree, spec.neighbours or 0)
-    if not len(links.weights) and tree.n > 1 and KILOMETRES.get(unit or "", 1) < 1:
+    is_small_unit = KILOMETRES.get(unit or "", 1) < 1  # the user may then have meant a radius in km
+    if not len(links.weights) and tree.n > 1 and is_small_unit:
         raise source.error(
             None, f"no two nodes are within the radius, which is in the file's unit: {spec.radius:g} {unit}"
         )
@@ -62,15 +62,14 @@ def _take_axes(source: GraphSource) -> list[int]:
     """Takes any header, and returns the columns of x, y and perhaps z. In degrees, x is the longitude."""
     spec = source.spec
     table = source.table
-    has_header = not any(map(is_number, table.head[0])) if spec.header is None else spec.header
-    names = table.take_header() if has_header else []
+    names = table.take_header() if source.has_header() else []
     if spec.axes:
         return [table.column(axis, "axes") for axis in spec.axes]
     axes = find_axes(names) if names else _bare_axes(table)
     if axes and (names or spec.unit != "degrees"):
         return axes
     reason = f"expected columns x and y, or latitude and longitude, and found {quoted(', '.join(names) or 'no header')}"
-    raise source.error(table.first_line, f"{reason}; name or number the columns of x and y, as in axes: [2, 3]")
+    raise table.header_error(f"{reason}; name or number the columns of x and y, as in axes: [2, 3]")
 
 
 def _bare_axes(table: Table) -> list[int]:
@@ -91,7 +90,7 @@ def _in_one_unit(source: GraphSource, axes: list[int], values: np.ndarray) -> tu
     if units is None:
         if not table.names and (earth.may_be_degrees(values[:, :2]) or earth.may_be_degrees(values[:, 1::-1])):
             fix = "set unit: degrees and axes: [longitude's column, latitude's column], or another unit:"
-            raise source.error(table.first_line, f"these coordinates may be degrees; {fix}")
+            raise table.header_error(f"these coordinates may be degrees; {fix}")
         return values, None
     if units[0] == "degrees":
         table.refuse_numbers(abs(values[:, :2]) > [360, 90], axes, "{} is out of range")

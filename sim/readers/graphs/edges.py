@@ -27,7 +27,7 @@ def read_edges(source: GraphSource) -> Graph:
     """Reads an edge list, whose rows give a sender, a receiver and perhaps a weight."""
     table = source.open_table(_replace_dicts(source)) if has_dicts(source.text) else source.table
     if table.width < 2:
-        raise source.error(table.first_line, "an edge list needs two columns, sender and receiver, and this has one")
+        raise table.header_error("an edge list needs two columns, sender and receiver, and this has one")
     has_counts = skip_counts(source, table)
     names = table.take_header() if not has_counts and _has_header(source, table) else []
     ends = find_ends(source, table)
@@ -41,7 +41,7 @@ def read_edges(source: GraphSource) -> Graph:
             raise source.error(table.line(int(repeats_header.argmax())), "the header is repeated; delete this line")
     refuse_added_rows(table, ends)
     if konect_kind(table) == "bip":
-        nodes, labels = _part_sides(nodes, labels)
+        nodes, labels = _label_sides(nodes, labels)
         source.facts.append("two sides: labels start with L and R")
     one_way = find_directions(source, table, ends)
     links = LinkList(
@@ -68,7 +68,7 @@ def read_traced_links(source: GraphSource) -> Graph:
     return from_links(without_facts, trace.labels, links)
 
 
-def _part_sides(nodes: np.ndarray, labels: list[str]) -> tuple[np.ndarray, list[str]]:
+def _label_sides(nodes: np.ndarray, labels: list[str]) -> tuple[np.ndarray, list[str]]:
     """Labels the two columns of `nodes` [links, 2] apart, for a file that numbers each side of its graph from 1."""
     return index_labels(np.array(["L", "R"], object) + np.array(labels, object)[nodes])
 
@@ -124,7 +124,7 @@ def _has_header(source: GraphSource, table: Table) -> bool:
     if len(below) > 50 and any(table.text.count(cell) > 1 for cell in first[:2]):
         return False
     reason = f"{quoted(first[0])} and {quoted(first[1])} may be the names of columns or of nodes"
-    raise source.error(table.first_line, f"{reason}; say which with header: true or header: false")
+    raise table.header_error(f"{reason}; say which with header: true or header: false")
 
 
 def _spelling(label: str) -> str:
@@ -146,16 +146,16 @@ def _weight_column(source: GraphSource, table: Table, ends: list[int]) -> int | 
             return int(wanted) - 1
         if wanted and (table.width < 3 or (wanted != "weight" and not has_dicts(source.text))):
             reason = f"there is no header, so no column {quoted(wanted)}; give the weight column's number"
-            raise source.error(table.first_line, reason)
+            raise table.header_error(reason)
         return max(ends) + 1 if table.width > max(ends) + 1 else None
     others = [column for column in range(len(names)) if column not in ends]
     exact = [column for column in others if names[column] == wanted]
     found = exact or [column for column in others if plain_name(names[column]) == plain_name(wanted or "weight")]
     if len(found) > 1:
-        raise source.error(table.first_line, f"{len(found)} columns are called {quoted(names[found[0]])}; keep one")
+        raise table.header_error(f"{len(found)} columns are called {quoted(names[found[0]])}; keep one")
     if wanted and not found:
         hint = suggestion(wanted, [names[column] for column in others]) if others else "there are only two columns"
-        raise source.error(table.first_line, f"no column {quoted(wanted)} for the weights; {hint}")
+        raise table.header_error(f"no column {quoted(wanted)} for the weights; {hint}")
     return found[0] if found else None
 
 

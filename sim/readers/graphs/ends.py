@@ -42,7 +42,8 @@ def _paired_names(names: list[str]) -> list[int] | None:
     for stem, column_of in sorted(marks.items(), key=lambda item: not item[0]):
         if len(column_of) == len(names) > 2 and (stem or all(len(name) == 1 for name in names)):
             return None  # bus1, bus2, bus3 and so on label the columns of a matrix
-        for first, second in (*_DIRECTIONS, *_NUMBERINGS) if stem else (("tail", "head"), ("u", "v")):
+        pairs = (*_DIRECTIONS, *_NUMBERINGS) if stem else (("tail", "head"), ("u", "v"))
+        for first, second in pairs:
             if first in column_of and second in column_of and (stem or column_of[second] > 1):
                 return [column_of[first], column_of[second]]
     return None
@@ -54,7 +55,7 @@ def find_ends(source: GraphSource, table: Table) -> list[int]:
     if spec.sender and spec.receiver:
         ends = [table.column(spec.sender, "sender"), table.column(spec.receiver, "receiver")]
         if ends[0] == ends[1]:
-            raise source.error(table.first_line, "sender and receiver name the same column")
+            raise table.header_error("sender and receiver name the same column")
         return ends
     if named := named_ends(table.names):
         return named
@@ -66,9 +67,7 @@ def find_ends(source: GraphSource, table: Table) -> list[int]:
         reason = f"{table.title(start)} and {table.title(start + 1)} may not be the two ends of a link"
     else:
         return ends
-    raise source.error(
-        table.first_line, f"{reason}; say which columns are, by name or number, with sender: and receiver:"
-    )
+    raise table.header_error(f"{reason}; say which columns are, by name or number, with sender: and receiver:")
 
 
 def _other_columns_fit_better(source: GraphSource, table: Table, start: int) -> bool:

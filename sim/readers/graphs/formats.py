@@ -70,7 +70,7 @@ def _format_by_shape(source: GraphSource) -> Format:
     """
     table = source.table
     first = table.head[0]
-    has_header = not any(map(is_number, first)) if source.spec.header is None else source.spec.header
+    has_header = source.has_header()
     rows = table.head[1:] if has_header else table.head
     if table.width < 2 or source.named_weight or not _mostly_numbers(rows, 1):
         return "edges"
@@ -101,7 +101,7 @@ def _format_of_narrow_numbers(source: GraphSource, rows: list[list[str]]) -> For
     if not all(map(is_number, ends)):
         return "edges"
     reason = f"these {width} rows of {width} numbers may be a matrix or an edge list"
-    raise source.error(source.table.first_line, f"{reason}; say which with format: matrix or format: edges")
+    raise source.table.header_error(f"{reason}; say which with format: matrix or format: edges")
 
 
 def _has_matrix_labels(head: list[list[str]]) -> bool:

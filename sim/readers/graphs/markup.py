@@ -47,7 +47,7 @@ def read_graphml(source: GraphSource) -> Graph:
         for sender, receiver, number, attributes in graph.edges(keys=True, data=True)
     ]
     usual_labels = ("name", "label") if all(map(_MADE_UP_ID.fullmatch, ids)) else ()
-    return from_attributes(source, nodes, links, graph.graph, usual_labels)
+    return from_attributes(source, nodes, links, graph.graph, usual_labels=usual_labels)
 
 
 def _parse_xml(source: GraphSource) -> ElementTree.Element:
@@ -134,7 +134,7 @@ def read_gml(source: GraphSource) -> Graph:
     for node, attributes in graph.nodes(data=True):
         graphics = attributes.get("graphics")  # drawing programs put x and y here
         nodes[node] = graphics | attributes if isinstance(graphics, dict) else attributes
-    return from_attributes(source, nodes, links, graph.graph, ("label", "name"))
+    return from_attributes(source, nodes, links, graph.graph, usual_labels=("label", "name"))
 
 
 def _rewrite_gml_entry(entry: re.Match[str]) -> str:

@@ -31,9 +31,9 @@ def read_matrix_table(source: GraphSource) -> Graph:
     rows, columns = matrix.shape
     if rows != columns:
         reason = f"a matrix must be square, and this has {rows} rows of {columns} numbers"
-        raise source.error(table.first_line, f"{reason}; if it is an edge list, set format: edges")
+        raise table.header_error(f"{reason}; if it is an edge list, set format: edges")
     if len(set(names)) < len(names) or "" in names:
-        raise source.error(table.first_line, "every column needs a label of its own")
+        raise table.header_error("every column needs a label of its own")
     if labels:
         table.refuse_repeats(nodes[:, 0], labels, 0)
     if labels and names:

@@ -74,7 +74,8 @@ def from_attributes(
     one_way = np.array([link.directed for link in links], bool)
     listed = LinkList(senders, receivers, _weights(source, links), directed=False)
     graph = from_links(source, labels, listed.with_ways_back(~one_way) if one_way.any() else listed)
-    return _with_positions(source, graph, nodes, source.spec.unit or _unit_of_map(str(settings.get("crs", ""))))
+    unit = source.spec.unit or _unit_of_map(str(settings.get("crs", "")))
+    return _with_positions(source, graph, nodes, unit)
 
 
 def _labels(source: GraphSource, nodes: Mapping[Any, Attributes], usual: Sequence[str]) -> list[str]:
@@ -83,7 +84,8 @@ def _labels(source: GraphSource, nodes: Mapping[Any, Attributes], usual: Sequenc
     known = sorted({name for attributes in nodes.values() for name in attributes if isinstance(name, str)})
     if wanted and wanted not in (*known, "id"):
         raise source.error(None, f"no node has an attribute {quoted(wanted)}; {suggestion(wanted, [*known, 'id'])}")
-    for name in [wanted] if wanted else usual:
+    candidates = [wanted] if wanted else usual
+    for name in candidates:
         if name not in known:
             continue
         labels = [str(attributes.get(name, "")).strip() for attributes in nodes.values()]
@@ -144,9 +146,10 @@ def _with_positions(source: GraphSource, graph: Graph, nodes: Mapping[Any, Attri
         except (KeyError, TypeError, ValueError):
             continue
         if np.isfinite(values).all():
-            if unit == "degrees" and not names[0].startswith("lon") and (abs(values) > [360, 90]).any():
+            if names[0].startswith("lon"):
+                unit = "degrees"
+            elif unit == "degrees" and (abs(values) > [360, 90]).any():
                 raise source.error(None, "its positions are out of range for degrees; state their unit with unit:")
-            unit = "degrees" if names[0].startswith("lon") else unit
             source.facts.append(f"positions: {' and '.join(names)}, in {unit or 'no stated unit'}")
             return placed(graph, values, unit)
     return graph

@@ -7,6 +7,7 @@ from pathlib import Path
 from sim.errors import InputError
 from sim.readers.files import error, read_utf8
 from sim.readers.graph_spec import GraphSpec
+from sim.readers.tables.cells import is_number
 from sim.readers.tables.table import Table
 
 
@@ -47,6 +48,12 @@ class GraphSource:
         table = Table(self.path, text)
         self.facts += table.describe()
         return table
+
+    def has_header(self) -> bool:
+        """Tells whether the table's first row names its columns: as the key says, or else if it holds no number."""
+        if self.spec.header is not None:
+            return self.spec.header
+        return not any(map(is_number, self.table.head[0]))
 
     def refuse_named_weight(self, reason: str) -> None:
         """Refuses a `weight` key for a format that has no column or attribute to choose."""

@@ -63,7 +63,7 @@ def skip_counts(source: GraphSource, table: Table) -> bool:
         return False
     if not (source.spec.header or (are_counts and is_set_apart)):
         reason = f"{quoted(' '.join(first))} may count the nodes and links, or be a link"
-        raise source.error(table.first_line, f"{reason}; skip it with header: true, or keep it with header: false")
+        raise table.header_error(f"{reason}; skip it with header: true, or keep it with header: false")
     source.facts.append(f"counts skipped: line {table.first_line}")
     table.skip_first_row()
     return True
@@ -73,9 +73,12 @@ def _are_counts(numbers: list[float], table: Table) -> bool:
     """Tells whether the numbers can be those of the nodes and the links below."""
     labels = {cell for row in table.head[1:] for cell in row[:2]}
     highest = max((float(label) for label in labels if label.isdecimal()), default=0)
-    orders = [(numbers[0], numbers[1]), (numbers[1], numbers[0])] if len(numbers) == 2 else []
-    if len(numbers) == 3:
+    if len(numbers) == 2:
+        orders = [(numbers[0], numbers[1]), (numbers[1], numbers[0])]
+    else:
         orders = [(max(numbers[:2]), numbers[2])]  # rows, columns and entries, as in Matrix Market
     possible_links = [links for nodes, links in orders if nodes >= max(highest, len(labels))]
-    rows = table.count_rows() - 1 if possible_links else 0
+    if not possible_links:
+        return False
+    rows = table.count_rows() - 1
     return rows > 1 and rows in possible_links

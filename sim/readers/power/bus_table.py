@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sim.errors import suggestion
-from sim.readers.files import error, quoted, read_utf8
+from sim.readers.files import quoted, read_utf8
 from sim.readers.notes import counted, note
 from sim.readers.tables.cells import as_number, index_labels, is_number, is_word
 from sim.readers.tables.columns import NODE, find_column, plain_name
@@ -47,7 +47,7 @@ def _take_header(table: Table) -> tuple[int, dict[str, int]]:
     bus_column = find_column(table.head[0], BUS)
     if bus_column is None:
         reason = "no column is called bus; start with a line such as bus,inertia,limit"
-        raise error(table.path, table.first_line, reason)
+        raise table.header_error(reason)
     columns: dict[str, int] = {}
     for column, written in enumerate(table.take_header()):
         name = plain_name(written)
@@ -56,13 +56,13 @@ def _take_header(table: Table) -> tuple[int, dict[str, int]]:
             continue
         if name not in UNITS or name in columns:
             reason = "is given twice" if name in columns else f"is unknown; {suggestion(name, UNITS)}"
-            raise error(table.path, table.first_line, f"the column {quoted(written)} {reason}")
+            raise table.header_error(f"the column {quoted(written)} {reason}")
         unit = re.search(r"[(\[](.*)[)\]]", written)
         if unit and UNITS[name] and plain_name(unit[1]) != plain_name(UNITS[name]):
-            raise error(table.path, table.first_line, f"the column {quoted(written)} must be in {UNITS[name]}")
+            raise table.header_error(f"the column {quoted(written)} must be in {UNITS[name]}")
         columns[name] = column
     if not columns:
-        raise error(table.path, table.first_line, f"there is nothing to set; add any of {', '.join(UNITS)}")
+        raise table.header_error(f"there is nothing to set; add any of {', '.join(UNITS)}")
     return bus_column, columns
 
 

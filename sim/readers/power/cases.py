@@ -179,9 +179,11 @@ def _frame(source: str, name: str, table: np.ndarray, lines: list[int] | None) -
         raise error(source, lines[0], f"{name} has {table.shape[1]} columns, and needs at least {last + 1}")
     frame = pd.DataFrame({column: table[:, number] for column, number in columns.items()}, index=lines)
     for column in columns:
-        unlimited = (frame[column] > 0) & (column == "Pmax")
+        is_valid = frame[column].abs() < MAX_VALUE
+        if column == "Pmax":
+            is_valid |= frame[column] > 0  # Inf stands for no limit
         reason = f"{name}: {column} is {{{column}:g}}, and must be a number within ±{MAX_VALUE:g}"
-        _refuse(source, frame, ~(frame[column].abs() < MAX_VALUE) & ~unlimited, reason)
+        _refuse(source, frame, ~is_valid, reason)
     return frame
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sim.readers.files import error, quoted
+from sim.readers.files import quoted
 from sim.readers.tables.columns import LATITUDE, LONGITUDE, words
 from sim.readers.tables.table import Table
 from sim.readers.units import UNIT_OF
@@ -32,7 +32,7 @@ def stated_units(table: Table, axes: Sequence[int]) -> list[str] | None:
     filled = [unit or common for unit in units]
     if filled[:2].count("degrees") == 1:
         reason = f"only one of {quoted(table.names[axes[0]])} and {quoted(table.names[axes[1]])} is in degrees"
-        raise error(table.path, table.first_line, f"{reason}; state their unit with unit:")
+        raise table.header_error(f"{reason}; state their unit with unit:")
     return filled
 
 

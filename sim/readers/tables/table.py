@@ -66,7 +66,7 @@ class Table:
         self.names = self.head[0]
         self.head = self.head[1:]
         if not self.head:
-            raise error(self.path, self.first_line, "there are no rows below the header")
+            raise self.header_error("there are no rows below the header")
         return self.names
 
     def skip_first_row(self) -> None:
@@ -99,13 +99,13 @@ class Table:
         exact = [column for column, name in enumerate(self.names) if name == wanted]
         found = exact or [column for column, name in enumerate(self.names) if plain_name(name) == plain_name(wanted)]
         if len(found) > 1:
-            raise error(self.path, self.first_line, f"{len(found)} columns are called {quoted(wanted)}; keep one")
+            raise self.header_error(f"{len(found)} columns are called {quoted(wanted)}; keep one")
         if found:
             return found[0]
         if wanted.isdecimal() and 1 <= int(wanted) <= self.width:
             return int(wanted) - 1
         hint = suggestion(wanted, self.names) if self.names else f"with no header, give a number from 1 to {self.width}"
-        raise error(self.path, self.first_line, f"no column {quoted(wanted)} for {key}; {hint}")
+        raise self.header_error(f"no column {quoted(wanted)} for {key}; {hint}")
 
     def title(self, column: int) -> str:
         """Names a column for the user, by its header if it has one."""
@@ -133,7 +133,7 @@ class Table:
             if len(row.cells) < self.width:
                 cells.extend([""] * (self.width - len(row.cells)))
                 if len(cells) > most_cells:
-                    raise error(self.path, self.first_line, f"{self.width:,} cells, far more than most rows")
+                    raise self.header_error(f"{self.width:,} cells, far more than most rows")
         return np.array(cells, dtype=object).reshape(-1, self.width)
 
     def read(self, labels: Sequence[int], numbers: Sequence[int] = (), gaps: bool = False) -> Columns:
@@ -167,6 +167,10 @@ class Table:
         """Makes the error for a fault in one cell, naming the file, the line and the column."""
         name = quoted(self.names[column]) if self.names and self.names[column] else column + 1
         return InputError(f"{self.path}, line {self.line(row)}, column {name}: {reason}")
+
+    def header_error(self, reason: str) -> InputError:
+        """Makes the error for a fault in the columns as a whole. It points to the first row, header or not."""
+        return error(self.path, self.first_line, reason)
 
     def refuse_numbers(self, wrong: np.ndarray, columns: Sequence[int], reason: str) -> None:
         """Refuses the first number for which `wrong` [rows, columns] is true. It fills the `{}` of `reason`."""

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from sim.errors import InputError, suggestion
+from sim.errors import suggestion
 from sim.readers.files import error, quoted
 from sim.readers.tables.cells import index_labels, is_number
 from sim.readers.tables.columns import TIME, find_column, words
@@ -132,32 +132,33 @@ def _read_numbers(table: Table, column: int, time_format: str | None) -> Times:
         origin = pd.Timestamp("1899-12-30") + pd.Timedelta(seconds=seconds.min())
         return Times(seconds - seconds.min(), origin, "a spreadsheet's serial days")
     unit = time_format or _stated_unit(table, column)
-    if unit is None and (doubt := _doubt_of_seconds(table, column, numbers)):
-        raise doubt
-    unit = unit or "seconds"
+    if unit is None:
+        _refuse_unlikely_seconds(table, column, numbers)
+        unit = "seconds"
     return Times((numbers - numbers.min()) * SECONDS[unit], float(numbers.min()), unit, SECONDS[unit])
 
 
 def _stated_unit(table: Table, column: int) -> str | None:
     """Returns the unit that the column's name gives, as `time (ms)` and `hour` do."""
-    for word in words(table.names[column]) if table.names else ():
+    if not table.names:
+        return None
+    for word in words(table.names[column]):
         for spelling in (word, word + "s", _SHORT_UNITS.get(word)):
             if spelling in SECONDS:
                 return spelling
     return None
 
 
-def _doubt_of_seconds(table: Table, column: int, numbers: np.ndarray) -> InputError | None:
-    """Makes the error for numbers with no stated unit that look more like serial days or an epoch's milliseconds."""
+def _refuse_unlikely_seconds(table: Table, column: int, numbers: np.ndarray) -> None:
+    """Refuses numbers with no stated unit that look more like serial days or an epoch's milliseconds."""
     first = quoted(table.cells[0, column])
     if numbers.min() > LATEST_EPOCH_SECONDS:
-        return table.error(0, column, f"{first} is very large for seconds; say, as in time_format: milliseconds")
+        raise table.error(0, column, f"{first} is very large for seconds; say, as in time_format: milliseconds")
     intervals = np.diff(np.unique(numbers))
     in_range = SPREADSHEET_DAYS[0] < numbers.min() and numbers.max() < SPREADSHEET_DAYS[1]
     if not in_range or not len(intervals):
-        return None
+        return
     is_called_date = bool(table.names) and "date" in words(table.names[column])
     if is_called_date or np.median(intervals) <= 7:
         fix = "say which with time_format: spreadsheet or time_format: seconds"
-        return table.error(0, column, f"{first} may be a spreadsheet's date, or seconds; {fix}")
-    return None
+        raise table.error(0, column, f"{first} may be a spreadsheet's date, or seconds; {fix}")

@@ -21,7 +21,8 @@ MEMBER = f"ml-100k/{RATINGS}"
 SHA256 = "06416e597f82b7342361e41163890c81036900f418ad91315590814211dca490"  # of that member
 DOWNLOAD_BYTES = 50_000_000
 TIMEOUT_S = 30
-MOST_MOVIES, MOST_CELLS = 5_000, 50_000_000  # the similarities are a dense matrix
+MOST_MOVIES = 5_000  # the similarities are a dense matrix
+MOST_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -38,20 +39,18 @@ def read_ratings(spec: RatingsSpec) -> RatingTable:
         raise InputError(f"MovieLens-100k is not here yet; `gnn-sim stability movies` downloads it, or {_advice(spec)}")
     table = Table(spec.file, read_utf8(spec.file))
     if table.width < 3:
-        raise error(spec.file, table.first_line, "a row needs a user, a movie and a rating")
+        raise table.header_error("a row needs a user, a movie and a rating")
     if all(cell[:1].isalpha() for cell in table.head[0][:3]):
         table.take_header()
-    *ids, stars = table.read((), (0, 1, 2)).numbers.T
-    for column, values in enumerate(ids):
-        is_fraction = values % 1 != 0
-        if is_fraction.any():
-            row = int(is_fraction.argmax())
-            raise table.error(row, column, f"an id is a whole number, not {values[row]:g}")
+    numbers = table.read((), (0, 1, 2)).numbers
+    table.refuse_numbers(numbers[:, :2] % 1 != 0, (0, 1), "an id is a whole number, not {}")
+    stars = numbers[:, 2]
     is_out_of_range = (stars <= 0) | (stars > 100)
-    if is_out_of_range.any():
-        row = int(is_out_of_range.argmax())
-        raise table.error(row, 2, f"a rating is above 0, which stands for none, and at most 100, not {stars[row]:g}")
-    (users, user), (movies, movie) = (np.unique(values, return_inverse=True) for values in ids)
+    table.refuse_numbers(
+        is_out_of_range[:, None], [2], "a rating is above 0, which stands for none, and at most 100, not {}"
+    )
+    users, user = np.unique(numbers[:, 0], return_inverse=True)
+    movies, movie = np.unique(numbers[:, 1], return_inverse=True)
     if len(movies) > MOST_MOVIES or len(users) * len(movies) > MOST_CELLS:
         limits = f"the limits are {MOST_MOVIES:,} movies and {MOST_CELLS:,} pairs of a user and a movie"
         raise error(spec.file, None, f"{len(users):,} users and {len(movies):,} movies; {limits}")
