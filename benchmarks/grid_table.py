@@ -8,6 +8,7 @@ defaults  Compares default `dapi` with the expert on every case, and with tuned 
 
 import argparse
 import json
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,7 @@ def episodes(controller: Controller, changes: Changes, seed: int, count: int) ->
     return sim.run(sim.load("grid", changes | settings)).episodes
 
 
-def tuned_on(start: Controller, changes: Changes, count: int, spread: float, *more: str) -> Controller:
+def tuned_on(start: Controller, changes: Changes, count: int, spread: float, more: Sequence[str] = ()) -> Controller:
     """Tunes the numbers that `start` states, and any `more` keys."""
     keys = [*(name for name in start if name != "kind"), *more]
     scenario = sim.load("grid", changes | {"seed": TUNING_SEED})
@@ -79,10 +80,10 @@ def tuned_for_each_condition(start: Controller, case: str) -> dict[str, Controll
     """Tunes on perfect links, and from there under loss, where it may also hold the last message."""
     count = TUNING_EPISODES[case] * (2 if "feedforward" in start else 1)  # the closest rival gets the most care
     perfect, lossy = ({"world.case": case, "links": links} for links in CONDITIONS.values())
-    best = tuned_on(start, perfect, count, 0.05)
+    best = tuned_on(start, perfect, count, spread=0.05)
     if "mixing" not in start:
         return dict.fromkeys(CONDITIONS, best)
-    return dict(zip(CONDITIONS, (best, tuned_on(best, lossy, count, 0.03, "hold")), strict=True))
+    return dict(zip(CONDITIONS, (best, tuned_on(best, lossy, count, spread=0.03, more=["hold"])), strict=True))
 
 
 def gap_closed(baseline: pd.Series, learned: pd.Series, expert: pd.Series) -> str:
@@ -101,7 +102,7 @@ def print_case(case: str, rows: dict[str, dict[str, Controller]], count: int) ->
     runs: dict[str, list[pd.DataFrame]] = {label: [] for label in rows}
     for (label, row), (condition, links) in product(rows.items(), CONDITIONS.items()):
         if runs[label] and row[condition]["kind"] in ("droop", "expert"):  # link faults do not reach these
-            runs[label] *= 2
+            runs[label].append(runs[label][0])
         else:
             runs[label].append(episodes(row[condition], {"world.case": case, "links": links}, TEST_SEED, count))
     costs = {label: [run["cost"] for run in both] for label, both in runs.items()}
@@ -169,7 +170,7 @@ def print_defaults(cases: list[str], count: int, searches: int) -> None:
     print_row("Case", "H", "Default over tuned with feedforward", "Tuned", header=True)
     for case, inertia in sorted(ratios, key=ratios.__getitem__, reverse=True)[:searches]:
         start = {"kind": "dapi", "gain": 2 * inertia, "integral": 5 * inertia, "mixing": 1, "feedforward": 0.7}
-        best = tuned_on(start, {"world.case": case, "world.inertia": inertia}, count, 0.1)
+        best = tuned_on(start, {"world.case": case, "world.inertia": inertia}, count, spread=0.1)
         ratio = cost({"kind": "dapi"}, case, inertia) / cost(best, case, inertia)
         print_row(f"`{Path(case).name}`", inertia, f"{ratio:.2f}", best)
 

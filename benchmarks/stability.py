@@ -39,7 +39,7 @@ def network(
 
 
 def symmetric_changes(random: np.random.Generator, shift: sparse.csr_array) -> Iterator[sparse.csr_array]:
-    """A dilation, a relative error, an absolute error, and cut links, each of a random size from 1% to 30%."""
+    """Yields a dilation, a relative error, an absolute error, and cut links, each of a random size from 1% to 30%."""
     upper = sparse.triu(shift, format="csr")
     dilation, relative, absolute, cut = 0.01 * 30 ** random.random(4)
     yield (1 + dilation) * shift
@@ -52,6 +52,7 @@ def symmetric_changes(random: np.random.Generator, shift: sparse.csr_array) -> I
 
 
 def ratios(random: np.random.Generator, net: gnn.Network, shift: sparse.csr_array) -> Iterator[float]:
+    """Yields the bound over the true change, on a random signal, for each of the `symmetric_changes`."""
     x = random.normal(size=(shift.shape[0], net.inputs))
     for perturbed in symmetric_changes(random, shift):
         if measured := np.linalg.norm(gnn.forward(net, x, perturbed) - gnn.forward(net, x, shift)):
@@ -69,7 +70,7 @@ def random_ratios(random: np.random.Generator, depth: int) -> Iterator[float]:
 
 
 def trained_ratios(random: np.random.Generator, depth: int) -> Iterator[float]:
-    """A network of the same family, trained by `gnn-sim train` to find the mean of a signal."""
+    """Gives the ratios for a random network that is first trained to find the mean of a signal."""
     shift = small_shift(random)
     layers = [{"taps": int(random.integers(2, 6))} for _ in range(depth)]
     hidden = [layer | {"features": int(random.integers(1, 17)), "activation": "tanh"} for layer in layers[:-1]]
@@ -90,7 +91,7 @@ def tightness(sample: Callable[[np.random.Generator, int], Iterator[float]], net
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The least processor time."""
+    """Gives the least processor time that the work took in so many repeats."""
     times = []
     for _ in range(repeats):
         started = time.process_time()
@@ -100,7 +101,7 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def speed() -> None:
-    """The bound's time holds everything, from the two matrices on. The pass is the bare products of `gnn.forward`."""
+    """Prints the time of a whole bound, from the two matrices on, as a multiple of one `gnn.forward`."""
     random = np.random.default_rng(0)
     adjacency = geometric(random, 100_000)
     shift = adjacency / gnn.spectral_radius(adjacency)
@@ -145,7 +146,7 @@ def ranking() -> None:
 
 
 def detectors() -> None:
-    """The scenario `mixing` on 20 random geometric graphs, where the two eigenvectors are often much alike."""
+    """Runs the scenario `mixing` on 20 random geometric graphs, where the two eigenvectors are often much alike."""
     graph = {"generator": "random_geometric_graph", "args": {"n": 30, "radius": 0.35}}
     settings = {"world.graph": graph, "engine": "local", "stability.sizes": [], "stability.top": 0}
     runs = [sim.stability(sim.load("mixing", settings | {"seed": seed})).summary["stability"] for seed in range(20)]

@@ -40,12 +40,13 @@ def tanh_network(random: np.random.Generator, depth: int, shift: gnn.Shift) -> g
 
 
 def true_worst(net: gnn.Network, x: np.ndarray, adjacency: np.ndarray, k: int) -> float:
-    """Cuts every k links, on dense matrices."""
+    """Gives the largest change that cutting any k links makes, by trying every such cut on dense matrices."""
     degree = adjacency.sum(1)
     cut = np.array(list(combinations(np.argwhere(np.triu(adjacency)), k)))
     left = np.repeat(adjacency[None], 1 + len(cut), 0)  # the first is the whole graph
     each = 1 + np.arange(len(cut))[:, None]
-    left[each, cut[..., 0], cut[..., 1]] = left[each, cut[..., 1], cut[..., 0]] = 0
+    left[each, cut[..., 0], cut[..., 1]] = 0
+    left[each, cut[..., 1], cut[..., 0]] = 0
     heard = left.sum(2, keepdims=True)
     shifts = {
         "adjacency": lambda: left,
@@ -146,6 +147,7 @@ def penalty() -> None:
 
 
 def covered(truth: float, estimate: Callable[[], Estimate], repeats: int = REPEATS) -> float:
+    """Gives the share of so many new estimates whose interval holds the truth."""
     return float(np.mean([low <= truth <= high for _, low, high in (estimate() for _ in range(repeats))]))
 
 

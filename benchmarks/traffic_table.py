@@ -18,7 +18,8 @@ from sim.runs.execute import execute
 from sim.scenario.build import build
 
 CONDITIONS: dict[str, list[Settings]] = {"Perfect links": [], "30% loss": [{"kind": "loss", "p": 0.3}]}
-TUNING_SEED, TEST_SEED = 100, 2020  # the first of each. No training, tuning or selection uses the test's
+TUNING_SEED = 100  # the first of several
+TEST_SEED = 2020  # the first of several, which no training, tuning or selection uses
 RUNS = {"fixed_time": 40, "max_pressure": 80}  # of each baseline's tuning
 
 
@@ -39,7 +40,7 @@ class Experiment:
         self.built = cache(lambda seed: build(scenario(world, {"kind": "fixed_time"}, [], seed)).world)
 
     def costs(self, controller: Settings, seeds: Sequence[int], episodes: int) -> np.ndarray:
-        """The independent samples: the mean of each city, or each episode of the one."""
+        """Gives independent samples of the cost: the mean of each city, or each episode if there is one city."""
         jobs = (build(scenario(self.world, controller, self.links, s, episodes), self.built(s)) for s in seeds)
         costs = np.array([execute(job).episodes["cost"] for job in jobs])
         return costs.mean(1) if self.many_cities else costs.ravel()
@@ -59,10 +60,10 @@ def interval(values: np.ndarray) -> str:
     return f"{estimate.mean:.1f} ± {estimate.margin:.1f}"
 
 
-def change(costs: np.ndarray, yardstick: np.ndarray) -> str:
-    """The ratio of the means, less one. The samples are paired, and the interval is the delta method's."""
-    ratio = costs.mean() / yardstick.mean()
-    return f"{interval(100 * (ratio - 1 + (costs - ratio * yardstick) / yardstick.mean()))}%"
+def change(costs: np.ndarray, baseline: np.ndarray) -> str:
+    """Gives the ratio of the means, less one. The samples are paired, and the interval is the delta method's."""
+    ratio = costs.mean() / baseline.mean()
+    return f"{interval(100 * (ratio - 1 + (costs - ratio * baseline) / baseline.mean()))}%"
 
 
 def table(title: str, world: Settings, samples: int, many_cities: bool = False) -> None:
@@ -74,9 +75,9 @@ def table(title: str, world: Settings, samples: int, many_cities: bool = False) 
         print(f"{title}, {condition}: {best}", flush=True)
         rows = [*best, {"kind": "gnn"}, {"kind": "expert"}]
         costs = {f"`{row['kind']}`": experiment.tested(row, samples) for row in rows}
-        yardstick = costs["`max_pressure`"]
+        baseline = costs["`max_pressure`"]
         columns.append({name: interval(own) for name, own in costs.items()})
-        columns.append({name: "" if own is yardstick else change(own, yardstick) for name, own in costs.items()})
+        columns.append({name: "" if own is baseline else change(own, baseline) for name, own in costs.items()})
     print_row(title, *(cell for name in CONDITIONS for cell in (name, "against `max_pressure`")), header=True)
     for name in columns[0]:
         print_row(name, *(column[name] for column in columns))

@@ -77,10 +77,16 @@ class Detectors:
             raise InputError("wanted, unwanted: these two frequencies are equal, so no filter can tell them apart")
 
     def network(self, design: DetectorDesign) -> gnn.Network:
+        """Designs one detector. Of the `gnn`'s possible second layers, it keeps the one with the best contrast."""
         # First the wanted frequency must pass, then the unwanted be stopped, and last all others be.
         others = np.linspace(*self.interval, 100)
-        goals = np.r_[self.pair, others], np.r_[1, 0, 0 * others], np.r_[1000, 100, np.full(100, 0.01)]
-        first = self._design(*goals, None if design == "sharp" else self.spec.limit, GAIN)
+        first = self._design(
+            frequencies=np.r_[self.pair, others],
+            wanted=np.r_[1, 0, np.zeros(len(others))],
+            weights=np.r_[1000, 100, np.full(len(others), 0.01)],
+            limit=None if design == "sharp" else self.spec.limit,
+            gain=GAIN,
+        )
         if design != "gnn":
             return gnn.Network([gnn.Filter.from_taps(first)], self.shift)
         energies = self.energies(abs(polyval(self.pair, first)[:, None] * self.vectors))
@@ -97,16 +103,23 @@ class Detectors:
         return np.square(self.fourier.transform(signals.T)).T
 
     def _low_pass(self, surplus: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Designs a filter that passes the low frequencies at which the `surplus` of energy is positive."""
         low = self.spectrum < LOW
         high = others[others >= LOW]
-        weights = np.r_[abs(surplus[low]), np.full(len(high), 0.01)]
-        goals = np.r_[self.spectrum[low], high], np.r_[surplus[low] > 0, 0 * high], weights
-        return self._design(*goals, self.spec.limit, 1.0)
+        return self._design(
+            frequencies=np.r_[self.spectrum[low], high],
+            wanted=np.r_[surplus[low] > 0, np.zeros(len(high))],
+            weights=np.r_[abs(surplus[low]), np.full(len(high), 0.01)],
+            limit=self.spec.limit,
+            gain=1.0,
+        )
 
     def _design(
-        self, at: np.ndarray, wanted: np.ndarray, weights: np.ndarray, limit: float | None, gain: float
+        self, frequencies: np.ndarray, wanted: np.ndarray, weights: np.ndarray, limit: float | None, gain: float
     ) -> np.ndarray:
         try:
-            return gnn.design_filter(at, wanted, self.spec.taps, self.interval, limit, gain, weights)
+            return gnn.design_filter(
+                frequencies, wanted, self.spec.taps, self.interval, limit=limit, gain=gain, weights=weights
+            )
         except ValueError as error:
             raise InputError(f"taps: {error}") from None

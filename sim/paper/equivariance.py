@@ -1,4 +1,4 @@
-"""Φ(PᵀX; PᵀSP) = PᵀΦ(X; S)."""
+"""The experiment on permutation equivariance, Φ(PᵀX; PᵀSP) = PᵀΦ(X; S)."""
 
 from pathlib import Path
 
@@ -29,12 +29,15 @@ def examine(spec: Equivariance, scenario: Scenario, job: Job, folder: Path, prog
     x = job.world.start(Rows.grid(job.seed, range(1), np.arange(graph.nodes)))["signal"].numpy()
     orders = np.array([random.permutation(graph.nodes) for _ in range(spec.permutations)])
     relabelled = (Graph(graph.labels, graph.matrix[order][:, order].sorted_indices()) for order in orders)
-    conditions = [None, *({"kind": "swap", "graph": other, "new_links": True} for other in relabelled)]
-    conditions += [None] * len(orders)
-    world = Playback(graph, np.concatenate([x[None], x[orders], x[orders]])[:, None], len(conditions))
-    outputs = run_passes(scenario, world, job.program.network, conditions, progress)[:, 0]
+    swaps = [{"kind": "swap", "graph": other, "new_links": True} for other in relabelled]
+    # A step for the original, then one for each relabelled graph, and then one for each control on the original graph.
+    conditions = [None, *swaps, *[None] * len(orders)]
+    signals = np.concatenate([x[None], x[orders], x[orders]])
+    world = Playback(graph, signals[:, None], len(conditions))
+    outputs = run_passes(scenario, world, job.program.network, conditions=conditions, progress=progress)[:, 0]
     expected = outputs[0][orders]
-    found = dict(zip(("graph and signal relabelled", "signal alone relabelled"), np.split(outputs[1:], 2), strict=True))
+    both, signal_alone = np.split(outputs[1:], 2)
+    found = {"graph and signal relabelled": both, "signal alone relabelled": signal_alone}
     shown = {"original": outputs[0, :, 0], "was": orders[0]} | {name: y[0, :, 0] for name, y in found.items()}
     pd.DataFrame(shown).to_csv(folder / "equivariance.csv", index_label="number")
     return {name: {"largest_error": float(abs(y - expected).max())} for name, y in found.items()}

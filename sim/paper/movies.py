@@ -24,10 +24,13 @@ MODELS: tuple[Model, ...] = get_args(Model)
 
 
 def examine(spec: Movies, scenario: Scenario, job: Job, folder: Path, progress: Progress) -> Findings:
+    """Runs the experiment, writes movies.csv, and says how closely the engine agreed on the splits that it ran."""
     results, errors = experiment(spec, scenario, progress)
     results.to_csv(folder / "movies.csv", index=False)
-    checked = {"engine": {"splits": len(errors) // len(MODELS), "largest_error": max(errors)}} if errors else {}
-    return findings(results) | checked
+    found = findings(results)
+    if errors:
+        found["engine"] = {"splits": len(errors) // len(MODELS), "largest_error": max(errors)}
+    return found
 
 
 def experiment(spec: Movies, scenario: Scenario, progress: Progress) -> tuple[pd.DataFrame, list[float]]:
@@ -36,14 +39,16 @@ def experiment(spec: Movies, scenario: Scenario, progress: Progress) -> tuple[pd
     Two controls stand beside the models. `mean` predicts the mean training rating, and so never moves. `halved` is
     midway between it and the plain GNN, and so moves half as much with no penalty at all.
     """
-    recipe, data = scenario.controller, scenario.world
+    recipe = scenario.controller
+    data = scenario.world
     assert isinstance(recipe, Recipe) and isinstance(data, RatingsSpec)
     table = read_ratings(data)
     shares = sorted({1.0, *spec.shares}, reverse=True)
     splits = [Ratings(data, table, scenario.seed + split) for split in range(spec.splits)]
     tasks = [(model, world) for world in splits for model in MODELS]
     networks = iter(fit(recipe, tasks, lambda done: progress("training", done)))
-    rows, errors = [], []
+    rows = []
+    errors = []
     for split, world in enumerate(splits):
         progress("estimating graphs", split / len(splits))
         graphs = [world.estimate(share) for share in shares]
@@ -55,11 +60,13 @@ def experiment(spec: Movies, scenario: Scenario, progress: Progress) -> tuple[pd
             guesses[model] = np.array([predict(network, own) for own in heard])
             constants[model] = float(network_lipschitz([layer.taps.detach() for layer in filters(network)], SPECTRUM))
             if split < spec.distributed:
-                errors.append(float(abs(_on_engine(scenario, world, network, graphs, progress) - guesses[model]).max()))
+                on_engine = _on_engine(scenario, world, network, graphs=graphs, progress=progress)
+                errors.append(float(abs(on_engine - guesses[model]).max()))
         guesses["halved"] = (guesses["gnn"] + guesses["mean"]) / 2
         constants["halved"] = constants["gnn"] / 2
         for name, predicted in guesses.items():
-            rmse, moved = (np.sqrt(np.square(predicted - other).mean(1)) for other in (ratings, predicted[0]))
+            rmse = np.sqrt(np.square(predicted - ratings).mean(1))
+            moved = np.sqrt(np.square(predicted - predicted[0]).mean(1))
             columns = {"split": split, "model": name, "share": shares, "rmse": rmse, "moved": moved}
             rows.append(pd.DataFrame(columns | {"C": constants[name]}))
     return pd.concat(rows), errors
@@ -67,13 +74,14 @@ def experiment(spec: Movies, scenario: Scenario, progress: Progress) -> tuple[pd
 
 def findings(results: pd.DataFrame) -> Findings:
     """Sums the experiment up as means over the splits. Those on estimated graphs are also means over the shares."""
-    parts = results[results["share"] == 1], results[results["share"] < 1]
-    whole, estimated = (part.groupby(["model", "split"], sort=False).mean() for part in parts)
+    whole = results[results["share"] == 1].groupby(["model", "split"], sort=False).mean()
+    estimated = results[results["share"] < 1].groupby(["model", "split"], sort=False).mean()
     table = whole[["rmse"]].assign(rmse_on_estimates=estimated["rmse"], moved=estimated["moved"], C=whole["C"])
     found: Findings = {str(model): dict(rows.mean()) for model, rows in table.groupby("model", sort=False)}
     gaps = pd.Series(table["rmse"]["penalised"] - table["rmse"]["gnn"])
+    plain = found["gnn"]["moved"]
     against = {
-        "moved_ratio": found["penalised"]["moved"] / plain if (plain := found["gnn"]["moved"]) else None,
+        "moved_ratio": found["penalised"]["moved"] / plain if plain else None,
         "rmse_gap": gaps.mean(),
         "its_standard_error": gaps.sem() if len(gaps) > 1 else None,
     }
@@ -84,4 +92,6 @@ def _on_engine(scenario: Scenario, world: Ratings, network: Network, graphs: lis
     """Gives the predictions [graphs, users] that the scenario's engine makes, with a node for every movie."""
     swaps = [{"kind": "swap", "graph": Graph(world.labels, graph), "new_links": True} for graph in graphs[1:]]
     playback = Playback(world.graph, world.signals(world.test)[None, :, :, None], len(graphs))
-    return run_passes(scenario, playback, network, [None, *swaps], progress, np.array([world.target]))[:, :, 0, 0]
+    target = np.array([world.target])
+    outputs = run_passes(scenario, playback, network, conditions=[None, *swaps], progress=progress, nodes=target)
+    return outputs[:, :, 0, 0]

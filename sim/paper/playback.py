@@ -28,7 +28,7 @@ from sim.worlds.world import Trajectory, World
 
 
 class Playback(World):
-    """A world that plays given `signals` [steps, episodes, nodes, features], where one step may stand for all."""
+    """Lets the nodes read given `signals` [steps, episodes, nodes, features]. If those have one step, it repeats."""
 
     kind = "playback"
     sensors = ("signal",)
@@ -65,6 +65,7 @@ def run_passes(
     scenario: Scenario,
     world: Playback,
     network: Network,
+    *,
     conditions: Sequence[dict[str, Any] | None],
     progress: Progress,
     nodes: np.ndarray | None = None,

@@ -28,20 +28,23 @@ def examine(spec: Tradeoff, scenario: Scenario, job: Job, folder: Path, progress
     random = np.random.default_rng(job.seed)
     epsilons = np.linspace(0, scenario.controller.reach, DILATIONS)
     conditions = [{"kind": "dilation", "epsilon": epsilon} for epsilon in epsilons]
-    trials = [_trials(spec, detectors.vectors, random) for _ in ("setting", "test")]
-    world = Playback(job.world.graph, np.concatenate([detectors.vectors, *trials])[None, :, :, None], DILATIONS)
+    for_threshold = _trials(spec, detectors.vectors, random)
+    for_test = _trials(spec, detectors.vectors, random)
+    signals = np.concatenate([detectors.vectors, for_threshold, for_test])
+    world = Playback(job.world.graph, signals[None, :, :, None], DILATIONS)
     frequencies = torch.linspace(*detectors.interval, 441, dtype=torch.float64)
     truth = _truth(spec)
     found: Findings = {}
-    curves, responses = {}, {}
+    curves = {}
+    responses = {}
     for design in spec.designs:
         network = detectors.network(design)
-        outputs = run_passes(scenario, world, network, conditions, progress)[..., 0]
+        outputs = run_passes(scenario, world, network, conditions=conditions, progress=progress)[..., 0]
         clean = outputs[:, :2]
         lengths = np.linalg.norm(outputs, axis=2)
         setting, test = np.split(lengths[:, 2:], 2, axis=1)
         answer = lengths[0, 0] or 1.0
-        curves[design] = curve = pd.DataFrame(
+        curve = pd.DataFrame(
             {
                 "wanted": lengths[:, 0],
                 "unwanted": lengths[:, 1],
@@ -50,6 +53,7 @@ def examine(spec: Tradeoff, scenario: Scenario, job: Job, folder: Path, progress
             },
             pd.Index(epsilons, name="epsilon"),
         )
+        curves[design] = curve
         taps = [layer.taps.detach() for layer in filters(network)]
         responses[design] = gnn.frequency_response(taps[-1], frequencies).flatten()
         found[design] = {
@@ -73,6 +77,7 @@ def _truth(spec: Tradeoff) -> np.ndarray:
 
 
 def _trials(spec: Tradeoff, vectors: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Draws noisy signals [2 · trials, nodes]: first those of the wanted eigenvector, then those of the other."""
     clean = vectors.repeat(spec.trials, axis=0)
     shape = (2 * spec.trials, 1)
     lengths = random.choice([-1, 1], shape) * random.uniform(1 - spec.spread, 1 + spec.spread, shape)

@@ -42,7 +42,8 @@ class BreakdownSearch:
         If it breaks, that is `above` or `below` the `value`. Its `interval` reaches from the last value at which the
         share is surely at the level to the first at which it surely is not, or else to the end of the range.
         """
-        self._try(list((np.geomspace if self.is_wide else np.linspace)(*self.ends, GRID)))
+        spaced = np.geomspace if self.is_wide else np.linspace
+        self._try(list(spaced(*self.ends, GRID)))
         answer = {"value": None, "interval": None, "side": None}
         shares = [self.known[value] for value in sorted(self.known)]
         passes = [share.mean >= self.level for share in shares]
@@ -53,19 +54,34 @@ class BreakdownSearch:
         self.rises = passes[0] or not passes[-1]
         for _ in range(HALVINGS):
             self._try([self._middle(*gap) for gap in self._gaps() if gap is not None])
-        doubt, crossing, certainty = self._gaps()
+        low_gap, mean_gap, high_gap = self._gaps()
         good_end, bad_end = self.ends if self.rises else self.ends[::-1]
-        value = good_end if crossing is None else crossing[1] if self.is_whole else self._middle(*crossing)
-        interval = sorted([good_end if doubt is None else doubt[0], bad_end if certainty is None else certainty[1]])
-        found = {"value": value, "interval": interval, "side": "above" if self.rises else "below"}
-        return found | {"outcome": "breaks", "sure": doubt is not None and certainty is not None}
+        if mean_gap is None:
+            value = good_end
+        elif self.is_whole:
+            value = mean_gap[1]
+        else:
+            value = self._middle(*mean_gap)
+        surely_holds = good_end if low_gap is None else low_gap[0]
+        surely_fails = bad_end if high_gap is None else high_gap[1]
+        return {
+            "value": value,
+            "interval": sorted([surely_holds, surely_fails]),
+            "side": "above" if self.rises else "below",
+            "outcome": "breaks",
+            "sure": low_gap is not None and high_gap is not None,
+        }
 
     def table(self) -> pd.DataFrame:
+        """Gives a row for each value that was tried, with the share that passed and its interval."""
         table = pd.DataFrame(self.known.values(), pd.Index(self.known, name="value"))
         return table.rename(columns={"mean": "share"}).sort_index()
 
     def _gaps(self) -> list[tuple[float, float] | None]:
-        """Gives the two values between which each first crosses: the interval's low end, the share, the high end."""
+        """Gives the two values between which the interval's low end first falls below the level, or None.
+
+        The same follows for the share itself, and for the interval's high end.
+        """
         values = sorted(self.known, reverse=not self.rises)
         gaps: list[tuple[float, float] | None] = []
         for part in ("low", "mean", "high"):
@@ -101,8 +117,8 @@ class BreakdownStudy:
         if spec.key in ("seed", "episodes"):
             raise InputError(f"'{spec.key}' only chooses the episodes, and cannot break anything")
         for end in ends:
-            runner.executor.job_with({spec.key: end})
-        self.search = BreakdownSearch(spec.between, spec.level, isinstance(found[0], int), self._shares)
+            runner.executor.job_with({spec.key: end})  # refuses an end at which the scenario cannot be built
+        self.search = BreakdownSearch(spec.between, spec.level, is_whole=isinstance(found[0], int), shares=self._shares)
 
     @property
     def needs(self) -> tuple[int, int]:

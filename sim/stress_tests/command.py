@@ -1,6 +1,7 @@
 """Carries out the command `stress`: an ordinary run, and then each question of the scenario's `stress` section."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ EXAMPLE = "stress: {require: {cost: {at_most: 55}}, worst: {links: 3}}"
 
 
 def stress_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
+    """Writes a run folder whose summary has the answers under `stress`. An interrupted search resumes."""
     spec = scenario.stress
     if spec is None:
         raise InputError(f"{scenario.source}: stress: missing; for example, {EXAMPLE}")
@@ -58,21 +60,22 @@ def _answers(scenario: Scenario, spec: StressSpec, runner: TrialRunner, folder: 
     if spec.worst and spec.worst.metric:
         asked["stress.worst.metric"] = spec.worst.metric
     metrics = runner.warm_up(asked)
-    breakdown = failures = None
+    breakdown = None
     if spec.breakdown:
         with blamed(scenario, "stress.breakdown.key"):
             breakdown = BreakdownStudy(spec, spec.breakdown, runner)
+    failures = None
     if spec.worst:
+        metric = spec.worst.metric or ("cost" if "cost" in metrics else DEVIATION)
         with blamed(scenario, f"stress.worst.{spec.worst.of}"):
-            failures = FailureStudy(
-                spec.worst, spec.worst.metric or ("cost" if "cost" in metrics else DEVIATION), runner
-            )
+            failures = FailureStudy(spec.worst, metric, runner)
     needs = [(1, scenario.episodes), *(study.needs for study in (breakdown, failures) if study)]
-    runner.plan(*np.sum(needs, 0).tolist())
+    runner.plan(trials=sum(trials for trials, _ in needs), episodes=sum(episodes for _, episodes in needs))
 
     found: dict[str, Any] = {"require": spec.model_dump(exclude_none=True)["require"]}
     if spec.require:
-        is_met = spec.is_met(runner.required(Trial(range(scenario.episodes), deviation=DEVIATION in spec.require)))
+        unchanged = Trial(range(scenario.episodes), deviation=DEVIATION in spec.require)
+        is_met = spec.is_met(runner.required(unchanged))
         at_least = least_share(int(is_met.sum()), len(is_met), DOUBT)
         found["passed"] = {"share": float(is_met.mean()), "at_least": at_least, "episodes": len(is_met)}
     if breakdown:
@@ -84,6 +87,7 @@ def _answers(scenario: Scenario, spec: StressSpec, runner: TrialRunner, folder: 
 
 
 def _worst(scenario: Scenario, study: FailureStudy, folder: Path) -> dict[str, Any]:
+    """Searches for the worst failure, writes its tables and a scenario that repeats it, and gives `stress.worst`."""
     worst = study.worst()
     scores = worst.scores
     scores.to_csv(folder / STRESS / "worst.csv")
@@ -94,15 +98,15 @@ def _worst(scenario: Scenario, study: FailureStudy, folder: Path) -> dict[str, A
     repeat = load(scenario, {f"links.{len(scenario.links)}": worst.model, "stress": None, "train": None})
     write_scenario(folder, repeat, name=WORST)
 
-    means = {name: _number(scores[name].mean()) for name in ("intact", "random")}
+    means = {name: _finite_or_none(scores[name].mean()) for name in ("intact", "random")}
     found = {
         study.spec.of: worst.model[study.spec.of],
         "metric": study.metric,
-        "value": _number(scores["worst"].mean()),
+        "value": _finite_or_none(scores["worst"].mean()),
     }
     for name, column in (("harm", "worst"), ("random_harm", "random")):
         harm = of_mean(study.sign * (scores[column] - scores["intact"]))
-        found |= {name: _number(harm.mean), f"{name}_margin": _number(harm.margin)}
+        found |= {name: _finite_or_none(harm.mean), f"{name}_margin": _finite_or_none(harm.margin)}
     return found | means | {"is_fixed": study.world.graph is not None} | _certified(scenario, study)
 
 
@@ -113,11 +117,10 @@ def _certified(scenario: Scenario, study: FailureStudy) -> dict[str, Any]:
     if scenario.links:
         return {"certified": None, "no_certificate": "a certificate starts from perfect links, and these have faults"}
     reasons: limits.Reasons = {}
-    certified = limits.attempt(
-        "why", reasons, lambda: sets.certified(study.runner.executor.job, AnySpec(links=study.spec.k))
-    )
-    return {"certified": certified, "no_certificate": reasons.get("why")}
+    certify = partial(sets.certified, study.runner.executor.job, AnySpec(links=study.spec.k))
+    certified = limits.attempt("certified", reasons, certify)
+    return {"certified": certified, "no_certificate": reasons.get("certified")}
 
 
-def _number(value: float) -> float | None:
+def _finite_or_none(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None

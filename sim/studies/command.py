@@ -25,7 +25,7 @@ from sim.scenario.schema import Scenario, blamed
 from sim.scenario.studies import StabilitySpec
 from sim.studies import limits, sets
 from sim.studies.curve import Curve, assess
-from sim.studies.samples import Sample, first_episode, samples
+from sim.studies.samples import Sample, first_episode, samples, with_scale
 from sim.studies.spectral import spectral
 
 KEYS = ("measured", "bound", "paper_bound", "integral_lipschitz", "relative_distance")
@@ -34,6 +34,7 @@ OPEN_LOOP_SAMPLES = 200
 
 
 def stability_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
+    """Runs the scenario in float64, and writes its run folder with the summary's `stability` and the tables."""
     spec = scenario.stability or StabilitySpec()
     scenario = scenario.model_copy(update={"dtype": "float64", "stability": spec})  # rounding must not pass a bound
     if spec.claim:
@@ -48,7 +49,8 @@ def stability_scenario(scenario: Scenario, destination: Destination, progress: P
     with staged(destination, writes, scenario.files(), resumes=True) as folder:
         checkpoint = CheckpointFile(folder / CHECKPOINT, f"stability {fingerprint(scenario)}")
         checkpoint.load()  # refuses other work before any of its files is touched
-        (tables := folder / STABILITY).mkdir(exist_ok=True)
+        tables = folder / STABILITY
+        tables.mkdir(exist_ok=True)
         summary = write_run(folder, scenario, job, progress, compare=True, with_expert=True, checkpoint=checkpoint)
         reasons: limits.Reasons = {}
         progress("bounds", 0)
@@ -69,8 +71,9 @@ def stability_scenario(scenario: Scenario, destination: Destination, progress: P
 
 
 def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reasons) -> dict[str, Any]:
-    if no_bound := limits.why_not_one_pass(job):
-        reasons["paper_bound"] = no_bound
+    """Gives the bounds, the ranking and the spectral constants that apply. `reasons` gets why the others do not."""
+    if not_one_pass := limits.why_not_one_pass(job):
+        reasons["paper_bound"] = not_one_pass
     if no_run_bound := limits.why_no_run_bound(job):
         reasons["bound"] = no_run_bound
     if no_filters := limits.why_not_filters(job):
@@ -79,12 +82,13 @@ def _analyse(job: Job, spec: StabilitySpec, folder: Path, reasons: limits.Reason
         reasons |= dict.fromkeys(("integral_lipschitz", "relative_distance"), str(no_filters))
         return {}
     found: dict[str, Any]
-    if no_bound:
+    if not_one_pass:
         sample, found = _along_trajectory(job, folder, reasons)
         if not no_run_bound:
             found["bound"] = limits.attempt("bound", reasons, partial(limits.run_bound, job))
     else:
-        sample = next(episodes := samples(job))
+        episodes = samples(job)
+        sample = next(episodes)
         found = {**assess(chain([sample], episodes), reasons)}
     if spec.top and not no_filters:
         found["ranking"] = _rank(sample, job, spec.top, folder)
@@ -110,11 +114,10 @@ def _along_trajectory(job: Job, folder: Path, reasons: limits.Reasons) -> tuple[
 
 def _rank(sample: Sample, job: Job, top: int, folder: Path) -> list[dict[str, Any]]:
     """Writes every link to links.csv, and returns the worst."""
-    shift = gnn.Shift(sample.network.shift.kind, sample.scale)
-    network = gnn.Network([layer for _, layer in sample.network.stack], shift)
+    network = with_scale(sample.network, sample.scale)
     ends, harm, exact = gnn.rank_links(network, sample.nominal.features, sample.adjacency, top)
-    cells = to_cells(job.world.labels)[ends]
     labels = job.world.labels
+    cells = to_cells(labels)[ends]
     table = {"sender": cells[:, 0], "receiver": cells[:, 1], "harm": harm, "exact": np.arange(len(harm)) < exact}
     pd.DataFrame(table, np.arange(len(harm)) + 1).to_csv(folder / "links.csv", index_label="rank")
     if sample.positions is not None:

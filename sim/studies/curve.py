@@ -30,10 +30,12 @@ Row = dict[str, float | None]
 
 def assess(episodes: Iterable[Sample], reasons: limits.Reasons) -> Row:
     """Gives the measured change and its bounds, as means over the episodes of a run of one pass."""
-    bounds = {"bound": limits.bound, "paper_bound": limits.paper_bound}
     rows = [
-        {"measured": sample.change}
-        | {name: limits.attempt(name, reasons, partial(f, sample)) for name, f in bounds.items()}
+        {
+            "measured": sample.change,
+            "bound": limits.attempt("bound", reasons, partial(limits.bound, sample)),
+            "paper_bound": limits.attempt("paper_bound", reasons, partial(limits.paper_bound, sample)),
+        }
         for sample in episodes
     ]
     return {name: limits.mean(row[name] for row in rows) for name in rows[0]}
@@ -54,7 +56,7 @@ class Curve:
         stated = [_amounts(model) for model in scenario.links]
         self.amounts = {f"links.{k}.{key}": value for k, own in enumerate(stated) for key, value in own.items()}
         shift_only = not any(isinstance(model, Distortion | Outage) for model in scenario.links)
-        self.blended = not all(stated) and shift_only and not limits.why_not_one_pass(job)
+        self.blended = not all(stated) and shift_only and limits.why_not_one_pass(job) is None
         self.stacks = [] if self.blended or not self.amounts else [self._stack(size) for size in self.sizes]
 
     @property
@@ -63,6 +65,7 @@ class Curve:
         return {} if self.blended else self.amounts
 
     def table(self, progress: Progress) -> pd.DataFrame:
+        """Gives a row for each size. Raises NotApplicable if there is nothing to vary."""
         if not self.sizes:
             raise NotApplicable("stability.sizes is empty")
         if not self.blended and not self.stacks:
@@ -77,6 +80,7 @@ class Curve:
         return pd.DataFrame(rows, pd.Index(self.sizes, name="size"), dtype=float).dropna(axis=1, how="all")
 
     def _stack(self, size: float) -> list[LinkModel]:
+        """Gives the link models with their amounts multiplied by `size`. A whole number stays one, and at least 1."""
         scaled: dict[str, Any] = {
             key: max(1, round(size * value)) if isinstance(value, int) else size * value
             for key, value in self.amounts.items()
@@ -92,7 +96,8 @@ def _amounts(model: LinkModel) -> dict[str, float]:
 
 
 def _measure(job: Job) -> Row:
-    if not limits.why_not_one_pass(job):
+    """Gives the change on the job's links: with its bounds for one pass, and otherwise with the cost."""
+    if limits.why_not_one_pass(job) is None:
         return assess(samples(job), {})
     replay = CentralReplay(on_central_engine(job, perfect=True))
     everything = Selection(range(job.world.steps))
@@ -101,11 +106,11 @@ def _measure(job: Job) -> Row:
 
 
 def _blends(episodes: Iterable[Sample], size: float) -> Iterator[Sample]:
+    """Replaces each sample's perturbed pass by one on the nominal input and the shifts S + size · (Ŝ − S)."""
     for sample in episodes:
-        x, view = sample.nominal.features, sample.perturbed
-        mixed = {id(shift): sample.shift + size * (shift - sample.shift) for shift in view.shifts}
-        sample = replace(
-            sample, perturbed=replace(view, features=x, shifts=[mixed[id(shift)] for shift in view.shifts])
-        )
-        action = gnn.forward(sample.network, x, limits.hops(sample))
-        yield replace(sample, perturbed=replace(sample.perturbed, action=action))
+        x = sample.nominal.features
+        shifts = sample.perturbed.shifts
+        mixed = {id(shift): sample.shift + size * (shift - sample.shift) for shift in shifts}
+        blended = replace(sample.perturbed, features=x, shifts=[mixed[id(shift)] for shift in shifts])
+        action = gnn.forward(sample.network, x, limits.hops(replace(sample, perturbed=blended)))
+        yield replace(sample, perturbed=replace(blended, action=action))

@@ -28,7 +28,8 @@ def attempt(name: str, reasons: Reasons, work: Callable[[], float]) -> float | N
         return None
     if not math.isfinite(value):
         reasons.setdefault(name, "it is beyond the range of float64")
-    return value if math.isfinite(value) else None
+        return None
+    return value
 
 
 def mean(values: Iterable[float | None]) -> float | None:
@@ -90,6 +91,7 @@ def run_bound(job: Job) -> float:
 
 
 def hops(sample: Sample) -> sparse.csr_array | list[sparse.csr_array]:
+    """Gives the perturbed shift as `gnn.forward` takes it: one for the whole pass, or else one for each hop."""
     return sample.perturbed.shifts[0] if sample.fixed else sample.perturbed.shifts
 
 
@@ -97,7 +99,7 @@ def pass_bound(sample: Sample) -> float:
     """Bounds the change of one pass on the sample's graphs. A change in the sensing counts as an error in the input."""
     _require_shift_only(sample)
     x = sample.nominal.features
-    return gnn.change_bound(sample.network, x, sample.shift, hops(sample), sample.input_error, POWER_STEPS)
+    return gnn.change_bound(sample.network, x, sample.shift, hops(sample), error=sample.input_error, steps=POWER_STEPS)
 
 
 def pass_change(sample: Sample) -> float:
@@ -112,6 +114,7 @@ def bound(sample: Sample) -> float:
 
 
 def paper_bound(sample: Sample) -> float:
+    """Gives the first-order bound of the paper's theorem, if the sample meets its hypotheses."""
     _require_shift_only(sample)
     if sample.down.any():
         raise NotApplicable("some nodes are down, and the theorem is for a change of the shift alone")
@@ -119,6 +122,7 @@ def paper_bound(sample: Sample) -> float:
 
 
 def fixed_shift(sample: Sample) -> sparse.csr_array:
+    """Gives the Ŝ that serves every hop. Raises NotApplicable if the hops have different ones."""
     if not sample.fixed:
         raise NotApplicable("Ŝ differs from hop to hop, and the paper's model has one Ŝ")
     return sample.perturbed.shifts[0]

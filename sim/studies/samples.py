@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 
 from agents.learned import Gnn
-from gnn import Network
+from gnn import Network, Shift
 from sim.engines.central import CentralSimulator, gnn_inputs
 from sim.engines.job import Job
 from sim.links.faults import Faults
@@ -62,6 +62,7 @@ class Sample:
 
     @cached_property
     def change(self) -> float:
+        """How far the faults moved the actions, in the Frobenius norm."""
         return float(np.linalg.norm(self.perturbed.action - self.nominal.action))
 
 
@@ -83,7 +84,13 @@ def first_episode(job: Job) -> Job:
     return replace(job, episodes=job.episodes[:1])
 
 
+def with_scale(network: Network, scale: float) -> Network:
+    """Gives a network of the same layers for one pass, whose shift is divided by this number."""
+    return Network([layer for _, layer in network.stack], Shift(network.shift.kind, scale))
+
+
 def _samples_of_step(job: Job, nominal: StepLog, perturbed: StepLog) -> Iterator[Sample]:
+    """Gives a sample for each episode of a batch, from its step on perfect links and on the scenario's."""
     assert isinstance(job.program, Gnn)
     step = nominal.state.step
     links = nominal.in_range.links
@@ -95,12 +102,13 @@ def _samples_of_step(job: Job, nominal: StepLog, perturbed: StepLog) -> Iterator
     down = job.faults.down(perturbed.simulator.rows, step).down.numpy()
     positions = None if links.points is None else projected(links.positions)
     spans = [slice(first, first + job.world.nodes) for first in range(0, rows, job.world.nodes)]
-    for span, *passes in zip(spans, _passes(nominal, spans), _passes(perturbed, spans), strict=True):
+    passes = zip(spans, _passes(nominal, spans), _passes(perturbed, spans), strict=True)
+    for span, nominal_pass, perturbed_pass in passes:
         yield Sample(
             network=job.program.network,
             step=step,
-            nominal=passes[0],
-            perturbed=passes[1],
+            nominal=nominal_pass,
+            perturbed=perturbed_pass,
             down=down[span],
             distorted=bool(job.faults.distortions.at(step)),
             adjacency=adjacency[span, span],

@@ -21,6 +21,7 @@ from sim.scenario.schema import Scenario, blamed
 from sim.scenario.studies import AnySpec, WorstSpec
 from sim.simulator.step import BlockSimulator
 from sim.studies import limits
+from sim.studies.samples import with_scale
 from sim.trials.failures import FailureStudy
 from sim.trials.runner import TrialRunner
 from sim.trials.trial import DEVIATION, Trial
@@ -35,8 +36,7 @@ def require_one_pass(job: Job) -> tuple[gnn.Network, sparse.csr_array]:
         raise NotApplicable("the network's input comes from messages, so it changes with the links too")
     if job.world.graph is None or job.scale is None:
         raise NotApplicable("a certificate is for a fixed graph")
-    shift = gnn.Shift(job.program.shift.kind, job.scale)
-    return gnn.Network([layer for _, layer in job.program.network.stack], shift), job.world.adjacency(0)
+    return with_scale(job.program.network, job.scale), job.world.adjacency(0)
 
 
 def signals(job: Job) -> Iterator[torch.Tensor]:
@@ -76,9 +76,8 @@ def examine(scenario: Scenario, job: Job, spec: AnySpec, reasons: limits.Reasons
     each = [x.numpy() for batch in signals(job) for x in batch.unbind(1)]
     if spec.links is None:
         assert spec.relative is not None
-        return found | {
-            "found": np.mean([gnn.worst_relative_error(network, x, adjacency, spec.relative) for x in each])
-        }
+        each_worst = [gnn.worst_relative_error(network, x, adjacency, spec.relative) for x in each]
+        return found | {"found": np.mean(each_worst)}
     pairs, changes = zip(*(gnn.worst_links(network, x, adjacency, spec.links) for x in each), strict=True)
     labels = job.world.labels
     return found | {"found": np.mean(changes), "worst_links": [[labels[end] for end in pair] for pair in pairs[0]]}

@@ -1,4 +1,4 @@
-"""What is said of one sample in the frequency domain: constants, responses, spectra and the relative distance."""
+"""Analyses one sample in the frequency domain: constants, responses, spectra and the relative distance."""
 
 from pathlib import Path
 from typing import Any
@@ -55,15 +55,21 @@ def _eigenvalues(shift: sparse.csr_array) -> np.ndarray | None:
 
 
 def _interval(shift: sparse.csr_array, eigenvalues: np.ndarray | None) -> Interval:
+    """Gives an interval that holds the real parts of the eigenvalues, which is tight where those are known."""
     if eigenvalues is not None:
         return float(eigenvalues[0]), float(eigenvalues[-1])
-    return gnn.spectrum_interval(shift) if is_symmetric(shift) else (-(norm := norm_limit(shift)), norm)
+    if is_symmetric(shift):
+        return gnn.spectrum_interval(shift)
+    norm = norm_limit(shift)
+    return -norm, norm
 
 
 def _distance(sample: Sample, folder: Path) -> tuple[float, float]:
+    """Gives the upper and the lower limit of the relative distance, and saves the matrix E if one was solved for."""
     change = Perturbation(sample.shift, fixed_shift(sample))
     if change.dilation is not None and (sample.shift.shape[0] > EIGEN_NODES or not change.symmetric):
-        return (abs(change.dilation) / 2,) * 2  # E = (ε/2) I, and ‖E‖ ≥ ‖Δ‖ / 2‖S‖ leaves no smaller one
+        exact = abs(change.dilation) / 2  # E = (ε/2) I, and ‖E‖ ≥ ‖Δ‖ / 2‖S‖ leaves no smaller one
+        return exact, exact
     upper, lower, error = gnn.relative_distance(change.nominal, change.perturbed)
     if error is None:
         raise NotApplicable("infinite: the change acts within the null space of S, where no E can make it")

@@ -1,4 +1,4 @@
-"""Tells a sweep's worker that has stalled from one whose run only takes long."""
+"""Tells a worker that has stalled from one whose run only takes long."""
 
 import time
 from contextlib import suppress

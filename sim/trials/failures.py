@@ -74,6 +74,7 @@ class FailureStudy:
         return searching + scoring, searching * len(self.searched) + scoring * len(self.tested)
 
     def worst(self) -> WorstFailure:
+        """Searches for the worst failure, and scores it beside no failure and beside random ones."""
         intact = self._severity(self.runner.required(self._trial((), self.searched))[self.metric])
 
         def harms(failures: list[Failure]) -> list[float]:
@@ -83,12 +84,14 @@ class FailureStudy:
         worst = FailureSearch(self._ends(), harms, self.spec.runs).worst(self.spec.k)
         random = np.random.default_rng(0)
         chances = None if self.spec.links is None else self.seen.often / self.seen.often.sum()
-        drawn = [tuple(random.choice(len(self.parts), self.spec.k, False, chances)) for _ in range(RANDOM_FAILURES)]
+        drawn = [
+            tuple(random.choice(len(self.parts), self.spec.k, replace=False, p=chances)) for _ in range(RANDOM_FAILURES)
+        ]
         results = self.runner.run([self._trial(failure, self.tested) for failure in [(), worst, *drawn]])
         broken = [math.nan] * len(self.tested)
         intact_scores, worst_scores, *others = (broken if one is None else one[self.metric] for one in results)
         scores = pd.DataFrame({"intact": intact_scores, "worst": worst_scores, "random": pd.DataFrame(others).mean()})
-        return WorstFailure(self.parts[[*worst]], self._model(worst), scores.rename_axis("episode"))
+        return WorstFailure(self.parts[list(worst)], self._model(worst), scores.rename_axis("episode"))
 
     def _severity(self, values: list[float]) -> float:
         """Gives a number that is larger for worse. For a norm it is the square, which adds up over distant failures."""
@@ -105,8 +108,9 @@ class FailureStudy:
         return sparse.csr_array(of_links.T @ of_links + sparse.eye_array(self.world.nodes))
 
     def _model(self, failure: Failure) -> dict[str, Any]:
+        """Gives the link model that makes these parts fail, as a scenario writes it."""
         labels = self.world.labels
-        parts = self.parts[[*failure]].tolist()
+        parts = self.parts[list(failure)].tolist()
         if self.spec.links is None:
             return {"kind": "crash", "nodes": [labels[node] for node in parts]}
         return {"kind": "cut", "links": [[labels[first], labels[second]] for first, second in parts]}
@@ -129,7 +133,8 @@ def seen_links(job: Job) -> SeenLinks:
         return SeenLinks(pairs, np.ones(len(pairs)), world.graph.positions)
     simulator = BlockSimulator(replace(job, episodes=next(job.batches())))
     state = simulator.reset()
-    positions = projected(simulator.plant.kinematics(state.world, 0).chunk(2, 1)[0][: world.nodes])
+    all_positions, _ = simulator.plant.kinematics(state.world, 0).chunk(2, 1)
+    positions = projected(all_positions[: world.nodes])
     seen = sparse.csr_array((world.nodes,) * 2)
     for step in range(world.steps):
         state, log = simulator.step(state)

@@ -18,7 +18,7 @@ WORTH_RAY = 20.0  # seconds of work; Ray takes a good part of that to start
 
 
 class TrialRunner(ExitStack):
-    """Runs each distinct trial once. A search that draws nothing at random so repeats its way at no cost.
+    """Runs each distinct trial once, so a deterministic search resumes by asking for the same trials again.
 
     The trials are spread over Ray if the scenario's engine is `ray`, or if it states none and they will take long.
 
@@ -32,7 +32,8 @@ class TrialRunner(ExitStack):
         self.executor = TrialExecutor(scenario)
         self.progress = progress
         self.checkpoint = checkpoint
-        _, facts = (checkpoint and checkpoint.load()) or ({}, {})
+        loaded = checkpoint.load() if checkpoint else None
+        facts = loaded[1] if loaded else {}
         self.results: dict[str, Metrics] = facts.get("results", {})
         self.failures: dict[str, str] = facts.get("failures", {})
         self.asked: set[str] = set()
@@ -47,7 +48,10 @@ class TrialRunner(ExitStack):
         return self
 
     def warm_up(self, metrics: dict[str, str]) -> list[str]:
-        """Times an episode, and names its metrics. Refuses any of these, given by their keys, that it lacks."""
+        """Times an episode, and gives the names of its metrics.
+
+        `metrics` maps keys of the scenario to the metrics that they name. One that the episode lacks is refused.
+        """
         trial = Trial(range(1), deviation=DEVIATION in metrics.values())
         started = time.process_time()
         found = self.executor.metrics(trial, quiet)
@@ -57,13 +61,12 @@ class TrialRunner(ExitStack):
             if name not in found:
                 reason = f"there is no metric '{name}'; {suggestion(name, dict.fromkeys([*found, DEVIATION]))}"
                 raise InputError(f"{self.scenario.source}: {key}: {reason}")
-        if time.process_time() - started < WORTH_RAY:  # the first also built the scenario and loaded the kernels
+        self.episode_seconds = time.process_time() - started
+        if self.episode_seconds < WORTH_RAY:  # that also built the scenario and loaded the kernels, so time it again
             episodes = range(min(4, self.executor.job.batch_size))
             started = time.process_time()
             self.executor.metrics(Trial(episodes, deviation=trial.deviation), quiet)
             self.episode_seconds = (time.process_time() - started) / len(episodes)
-        else:
-            self.episode_seconds = time.process_time() - started
         return list(found)
 
     def plan(self, trials: int, episodes: int) -> None:
@@ -108,6 +111,7 @@ class TrialRunner(ExitStack):
         return {"runs": len(self.asked), "failed": len(reasons), "first_failure": reasons[0] if reasons else None}
 
     def save(self) -> None:
+        """Writes the results so far to the checkpoint, if there is one."""
         if self.checkpoint is not None:
             self.checkpoint.save({}, {"results": self.results, "failures": self.failures})
         self.saved = time.perf_counter()

@@ -45,6 +45,7 @@ class Trial:
 
     @cached_property
     def name(self) -> str:
+        """A digest that is the same for equal trials, under which the result is kept."""
         keys = [self.episodes.start, self.episodes.stop, self.changes, self.deviation]
         return hashlib.sha256(json.dumps(keys).encode()).hexdigest()[:24]
 
@@ -62,7 +63,7 @@ class TrialExecutor:
         return build(self.scenario, self.world("{}"))
 
     def job_with(self, changes: Mapping[str, Any]) -> Job:
-        """Raises InputError if the changes make no valid scenario."""
+        """Builds the job of the changed scenario. Raises InputError if the changes make no valid scenario."""
         sections = {key: key.partition(".")[0] for key in changes}
         of_world = {key: value for key, value in changes.items() if sections[key] in ("world", "seed")}
         program = self.job.program if set(sections.values()) <= {"links"} else None
@@ -79,11 +80,13 @@ class TrialExecutor:
             return RunError(f"{type(error).__name__}: {error}")
 
     def _world(self, changes: str) -> World:
+        """Builds the world under these changes, which are JSON so that they can be the key of a cache."""
         return build_world(load(self.scenario, json.loads(changes)))
 
 
 @torch.inference_mode()
 def _measured(job: Job, deviation: bool, progress: Progress) -> Metrics:
+    """Runs the job in this process, and gives its metrics. `deviation` is as in `Trial`."""
     totals = Accumulator(job)
     perfect = CentralReplay(replace(job, faults=Faults()), BlockSimulator) if deviation else None
     if deviation:

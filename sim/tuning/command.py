@@ -24,6 +24,7 @@ from sim.tuning.space import search_space
 
 
 def tune_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:
+    """Writes the run folder of the tuned controller, with every trial in tuning.csv. An interrupted search resumes."""
     spec = scenario.tune or TuneSpec()
     own = whole_in_this_process(scenario)
     job = build(own)
@@ -31,9 +32,8 @@ def tune_scenario(scenario: Scenario, destination: Destination, progress: Progre
         space = search_space(scenario, job, spec)
     writes = ["tuning.csv", REFERENCES, *run_files(own, job, compare=False, with_expert=False)]
     with staged(destination, writes, scenario.files(), resumes=True) as folder:
-        checkpoint = CheckpointFile(
-            folder / CHECKPOINT, f"tune {fingerprint(scenario, 'engine', 'output', 'episodes')}"
-        )
+        work = fingerprint(scenario, "engine", "output", "episodes")
+        checkpoint = CheckpointFile(folder / CHECKPOINT, f"tune {work}")
         with TrialRunner(_outside_training(scenario), progress, checkpoint) as runner:
             clear_but_checkpoint(folder)
             runner.warm_up({f"tune.objective.{name}": name for name in spec.objective})

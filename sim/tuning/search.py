@@ -37,13 +37,13 @@ class Tuner:
         self.history: list[tuple[Settings, float]] = []
 
     def search(self) -> None:
+        """Fills the `history`, until the runs are used up or the search has converged."""
         most = self.spec.runs or RUNS_PER_KEY * len(self.space)
         self.runner.plan(most * len(self.seeds), most * len(self.seeds) * self.spec.episodes)
         self._objectives([{}])
-        start = np.resize(
-            [key_range.place_of(key_range.start) for key_range in self.space.values()], max(2, len(self.space))
-        )
-        bounds = np.tile([0.0, 1.0], (len(start), 1))  # the library needs two dimensions, so a lone key has a spare
+        given = [key_range.place_of(key_range.start) for key_range in self.space.values()]
+        start = np.resize(given, max(2, len(given)))  # the library needs two dimensions, so a lone key has a spare
+        bounds = np.tile([0.0, 1.0], (len(start), 1))
         optimizer = CMA(start.astype(float), self.spec.spread, bounds, seed=0)
         while len(self.history) < most:
             count = min(optimizer.population_size, most - len(self.history))

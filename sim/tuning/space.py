@@ -24,19 +24,25 @@ class KeyRange:
     is_whole: bool
 
     def value_at(self, place: float) -> float:
+        """Gives the key's value at a place from 0 to 1, as a whole number or to DIGITS digits."""
         low, high = self._stretched(self.low), self._stretched(self.high)
         value = self._unit * math.sinh(low + place * (high - low))
-        return min(max(round(value) if self.is_whole else float(f"{value:.{DIGITS}g}"), self.low), self.high)
+        rounded = round(value) if self.is_whole else float(f"{value:.{DIGITS}g}")
+        return min(max(rounded, self.low), self.high)
 
     def place_of(self, value: float) -> float:
+        """Gives the place, from 0 to 1, at which the key is nearest to this value."""
         low, high = self._stretched(self.low), self._stretched(self.high)
         return min(max((self._stretched(value) - low) / (high - low), 0), 1)
 
     @property
     def _unit(self) -> float:
-        unit = abs(self.start) / 10 or min(1, (self.high - self.low) / REACH)
-        is_narrow = self.high - self.low <= 3 * abs(self.start)
-        return self.high - self.low if is_narrow else max(unit, self.is_whole)
+        """The size below which the steps are even. A narrow range is even throughout."""
+        width = self.high - self.low
+        if width <= 3 * abs(self.start):
+            return width
+        unit = abs(self.start) / 10 or min(1, width / REACH)
+        return max(unit, 1) if self.is_whole else unit
 
     def _stretched(self, value: float) -> float:
         return math.asinh(value / self._unit)

@@ -52,7 +52,13 @@ class Buses:
             raise InputError(f"{spec.buses}: bus {label} has no generator or load, so it needs a limit")
         limit = limit * controllable
         fluctuation = column("fluctuation", spec.renewables.size * load)
-        return cls(2 * constant * case.base / spec.frequency, damping, limit, fluctuation, np.maximum(size, limit))
+        return cls(
+            inertia=2 * constant * case.base / spec.frequency,
+            damping=damping,
+            limit=limit,
+            fluctuation=fluctuation,
+            size=np.maximum(size, limit),
+        )
 
 
 def _stored_energy(spec: GridSpec, case: Case) -> np.ndarray:

@@ -47,12 +47,14 @@ class Disturbances:
         self.loads: list[tuple[int, int, float]] = []
         self.opens = np.full(len(case.ends), NEVER)
         for number, event in enumerate(spec.events):
+            step = math.ceil(event.time / spec.dt - 1e-9)
             try:
-                self._schedule(math.ceil(event.time / spec.dt - 1e-9), find(event.trip or [str(event.bus)]), event.load)
+                self._schedule(step, find(event.trip or [str(event.bus)]), event.load)
             except InputError as error:
                 raise InputError(f"events.{number}: {error}") from None
 
     def _schedule(self, step: int, buses: np.ndarray, load: float | None) -> None:
+        """Notes a rise of `load` at one bus, or with no load a trip of the lines between two."""
         if load is not None:
             self.loads.append((step, buses[0], load))
             return
@@ -113,7 +115,9 @@ class Disturbances:
     def _trips(self, episodes: Rows) -> np.ndarray:
         spec = self.spec.line_trips
         opens = np.tile(self.opens, (len(episodes), 1))
-        for number in range(spec.count if len(self.spare) else 0):
+        if not len(self.spare):
+            return opens
+        for number in range(spec.count):
             when, which, chance = episodes.uniform(TRIP_KEY, 3, number).T
             line = np.arange(len(episodes)), self.spare[(which * len(self.spare)).astype(int)]
             step = np.where(chance < spec.p, (when * spec.within / self.spec.dt).astype(int), NEVER)
@@ -123,7 +127,8 @@ class Disturbances:
     def _stiffness(self, episodes: Rows) -> np.ndarray:
         spec = self.spec.stiffer_in_training
         chance, exponent = episodes.uniform(STIFFNESS_KEY, 2).T
-        return (spec.factor ** (exponent * (chance < spec.p) * (episodes.episode >= VALIDATION)))[:, None]
+        is_changed = (chance < spec.p) & (episodes.episode >= VALIDATION)
+        return np.where(is_changed, spec.factor**exponent, 1.0)[:, None]
 
     def _inertia(self, episodes: Rows) -> np.ndarray:
         spec = self.spec.inertia_in_training

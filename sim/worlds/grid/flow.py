@@ -6,7 +6,8 @@ from scipy.sparse.linalg import splu
 from sim.errors import InputError
 from sim.readers.power.cases import Case
 
-NEWTON_STEPS, MISMATCH = 30, 1e-9  # the mismatch is a share of the total load
+NEWTON_STEPS = 30
+MISMATCH = 1e-9  # as a share of the total load
 
 
 def dispatch(case: Case, balance: str) -> np.ndarray:

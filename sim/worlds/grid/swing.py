@@ -47,6 +47,8 @@ class Swing:
 
 
 class _Period(torch.autograd.Function):
+    """Runs the kernels over one control period. It keeps each stage's angles only if a gradient is needed."""
+
     @staticmethod
     def forward(ctx: Any, state: Tensor, swing: Swing, inertia: np.ndarray, circuits: np.ndarray) -> Tensor:
         values = np.array(state.detach().numpy(), np.float64, order="C")
@@ -89,7 +91,8 @@ def _is_stable(lines: kernels.Branches, pattern: kernels.Pattern, slopes: np.nda
     negative = []
     pivots = np.empty(len(dynamic))
     lower = np.empty(len(pattern.rows))
-    for hold in (1e-9, 1e9):
+    for hold in (1e-9, 1e9):  # the dynamic buses are free, and then held still
         kernels.factorize(lines, pattern, slopes, dynamic * hold * abs(slopes).max(), pivots, lower)
         negative.append(np.count_nonzero(pivots < 0))
-    return bool(negative[0] <= negative[1])
+    when_free, when_held = negative
+    return bool(when_free <= when_held)

@@ -118,11 +118,19 @@ class Grid(World):
         control = self.limited(action) * _column(self.buses.limit[rows.node], action)
         surplus = renewable - load
         now = torch.stack([state["angle"], math.tau * state["frequency"], surplus + control]).view(3, -1, self.nodes)
-        angle, speed, export = self.swing(now, events.stiffness * (step < events.opens), events.inertia).view(3, -1, 1)
+        strength = events.stiffness * (step < events.opens)
+        angle, speed, export = self.swing(now, strength, events.inertia).view(3, -1, 1)
         struck = rise.reshape(-1, self.nodes).any(1) | (events.opens == step).any(1)
         since_event = state["since_event"] * _column(~struck.repeat(self.nodes), action) + self.dt
-        values = angle, speed / math.tau, export - surplus, control, load, renewable, since_event
-        return dict(zip(STATE, values, strict=True))
+        return {
+            "angle": angle,
+            "frequency": speed / math.tau,
+            "power": export - surplus,
+            "control": control,
+            "load": load,
+            "renewable": renewable,
+            "since_event": since_event,
+        }
 
     def limited(self, action: Tensor) -> Tensor:
         return action.clamp(-1, 1)
@@ -203,12 +211,12 @@ def _stable_dynamics(spec: GridSpec, case: Case, angles: np.ndarray) -> tuple[Bu
     does. That comes from the model of loads and not from the grid, so the loads at such lines then add no damping.
     """
     buses = Buses.of(spec, case)
-    swing = Swing(case, buses, angles, spec.dt, spec.physics_dt)
+    swing = Swing(case, buses, angles, dt=spec.dt, physics_dt=spec.physics_dt)
     if swing.is_stable:
         return buses, swing
     ends = case.ends[case.susceptance < 0]
     undamped = Buses.of(spec, case, ends.ravel().tolist())
-    swing = Swing(case, undamped, angles, spec.dt, spec.physics_dt)
+    swing = Swing(case, undamped, angles, dt=spec.dt, physics_dt=spec.physics_dt)
     if not swing.is_stable:
         is_dynamic = (undamped.inertia + undamped.damping)[ends] > 0
         line = " to ".join(case.labels[end] for end in ends[is_dynamic.sum(1).argmax()])
@@ -221,6 +229,7 @@ def _stable_dynamics(spec: GridSpec, case: Case, angles: np.ndarray) -> tuple[Bu
 
 
 def _over_mean(values: np.ndarray) -> np.ndarray:
+    """Divides the values by their mean. All zeros stay zeros."""
     return values * len(values) / (values.sum() or 1)
 
 

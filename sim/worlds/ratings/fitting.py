@@ -34,13 +34,16 @@ def fit(
     taps = drawn(recipe.taps, recipe.taps, recipe.features)
     bias = drawn(recipe.taps, 1, recipe.features)
     readout = drawn(recipe.features, recipe.features, 1) / 10
-    weights = [part.requires_grad_() for part in (taps, bias, readout, wanted.mean(1, keepdim=True))]
+    offset = wanted.mean(1, keepdim=True)
+    weights = [part.requires_grad_() for part in (taps, bias, readout, offset)]
+    # Clamping at this floor is a ReLU for the GNNs, and nothing for the linear models.
     floor = torch.tensor([-torch.inf if model == "linear" else 0.0 for model, _ in tasks]).double()[:, None, None]
     penalised = torch.tensor([model == "penalised" for model, _ in tasks])
     constants = _constants(recipe, [world for model, world in tasks if model == "penalised"])
 
     def losses(z: Tensor, y: Tensor) -> Tensor:
-        predicted = weights[3].baddbmm(bias.baddbmm(z, taps).clamp(min=floor), readout)
+        hidden = bias.baddbmm(z, taps).clamp(min=floor)
+        predicted = offset.baddbmm(hidden, readout)
         fitted = smooth_l1_loss(predicted, y, reduction="none").mean((1, 2))
         if not penalised.any():
             return fitted

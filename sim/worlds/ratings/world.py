@@ -48,7 +48,8 @@ class Ratings(World):
         if len(stars) < FEWEST_USERS:
             raise InputError(f"target: {len(stars)} users rated '{spec.target}', and a split needs {FEWEST_USERS}")
         test = round(len(stars) / 10)
-        self.test, self.validation, self.training = np.split(stars, [test, test + round((len(stars) - test) / 10)])
+        validation = round((len(stars) - test) / 10)
+        self.test, self.validation, self.training = np.split(stars, [test, test + validation])
         self.graph = Graph(table.movies, self.estimate(1.0))
         self.nodes = len(table.movies)
         self.sensings = {"signal": OwnSignal(1)}
@@ -97,7 +98,8 @@ def similarity_graph(stars: np.ndarray, neighbours: int, overlap: int) -> sparse
     known = np.flatnonzero(np.count_nonzero(stars, axis=0) >= overlap)
     x = stars[:, known]
     rated = (x > 0).astype(float)
-    count, total = rated.T @ rated, x.T @ rated  # total[i, j] sums the ratings of i by those who also rated j
+    count = rated.T @ rated
+    total = x.T @ rated  # total[i, j] sums the ratings of i by those who also rated j
     spread = count * (np.square(x).T @ rated) - np.square(total)
     usable = (count >= overlap) & (spread > 1e-6) & (spread.T > 1e-6) & ~np.eye(len(known), dtype=bool)
     pearson = np.zeros_like(count)

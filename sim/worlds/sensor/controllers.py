@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from pydantic import Field
 
@@ -26,7 +26,7 @@ class SensorExpertSpec(ControllerSpec):
     def build(self, world: World) -> Program:
         from sim.worlds.sensor.fitting import fitted_kalman
 
-        return fitted_kalman(_sensor(world), self.order, self.shrinkage)
+        return fitted_kalman(cast("Sensor", world), self.order, self.shrinkage)
 
 
 class OwnSpec(ControllerSpec):
@@ -54,11 +54,10 @@ class TikhonovSpec(OwnSpec):
     def build(self, world: World) -> Own:
         from agents.sensor.classical import Tikhonov
 
-        return Tikhonov(super().build(world), self.smoothing, self.sharpness, self.feedback, self.rounds)
-
-
-def _sensor(world: World) -> Sensor:
-    from sim.worlds.sensor.world import Sensor
-
-    assert isinstance(world, Sensor)
-    return world
+        return Tikhonov(
+            super().build(world),
+            smoothing=self.smoothing,
+            sharpness=self.sharpness,
+            feedback=self.feedback,
+            rounds=self.rounds,
+        )

@@ -71,12 +71,14 @@ class Generated:
 
     def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         first = step - step % AHEAD
-        if rows.memo.get(Generated, [None])[0] != first:
+        kept_from, kept = rows.memo.get(Generated, (None, None))
+        if kept_from != first:
             episodes = np.unique(rows.episode)
             values = self._values(episodes, rows.node[: len(rows) // len(episodes)], first + np.arange(AHEAD))
-            rows.memo[Generated] = first, values.transpose(1, 0, 2).reshape(AHEAD, -1)
+            kept = values.transpose(1, 0, 2).reshape(AHEAD, -1)
+            rows.memo[Generated] = first, kept
         always = np.ones(len(rows), bool)
-        return rows.memo[Generated][1][step - first].copy(), always, always
+        return kept[step - first].copy(), always, always
 
     def history(self) -> np.ndarray:
         return self._values(TRAINING + np.arange(STRETCHES), np.arange(len(self.places)), np.arange(STRETCH_STEPS))
@@ -124,10 +126,13 @@ class Recorded:
         self.known = values.notna().to_numpy()
         shares = np.cumsum([0, spec.split.training, spec.split.validation])
         self.bounds = np.append(np.rint(shares * self.steps).astype(int), self.steps)
-        periods = np.split(self.known.any(1), self.bounds[1:3])
-        for name, period, least in zip(
-            ("training", "validation", "test"), periods, (LEAST_TRAINING, 1, 1), strict=True
-        ):
+        training_times, validation_times, test_times = np.split(self.known.any(1), self.bounds[1:3])
+        needs = (
+            ("training", training_times, LEAST_TRAINING),
+            ("validation", validation_times, 1),
+            ("test", test_times, 1),
+        )
+        for name, period, least in needs:
             if period.sum() < least:
                 found = f"the {name} period has readings at {period.sum()} of the {self.steps:,} times"
                 raise InputError(f"{spec.series}: {found}, and needs {least}; give more rows, or change split")
@@ -143,11 +148,15 @@ class Recorded:
         self.anomalies = np.nan_to_num((bridged.to_numpy() - self.level) / self.scale)
 
     def at(self, rows: Rows, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        period = 0 if rows.episode[0] >= TRAINING else 1 if rows.episode[0] >= VALIDATION else 2
-        first, end = self.bounds[period : period + 2]
-        time = np.full(len(rows), step + (max(0, first - WARM_UP) if period == 1 else 0))
-        if period == 0:
+        time = np.full(len(rows), step)
+        if rows.episode[0] >= TRAINING:
+            first, end = self.bounds[0:2]
             time += (rows.per_episode().uniform(WORLD)[:, 0] * (end - LEAST_TRAINING)).astype(int)
+        elif rows.episode[0] >= VALIDATION:
+            first, end = self.bounds[1:3]
+            time += max(0, first - WARM_UP)
+        else:
+            first, end = self.bounds[2:4]
         cells = np.minimum(time, end - 1), rows.node
         known = self.known[cells] & (time < end)
         return self.anomalies[cells], known, known & (time >= first)
@@ -158,12 +167,14 @@ class Recorded:
     def variogram(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """A pair that was never read together gets the median of the others."""
         squares, counts = np.zeros((2, len(first)))
-        for stretch in np.array_split(self.history()[0], 1 + self.bounds[1] * len(first) // 10**6):
+        stretches = 1 + self.bounds[1] * len(first) // 10**6  # so that about a million differences are held at once
+        for stretch in np.array_split(self.history()[0], stretches):
             differences = stretch[:, first] - stretch[:, second]
             squares += np.nansum(differences**2, 0)
             counts += np.isfinite(differences).sum(0)
         means = squares / np.maximum(counts, 1)
-        return np.where(counts > 0, means, np.median(means[counts > 0]) if counts.any() else UNRELATED)
+        typical = np.median(means[counts > 0]) if counts.any() else UNRELATED
+        return np.where(counts > 0, means, typical)
 
 
 def _deviations(training: pd.DataFrame) -> np.ndarray:

@@ -21,7 +21,8 @@ def fitted_kalman(world: Sensor, order: int, shrinkage: float | None) -> Kalman:
     if nodes > MAX_STATIONS:
         raise InputError(f"the Kalman filter serves at most {MAX_STATIONS} stations, and there are {nodes:,}")
     newest_first = sliding_window_view(world.source.history(), order + 1, axis=1)[..., ::-1].swapaxes(2, 3)
-    windows = newest_first[:, :: 1 + newest_first[..., 0, 0].size // MAX_WINDOWS].reshape(-1, (order + 1) * nodes)
+    thinning = 1 + newest_first[..., 0, 0].size // MAX_WINDOWS
+    windows = newest_first[:, ::thinning].reshape(-1, (order + 1) * nodes)
     joint = torch.from_numpy(covariance(windows, nodes, shrinkage or world.source.shrinkage))
     prior, across = joint[nodes:, nodes:], joint[nodes:, :nodes]
     transition = torch.linalg.solve(prior, across).T
@@ -47,11 +48,11 @@ def covariance(windows: np.ndarray, nodes: int, shrinkage: float) -> np.ndarray:
     for _ in range(PASSES if len(gappy) else 1):
         precision = np.linalg.inv(joint)
         filled = np.nan_to_num(gappy)
-        doubt = np.zeros_like(joint)
+        gap_covariance = np.zeros_like(joint)
         for window, gap, pull in zip(filled, np.isnan(gappy), filled @ precision, strict=True):
             block = np.ix_(gap, gap)
             spread = np.linalg.inv(precision[block])
             window[gap] = -spread @ pull[gap]
-            doubt[block] += spread
-        joint = kept * (certain + filled.T @ filled + doubt) / count + ridge
+            gap_covariance[block] += spread
+        joint = kept * (certain + filled.T @ filled + gap_covariance) / count + ridge
     return joint

@@ -83,8 +83,10 @@ class SensorSpec(WorldSpec):
         if not isinstance(values, dict):
             return values
         given = {key: value for key, value in values.items() if value is not None or key not in cls.model_fields}
-        generated = {"steps": 100, "field": {}, "unit": "K", "noise": 2.0, "missing": 0.3}
-        return ({} if "graph" in given else {"nodes": 64}) | ({"split": {}} if "series" in given else generated) | given
+        stations = {} if "graph" in given else {"nodes": 64}
+        if "series" in given:
+            return stations | {"split": {}} | given
+        return stations | {"steps": 100, "field": {}, "unit": "K", "noise": 2.0, "missing": 0.3} | given
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -94,9 +96,12 @@ class SensorSpec(WorldSpec):
             refuse("nodes", "give either nodes or a graph")
         if self.graph and self.graph.weight not in (None, "none"):
             refuse("graph.weight", "this world weighs each link by how alike its two stations are")
-        for key in ("steps", "field") if self.series else ("variable", "time_format", "no_data", "split"):
-            if getattr(self, key) is not None:
-                refuse(key, "applies to a generated field, not to a series" if self.series else "needs a series")
+        for key in ("steps", "field"):
+            if self.series and getattr(self, key) is not None:
+                refuse(key, "applies to a generated field, not to a series")
+        for key in ("variable", "time_format", "no_data", "split"):
+            if not self.series and getattr(self, key) is not None:
+                refuse(key, "needs a series")
         if self.split and self.split.training + self.split.validation >= 1:
             refuse("split", "training and validation leave nothing for the test")
         return self

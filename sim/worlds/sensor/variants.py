@@ -74,7 +74,7 @@ def draw_variant(spec: SensorSpec, graph: Graph, seed: int, episode: int) -> Var
     spells = _spells(drawn(chosen.volatility, 0), spec.steps, seed, episode)
     return Variant(
         graph=graph,
-        places=places(graph) * chosen.positions,
+        places=places(graph) if chosen.positions else np.zeros((graph.nodes, 2)),
         deviation=np.sqrt(variances / variances.mean()),
         field=spells * total / spec.field.deviation,
         noise=drawn(chosen.noise, spec.noise) / spec.field.deviation,

@@ -114,8 +114,12 @@ class Sensor(World):
     def start(self, rows: Rows) -> Fields:
         climate = np.column_stack([self.source.level[rows.node], np.full(len(rows), self.source.scale)])
         stations = self._stations(rows)
-        fixed = {"climate": climate, "place": stations.place, "noise": stations.noise[:, None]}
-        fixed["deviation"] = stations.deviation[:, None]
+        fixed = {
+            "climate": climate,
+            "place": stations.place,
+            "noise": stations.noise[:, None],
+            "deviation": stations.deviation[:, None],
+        }
         return self._state(rows, 0, torch.float64) | {name: torch.tensor(values) for name, values in fixed.items()}
 
     def readings(self, state: Fields, rows: Rows, step: int) -> Fields:
@@ -143,7 +147,9 @@ class Sensor(World):
         return series
 
     def score(self, series: Fields) -> Fields:
-        counts = {"cost": series["scored"].detach()} | ({"held_out": series["scored_held_out"]} if self.missing else {})
+        counts = {"cost": series["scored"].detach()}
+        if self.missing:
+            counts["held_out"] = series["scored_held_out"]
         return {name: _root((series[name] ** 2 * count).sum(0), count.sum(0)) for name, count in counts.items()}
 
     def outputs(self, states: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -172,7 +178,8 @@ class Sensor(World):
             target, known, scored = self.source.at(rows, step)
         else:
             target = stations.field[min(step, len(stations.field) - 1)]  # the state after the last step is not read
-            known = scored = np.ones(len(rows), bool)
+            known = np.ones(len(rows), bool)
+            scored = known
         reading = target + stations.noise * rows.normal(WORLD - 2, round=step)[:, 0]
         seen = known & (rows.uniform(WORLD - 3, round=step)[:, 0] >= stations.missing)
         state = {"target": target, "reading": reading, "known": known, "seen": seen, "scored": scored}

@@ -50,7 +50,8 @@ class Signal(World):
     def __init__(self, spec: SignalSpec, seed: int, features: int | None) -> None:
         self.graph = read_graph(spec.graph, seed)
         self.features = features or 1
-        self.values = self.wanted = None
+        self.values = None
+        self.wanted = None
         if spec.signal is not None:
             self.graph, self.values, names = read_signal(spec.signal, self.graph, spec.no_data)
             self.features = len(names)
@@ -68,11 +69,15 @@ class Signal(World):
         self.noise = spec.noise
         self.target = spec.target
         self.sensings = {"signal": OwnSignal(self.features)}
-        self.actions = None if spec.target is None else self.features if self.wanted is None else self.wanted.shape[1]
+        self.actions = None
+        if spec.target is not None:
+            self.actions = self.features if self.wanted is None else self.wanted.shape[1]
 
     def start(self, rows: Rows) -> Fields:
         clean = self._clean(rows)
-        state = {"signal": clean + self.noise * rows.normal(WORLD - 1, self.features) if self.noise else clean}
+        state = {"signal": clean}
+        if self.noise:
+            state["signal"] = clean + self.noise * rows.normal(WORLD - 1, self.features)
         if self.target == "mean":
             episodes = range(rows.episode[0], rows.episode[-1] + 1)
             whole = self._clean(Rows.grid(rows.seed, episodes, np.arange(self.nodes)))

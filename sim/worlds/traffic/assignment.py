@@ -23,9 +23,11 @@ class RouteFlows(NamedTuple):
 
     @property
     def flow(self) -> np.ndarray:
+        """All the trips that use each road, [roads]."""
         return self.starting + self.turning.sum(0)
 
     def toward(self, other: "RouteFlows", share: float) -> "RouteFlows":
+        """Moves this share of the trips to the `other` routes."""
         return RouteFlows(*((1 - share) * own + share * theirs for own, theirs in zip(self, other, strict=True)))
 
 
@@ -82,7 +84,8 @@ def equilibrium(roads: Roads, route: AllOrNothing) -> RouteFlows:
     def slope(step: float, flow: np.ndarray, change: np.ndarray) -> float:
         return float(times(flow + step * change) @ change)
 
-    routes = aim = route(roads.time)
+    routes = route(roads.time)
+    aim = routes
     for _ in range(ITERATIONS):
         flow = routes.flow
         quickest = route(times(flow))
@@ -95,5 +98,6 @@ def equilibrium(roads: Roads, route: AllOrNothing) -> RouteFlows:
         if slope(0, flow, aim.flow - flow) >= 0:
             aim = quickest
         line = flow, aim.flow - flow
-        routes = routes.toward(aim, 1.0 if slope(1, *line) <= 0 else optimize.brentq(slope, 0, 1, line, disp=False))
+        step = 1.0 if slope(1, *line) <= 0 else optimize.brentq(slope, 0, 1, line, disp=False)
+        routes = routes.toward(aim, step)
     return routes

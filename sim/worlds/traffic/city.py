@@ -8,12 +8,16 @@ from scipy import sparse
 
 from sim.graph import Graph
 
-SPEED, SPACING, LANE = 50 / 3.6, 7.5, 1800.0  # m/s; the metres that a queued vehicle takes; a lane's vehicles an hour
+SPEED = 50 / 3.6  # m/s, at free flow
+SPACING = 7.5  # the metres that a queued vehicle takes
+LANE = 1800.0  # a lane's saturation flow, in vehicles an hour
 
 
 @dataclass(frozen=True)
 class City:
-    """Road r runs from intersection `tail[r]` to `head[r]`. An end below zero is a place outside the city.
+    """Holds a city's roads and their mean traffic.
+
+    Road r runs from intersection `tail[r]` to `head[r]`. An end below zero is a place outside the city.
 
     seconds    [roads], at free flow
     capacity   [roads], the saturation flow, in vehicles an hour like all that follow

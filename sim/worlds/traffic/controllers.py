@@ -56,5 +56,11 @@ class MaxPressureSpec(ControllerSpec):
     def build(self, world: World) -> Program:
         from agents.intersection.classical import MaxPressure
 
-        settings = self.min_green, self.hysteresis, self.loyalty, self.lookahead, self.downstream
-        return MaxPressure(cast("Traffic", world).timing, *settings)
+        return MaxPressure(
+            cast("Traffic", world).timing,
+            min_green=self.min_green,
+            hysteresis=self.hysteresis,
+            loyalty=self.loyalty,
+            lookahead=self.lookahead,
+            downstream=self.downstream,
+        )

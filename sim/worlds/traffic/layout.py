@@ -19,11 +19,13 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
     """Gives the fixed readings of `agents.intersection.legs`, [nodes, legs, ...], in vehicles and steps, and also:
 
     starting  the trips that begin on each approach
+    entering  all the vehicles that enter it
     through   the share of its vehicles that go on past its stop line
 
     With a `load`, all traffic is scaled until the busiest intersection needs that share of the time as green.
     """
     nodes = len(city.labels)
+    # Each road stands here twice: as its head sees it, and as its tail does. Each distinct pair of ends is a leg.
     ends = np.stack([[city.head, city.tail], [city.tail, city.head]], 1).reshape(2, -1)
     pairs, pair = np.unique(ends, axis=1, return_inverse=True)
     leg = np.arange(pairs.shape[1]) - np.searchsorted(pairs[0], pairs[0])
@@ -33,12 +35,7 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
     if legs > MAX_LEGS:
         label = city.labels[int(np.bincount(pairs[0, pairs[0] >= 0]).argmax())]
         raise InputError(f"node {label} has roads to or from {legs} others, and the limit is {MAX_LEGS}")
-    near_cells = nodes * legs * (legs + min(travel.max(), NEAR_STEPS))
-    far_cells = np.count_nonzero(travel > NEAR_STEPS) * travel.max()
-    if near_cells + far_cells > MAX_CELLS:
-        size = f"{nodes:,} nodes of up to {legs} legs, with roads of up to {travel.max():,.0f} steps"
-        fix = "raise dt, or check time_unit"
-        raise InputError(f"{size}, need more than the limit of {MAX_CELLS:,} numbers a step; {fix}")
+    _require_memory(nodes, legs, travel)
 
     def by_approach(values: np.ndarray, empty: float = 0.0) -> np.ndarray:
         table = np.full((nodes, legs), empty)
@@ -60,7 +57,8 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
     flow = moves.sum(2)
     saturation = by_approach(city.capacity * hourly)
     entering = by_approach((city.starting + turning.sum(0)) * hourly)
-    serves = np.array(list(map(_phases, moves, 0 * flow if city.alone is None else by_approach(city.alone))))
+    alone = np.zeros_like(flow) if city.alone is None else by_approach(city.alone)
+    serves = np.array(list(map(_phases, moves, alone)))
     ratios = _share(flow, saturation)[:, None] * (serves[:, None] == np.arange(PHASES)[:, None])
     busiest = ratios.max(2).sum(1).max()
     scale = load / busiest if load is not None and busiest else 1.0
@@ -78,6 +76,16 @@ def lay_out(city: City, dt: float, load: float | None) -> dict[str, np.ndarray]:
         "through": _share(flow, entering).clip(max=1),
         "entering": scale * entering,
     }
+
+
+def _require_memory(nodes: int, legs: int, travel: np.ndarray) -> None:
+    """Refuses a city whose state would hold more than MAX_CELLS numbers. `travel` [roads] is in steps."""
+    near_cells = nodes * legs * (legs + min(travel.max(), NEAR_STEPS))
+    far_cells = np.count_nonzero(travel > NEAR_STEPS) * travel.max()
+    if near_cells + far_cells > MAX_CELLS:
+        size = f"{nodes:,} nodes of up to {legs} legs, with roads of up to {travel.max():,.0f} steps"
+        fix = "raise dt, or check time_unit"
+        raise InputError(f"{size}, need more than the limit of {MAX_CELLS:,} numbers a step; {fix}")
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

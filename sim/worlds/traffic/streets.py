@@ -31,13 +31,16 @@ def grid_city(spec: StreetsSpec, seed: int) -> City:
     busy = np.stack([forth, back])
     traffic = lanes * (QUIETEST + (1 - QUIETEST) * busy) * ((one_way >= spec.one_way) | (busy == busy.max(0)))
 
+    # Road 4 i + h reaches intersection i with heading h.
+    # So road ^ 1 reaches the same intersection from the opposite side, and road ^ 2 and road ^ 3 cross it there.
     road = np.arange(4 * nodes)
-    node, heading = road // 4, road % 4  # road 4 i + h reaches intersection i with heading h
+    node, heading = np.divmod(road, 4)
     place = np.column_stack([node // columns, node % columns])
     axis = heading // 2
     street, along = place[road, axis], place[road, 1 - axis]
 
     def at(places: np.ndarray, side: np.ndarray) -> np.ndarray:
+        """Gives the intersection at each place, or for one outside the city a negative number that tells its `side`."""
         inside = ((places >= 0) & (places < [rows, columns])).all(1)
         return np.where(inside, places @ [columns, 1], -1 - side)
 
@@ -53,17 +56,19 @@ def grid_city(spec: StreetsSpec, seed: int) -> City:
     pairs = np.tile(road, 3), np.concatenate([onward, onward[road ^ 2], onward[road ^ 3]])
 
     def with_exits(values: np.ndarray) -> np.ndarray:
+        """Adds zeros for the roads that leave the city, which follow all the others."""
         return np.concatenate([values, np.zeros(leaving.sum())])
 
     metres = gap.cumsum(1)
+    row, column = place[::4].T
     return City(
-        [f"r{row}c{column}" for row, column in place[::4].tolist()],
-        np.column_stack([metres[1, place[::4, 1]], metres[0, rows - 1] - metres[0, place[::4, 0]]]),
-        np.concatenate([tail, node[leaving]]),
-        np.concatenate([node, ahead[leaving]]),
-        with_exits(gap[1 - axis, along + heading % 2] / SPEED),
-        with_exits(lanes[axis, street] * LANE),
-        with_exits(flow * np.where(tail < 0, 1, ENDING)),
-        sparse.coo_array((moves, pairs), shape=(4 * nodes + leaving.sum(),) * 2),
-        with_exits(alone),
+        labels=[f"r{r}c{c}" for r, c in place[::4].tolist()],
+        positions=np.column_stack([metres[1, column], metres[0, rows - 1] - metres[0, row]]),
+        tail=np.concatenate([tail, node[leaving]]),
+        head=np.concatenate([node, ahead[leaving]]),
+        seconds=with_exits(gap[1 - axis, along + heading % 2] / SPEED),
+        capacity=with_exits(lanes[axis, street] * LANE),
+        starting=with_exits(flow * np.where(tail < 0, 1, ENDING)),
+        turning=sparse.coo_array((moves, pairs), shape=(4 * nodes + leaving.sum(),) * 2),
+        alone=with_exits(alone),
     )

@@ -30,7 +30,16 @@ def tntp_city(spec: TntpSpec) -> City:
     starting, turning = equilibrium(roads, AllOrNothing(roads, trips, spec.trips))
     labels = [str(node + 1) for node in used]
     tail, head = ends.reshape(2, -1)
-    return City(labels, positions, tail, head, seconds, capacity, starting, turning.tocoo())
+    return City(
+        labels=labels,
+        positions=positions,
+        tail=tail,
+        head=head,
+        seconds=seconds,
+        capacity=capacity,
+        starting=starting,
+        turning=turning.tocoo(),
+    )
 
 
 def _saturation_flows(spec: TntpSpec, roads: Roads, trips: float) -> np.ndarray:

@@ -183,7 +183,14 @@ class Traffic(World):
         return torch.from_numpy(began).to(dtype), torch.from_numpy(turns).to(dtype)
 
     def _fixed(self, rows: Rows, dtype: torch.dtype) -> Fields:
-        """Gives the layout with a row for each of `rows`, which are whole cities."""
+        """Gives the layout with a row for each of `rows`, which are whole cities. It adds:
+
+        inside       [rows, legs], 1 where a leg leads to another intersection
+        across       [rows · legs], the place of the same leg at that intersection, among all legs of all rows
+        member       [rows, PHASES, legs], whether each phase serves each approach
+        near_travel  [rows, legs], the steps of travel that `transit` holds
+        slot, part   [rows, legs, 2], the two slots of `transit` that entering vehicles join, and the share of each
+        """
         if ("layout", dtype) not in rows.memo:
             fixed = {name: values[rows.node].reshape(len(rows), -1) for name, values in self.layout.items()}
             inside = fixed["neighbour"] >= 0
