@@ -6,6 +6,7 @@ import io
 import signal
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -39,10 +40,25 @@ for name, command in COMMANDS.items():
     app.command(name)(command)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from sim.runs.summary import version
+
+        print(f"gnn-sim {version('gnn-sim') or '(not installed)'}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the release.")] = False,
+) -> None:
+    """Declares the options that come before a command."""
+
+
 def main(default_command: str | None = None) -> None:
     """Exits with 0, with 2 for bad input, or with 1 for a run that failed."""
     arguments = sys.argv[1:]
-    if default_command and arguments and arguments[0] not in (*COMMANDS, "--help"):
+    if default_command and arguments and arguments[0] not in (*COMMANDS, "--help", "--version"):
         arguments.insert(0, default_command)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label need not fit the terminal's encoding

@@ -37,7 +37,7 @@ def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> d
     return {
         "format": FORMAT,
         "command": command,
-        "name": scenario.source.stem,
+        "name": scenario.title,
         "world": scenario.world.name,
         "controller": scenario.controller.name,
         "other_controllers": [kind for kind in scenario.world.controllers if kind != scenario.controller.name],

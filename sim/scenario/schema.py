@@ -136,6 +136,12 @@ class Scenario(Section):
         """Gives the file that the scenario came from, for error messages."""
         return self._source
 
+    @property
+    def title(self) -> str:
+        """What pages call the scenario: its file's name, or that of the run folder which it repeats."""
+        is_of_run = self._source.name == "scenario.yaml" and self._source.with_name("summary.json").is_file()
+        return self._source.resolve().parent.name if is_of_run else self._source.stem
+
     def model_dump(self, **options: Any) -> dict[str, Any]:
         """Gives the keys as a mapping. In JSON mode, an object that a user's link model holds is only named."""
         if options.get("mode") == "json":

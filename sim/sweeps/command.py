@@ -59,7 +59,7 @@ def sweep_scenario(scenario: Scenario, destination: Destination, progress: Progr
         summary = {
             "format": FORMAT,
             "command": "sweep",
-            "name": scenario.source.stem,
+            "name": scenario.title,
             "plan": plan,
             "axes": labels,
             "layout": layout,

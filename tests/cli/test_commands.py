@@ -1,4 +1,5 @@
 import json
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,16 @@ from sim.links import LINK_MODELS
 from tests.support import SHARED, needs_shared
 
 QUICK = ("--engine", "local", "--set", "episodes=1", "--set", "world.steps=20", "--set", "output.report=false")
+
+
+def test_the_version_is_printed(command):
+    assert command("--version") == (0, f"gnn-sim {metadata.version('gnn-sim')}")
+
+
+def test_a_repeated_run_is_named_after_its_folder(command):
+    command("run", "flocking", *QUICK, "--out", "first")
+    command("run", "first/scenario.yaml", "--out", "again")
+    assert [sim.open_run(folder).summary["name"] for folder in ("first", "again")] == ["flocking", "first"]
 
 
 def test_run_prints_its_results_and_numbers_its_folders(command):
