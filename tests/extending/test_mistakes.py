@@ -205,7 +205,7 @@ def test_compare_fails_where_all_engines_share_a_wrong_filter(random, monkeypatc
     controller = {"kind": "gnn", "layers": random_layers(random, (6, 3, 2)), "shift": "laplacian", "schedule": schedule}
     flock = flock_scenario(controller, links, steps=6)
     assert sim.compare(flock).summary["comparison"]["closed_form_error"] < 1e-12
-    monkeypatch.setattr("gnn.Filter.combine", lambda layer, z: (z.flip(1) @ layer.weight.T + layer.bias).tanh())
+    monkeypatch.setattr("gnn.Filter.as_dense", lambda layer: (layer.weight.flip(1), layer.bias, layer.activation))
     comparison = sim.compare(flock).summary["comparison"]
     assert comparison["max_abs_error"] <= comparison["tolerance"] < comparison["closed_form_error"]
     assert not comparison["agrees"]
