@@ -7,6 +7,7 @@ from torch import Tensor
 from agents.program import Program, Readings
 from agents.sensing import Sensing
 from gnn.inbox import Fields, Inbox
+from gnn.layers import LAYERS
 from gnn.network import Network
 
 
@@ -19,6 +20,7 @@ class Gnn(Program):
         self.network = network
         self.shift = network.shift
         self.schedule = network.schedule
+        self.compiles = all(type(layer) in LAYERS.values() for layer in network.layers)
 
     def inputs(self, readings: Readings, inbox: Inbox | None) -> Tensor:
         """Gives the network's input, [rows, features], as the sensing makes it."""

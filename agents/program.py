@@ -28,6 +28,7 @@ class Program(nn.Module):
     centralized = False  # a centralized controller is a yardstick: link faults do not reach its messages
     acts = True  # False if its output is no action for the world, and so may have any width
     sends_packets = False  # True if its message is the bytes of a whole packet, header included
+    compiles = False  # True if it is plain torch on fixed shapes, so that `engine.compile` may take it
     at_centre: tuple[str, ...] = ()  # its memory fields that have a row for each episode, and that no crash freezes
 
     def start(self, readings: Readings) -> Fields:

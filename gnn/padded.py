@@ -1,7 +1,7 @@
 """An inbox with a fixed number of slots for each node, so that no shape depends on who was heard."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, KeysView
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,6 +104,10 @@ class PaddedInbox:
 
     def gather(self, values: Tensor) -> Tensor:
         raise ValueError("inbox.gather needs global information")
+
+    @property
+    def fields(self) -> KeysView[str]:
+        return self._heard.fields.keys()
 
     def _per_slot(self, function: Callable[..., Any] | str, own: tuple[Tensor, ...]) -> Any:
         if isinstance(function, str):

@@ -26,13 +26,16 @@ class Rows:
     """Says who each row of a tensor is: row k is the node `node[k]` in the episode `episode[k]`.
 
     `tag` is each row's hash, from which its draws follow. `memo` is a cache for whatever depends on the rows alone.
+    The links into these rows are kept on the `device`.
     """
 
     seed: int
     episode: np.ndarray
     node: np.ndarray
     tag: np.ndarray
+    device: str = "cpu"
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+    _length: int = field(init=False, repr=False)
 
     @classmethod
     def of(cls, seed: int, episode: np.ndarray, node: np.ndarray) -> "Rows":
@@ -50,15 +53,21 @@ class Rows:
         node = np.concatenate([part.node for part in parts])
         return cls(parts[0].seed, episode, node, np.concatenate([part.tag for part in parts]))
 
+    def on(self, device: str) -> "Rows":
+        return Rows(self.seed, self.episode, self.node, self.tag, device)
+
     def __len__(self) -> int:
-        return len(self.node)
+        return self._length
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_length", len(self.node))  # a compiled step must not touch the arrays
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Rows":
-        return Rows(self.seed, self.episode[rows], self.node[rows], self.tag[rows])
+        return Rows(self.seed, self.episode[rows], self.node[rows], self.tag[rows], self.device)
 
     def __reduce__(self) -> tuple[type, tuple]:
         """Leaves the cache out of a pickle."""
-        return Rows, (self.seed, self.episode, self.node, self.tag)
+        return Rows, (self.seed, self.episode, self.node, self.tag, self.device)
 
     def take(self, rows: np.ndarray) -> "Rows":
         """Gives the rows with these numbers, more quickly than indexing does."""
@@ -67,7 +76,9 @@ class Rows:
     @property
     def episodes(self) -> int:
         """The number of episodes in a `grid`."""
-        return int(self.episode[-1] - self.episode[0]) + 1
+        if "episodes" not in self.memo:
+            self.memo["episodes"] = int(self.episode[-1] - self.episode[0]) + 1
+        return self.memo["episodes"]
 
     @property
     def batch_index(self) -> np.ndarray:

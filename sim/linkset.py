@@ -44,7 +44,8 @@ class LinkSet:
         cls, receivers: Rows, senders: Rows, receiver: Tensor | np.ndarray, sender: Tensor | np.ndarray
     ) -> "LinkSet":
         """Makes the set from links that are already in order of receiver."""
-        heads, tails = torch.as_tensor(receiver).int().contiguous(), torch.as_tensor(sender).int().contiguous()
+        device = receiver.device if isinstance(receiver, Tensor) else receivers.device
+        heads, tails = (torch.as_tensor(end, device=device).int().contiguous() for end in (receiver, sender))
         rows = torch.arange(len(receivers) + 1, dtype=torch.int32, device=heads.device)
         starts = torch.searchsorted(heads, rows, out_int32=True)
         arrays = (starts.numpy(), heads.numpy(), tails.numpy()) if can_take(starts) else None
@@ -76,6 +77,14 @@ class LinkSet:
     def __len__(self) -> int:
         return len(self._tensors[2] if self.arrays is None else self.arrays[2])
 
+    def count(self) -> int | Tensor:
+        """Gives the number of links. Padded links give it as a tensor, and their length is that of their slots."""
+        return len(self)
+
+    def into(self, rows: slice) -> Tensor:
+        """Gives the places of the links into a range of rows."""
+        return torch.arange(int(self.starts[rows.start]), int(self.starts[rows.stop]), device=self.sender.device)
+
     def on_host(self) -> Arrays:
         """Gives `starts`, `receiver` and `sender` as numpy arrays, on whatever device they are."""
         return self.arrays or (self.starts.cpu().numpy(), self.receiver.cpu().numpy(), self.sender.cpu().numpy())
@@ -96,6 +105,10 @@ class LinkSet:
         kept.points = self.points
         kept.dimensions = self.dimensions
         return kept
+
+    def emptied(self) -> "LinkSet":
+        """Gives a set with the same receivers, and no link or sender."""
+        return LinkSet.of(self.receivers, self.senders[:0], self.receiver[:0], self.sender[:0])
 
     def from_rows(self, senders: Rows, sender: Tensor) -> "LinkSet":
         """Gives the same links, for messages that now stand in the rows `sender` of another table."""
@@ -169,7 +182,7 @@ class LinkSet:
 
     def _gathered(self, values: Tensor | np.ndarray, place: int) -> Tensor:
         if self.arrays is None or values.ndim != 1:
-            index = self._tensor(place)
+            index = self.receiver if place == 1 else self.sender
             return torch.as_tensor(values, device=index.device).index_select(0, index)
         array = values.numpy() if isinstance(values, Tensor) else values
         return from_numpy(link_kernels.gather(array, self.arrays[place]))
@@ -177,6 +190,6 @@ class LinkSet:
 
 def remaining(values: Tensor, dropped: Tensor) -> Tensor:
     """Gives the values [links] at which the mask `dropped` is false."""
-    if can_take(values):
+    if can_take(values) and can_take(dropped):
         return from_numpy(link_kernels.remaining(values.numpy(), dropped.numpy()))
     return values[~dropped]

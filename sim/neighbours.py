@@ -91,15 +91,15 @@ def within_radius(
     return links, gaps
 
 
-def drift(points: Tensor, anchor: np.ndarray, dimensions: int, episodes: int) -> tuple[float, np.ndarray]:
+def drift(points: Tensor, anchor: Tensor, dimensions: int, episodes: int) -> tuple[float, np.ndarray]:
     """Splits the rows' moves since `anchor` into a common move for each episode, and what each row moved beyond it.
 
     Gives the longest of the rows' own moves, and the common moves [episodes, dimensions].
     """
     if can_take(points):
         common = np.empty((episodes, dimensions))
-        return search.drift(points.numpy(), anchor, common), common
-    moves = (points.double() - points.new_tensor(anchor))[:, :dimensions].view(episodes, -1, dimensions)
+        return search.drift(points.numpy(), anchor.numpy(), common), common
+    moves = (points.double() - anchor)[:, :dimensions].reshape(episodes, -1, dimensions)
     mean = moves.mean(1, keepdim=True)
     return float((moves - mean).norm(dim=2).max()), mean[:, 0].cpu().numpy()
 

@@ -9,6 +9,7 @@ import torch
 
 from agents.program import Program
 from sim.api import Source
+from sim.devices import on_device
 from sim.errors import InputError
 from sim.scenario.build import build
 from sim.scenario.loading import load
@@ -52,7 +53,7 @@ class Simulator(BlockSimulator):
         return other
 
     def reset(self) -> State:
-        with default_torch_modes(), torch.set_grad_enabled(self.gradients):
+        with default_torch_modes(), torch.set_grad_enabled(self.gradients), on_device(self.system.device):
             return super().reset()
 
     def step(self, state: State) -> tuple[State, StepLog]:
@@ -64,7 +65,7 @@ class Simulator(BlockSimulator):
             if name not in self.world.shared and len(values) != len(self.rows):
                 size = f"{self.rows.episodes} episodes of {self.world.nodes} nodes"
                 raise InputError(f"the state's '{name}' has {len(values)} rows, and this simulator has {size}")
-        with default_torch_modes(), torch.set_grad_enabled(self.gradients):
+        with default_torch_modes(), torch.set_grad_enabled(self.gradients), on_device(self.system.device):
             return super().step(state)
 
     @default_torch_modes()
@@ -73,4 +74,4 @@ class Simulator(BlockSimulator):
         job = build(load(scenario, {"engine": "local", "output.record": False}), world, program)
         with blamed(scenario, "too big"):
             require_memory(replace(job, batch=len(job.episodes)))
-        super().__init__(job)
+        super().__init__(job.placed())

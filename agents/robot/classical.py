@@ -12,6 +12,8 @@ from gnn.inbox import Fields, Inbox
 class Classical(Program):
     """Accelerates by u = −gain · (a velocity error) + repulsion · (the `Repulsion` of those heard)."""
 
+    compiles = True
+
     def __init__(self, dt: float, gain: float = 1.0, repulsion: float = 1.0) -> None:
         super().__init__()
         self.push = Repulsion(dt)
@@ -30,6 +32,7 @@ class FlockExpert(Classical):
 
     global_information = ("the velocities of all robots", "messages that no link fault reaches")
     centralized = True
+    compiles = False
 
     def update(self, readings: Readings, memory: Fields, inbox: Inbox) -> tuple[Fields, Tensor]:
         state = readings["state"]

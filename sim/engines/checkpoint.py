@@ -76,9 +76,9 @@ class Checkpoint:
         return State(
             step=self.step,
             round=self.round,
-            world=fields_of(own["world"]) | fields_of(own["shared"]),
-            memory=fields_of(own["memory"]) | fields_of(own["centre"]),
-            action=torch.from_numpy(own["memory"]["action"]),
+            world=fields_of(own["world"] | own["shared"], rows.device),
+            memory=fields_of(own["memory"] | own["centre"], rows.device),
+            action=torch.from_numpy(own["memory"]["action"]).to(rows.device),
             buffer=DelayBuffer.from_table(own["buffer"], rows),
         )
 
@@ -89,5 +89,5 @@ def _table(rows: Rows, fields: Fields, names: Iterable[str]) -> Table:
     return {"episode": rows.episode, "node": rows.node} | columns if columns else {}
 
 
-def fields_of(table: Table) -> Fields:
-    return {name[1:]: torch.from_numpy(column) for name, column in table.items() if name.startswith(".")}
+def fields_of(table: Table, device: str = "cpu") -> Fields:
+    return {name[1:]: torch.from_numpy(column).to(device) for name, column in table.items() if name.startswith(".")}

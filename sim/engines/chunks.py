@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from sim.columns import Table, interleaved, stacked, taken
+from sim.devices import on_device, on_host
 from sim.draws import Rows
 from sim.engines.checkpoint import Checkpoint
 from sim.engines.job import Job, Selection
@@ -91,7 +92,7 @@ def run_chunks(
             yield Chunk(episodes, steps)
             continue
         started = time.perf_counter()
-        with torch.inference_mode():
+        with torch.inference_mode(), on_device(job.device):
             if simulator is None or steps.start == 0:
                 simulator = simulator_for(replace(job, episodes=episodes))
                 state = checkpoint.state(simulator.rows) if steps.start else simulator.reset()
@@ -114,7 +115,8 @@ def _run_chunk(job: Job, simulator: BlockSimulator, state: State, steps: range) 
     )
     if rollout.trajectory is not None:
         chunk.states, chunk.shared = _recorded_states(job, rollout.trajectory, simulator.plant.rows, steps)
-        chunk.partials = [simulator.plant.measure(rollout.trajectory)]  # last, in case it changes them in place
+        partials = simulator.plant.measure(rollout.trajectory)  # last, in case it changes them in place
+        chunk.partials = [partials if job.device == "cpu" else on_host(partials)]
     return rollout.state, chunk
 
 
@@ -126,7 +128,7 @@ class MessageRecorder:
         self.selection = selection
         self.listed_rows = selection.among(rows)
         self.listed_steps = selection.steps if len(self.listed_rows) else ()
-        self.rounds: list[tuple[int, ...]] = []
+        self.rounds: list[tuple[int | torch.Tensor, ...]] = []
         self.tables: list[Table] = []
         self.unlisted: list[Transmission] = []
         self.unlisted_links = 0
@@ -137,7 +139,7 @@ class MessageRecorder:
             self.rounds.append((step, *transmission.counts))
             if step in self.listed_steps:
                 self.unlisted.append(transmission)
-                self.unlisted_links += transmission.counts[0] + 1
+                self.unlisted_links += len(transmission.post) + 1
                 if self.unlisted_links > UNLISTED_LINKS:
                     self._catch_up()
 

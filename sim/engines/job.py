@@ -1,7 +1,8 @@
 """A scenario once it is built, and the order in which its steps are run."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from sim.simulator.system import System
 BATCH_ROWS = 6_000  # small episodes run side by side, up to this many rows a block
 LOCAL_BATCH_ROWS = 24_000  # on `local`, whose workers share out a batch's episodes, unless they have very many links
 LOCAL_BATCH_LINKS = 1_000_000
+GPU_BATCH_ROWS = 1_000_000
+GPU_BATCH_LINKS = 20_000_000
+GPU_CHUNK_ROW_STEPS = 20_000_000  # the host waits for the device at the end of each chunk
 CHUNK_ROW_STEPS = 100_000
 CHUNK_STEPS = 200
 LARGE_CHUNK_STEPS = 16  # a large world takes so many steps a chunk, as long as that is not too much memory
@@ -68,6 +72,8 @@ class Job(System):
     Its episodes run in batches, and a batch's steps in chunks. Each batch is divided among workers, either by its nodes
     into `blocks` or by its episodes into `shards`.
 
+    runs_on     the scenario's device. Only stepping happens there, in a job that has been `placed`.
+    compiled    whether that stepping goes through `torch.compile`
     batch       the episodes that run side by side, or None for as many as suit the blocks
     dimensions  of the nodes' positions, or 0 if they have none
     degree      about how many others a node hears at the start
@@ -77,6 +83,8 @@ class Job(System):
     """
 
     engine: EngineSpec
+    runs_on: str = "cpu"
+    compiled: bool = False
     blocks: int = 1
     shards: int = 1
     batch: int | None = None
@@ -93,9 +101,17 @@ class Job(System):
     @property
     def batch_size(self) -> int:
         rows = BATCH_ROWS * min(self.blocks, 4)
-        if self.engine.kind == "local":
+        if self.runs_on != "cpu":
+            rows = min(GPU_BATCH_ROWS, int(GPU_BATCH_LINKS / max(1, self.degree)))
+        elif self.engine.kind == "local":
             rows = max(rows, min(LOCAL_BATCH_ROWS, int(LOCAL_BATCH_LINKS / max(1, self.degree))))
         return self.batch or max(1, min(len(self.episodes), rows // self.world.nodes))
+
+    def placed(self) -> "Job":
+        """Gives the job with a copy of its program on the device that it `runs_on`."""
+        if self.runs_on == self.device:
+            return self
+        return replace(self, device=self.runs_on, program=deepcopy(self.program).to(self.runs_on))
 
     def batches(self) -> Iterator[range]:
         size = self.batch_size
@@ -120,6 +136,8 @@ class Job(System):
         lists_all_messages = self.fates.nodes is None and len(self.fates.steps) == self.world.steps
         if lists_all_messages and (self.fates.episodes is None or self.batch_size == 1):
             steps = CHUNK_ROW_STEPS // rows
+        elif self.runs_on != "cpu":
+            steps = GPU_CHUNK_ROW_STEPS // rows
         else:
             steps = max(CHUNK_ROW_STEPS // rows, min(LARGE_CHUNK_STEPS, LARGE_CHUNK_STEPS * CHUNK_ROW_STEPS // rows))
         return max(1, min(steps, CHUNK_STEPS, self.engine.checkpoint or CHUNK_STEPS))

@@ -20,6 +20,7 @@ from sim.engines.forks import ForkPool, can_fork
 from sim.engines.job import Job
 from sim.engines.workers import Worker, WorkerPool, copy_of, supervised, warm_up
 from sim.errors import RunError
+from sim.simulator.compiled import CompiledSimulator
 from sim.simulator.step import BlockSimulator
 from sim.simulator.transport import Frame, Transport
 
@@ -31,6 +32,10 @@ FORK_ROW_STEPS = 500_000  # a smaller job is over before processes have made up 
 @contextmanager
 def on_local(job: Job, checkpoint: Checkpoint) -> Iterator[Generator[Chunk]]:
     """Uses up to as many threads as torch has. Each worker keeps to one, since its products are too small to share."""
+    if job.compiled or job.runs_on != "cpu":
+        with closing(_undivided(job.placed(), checkpoint)) as chunks:
+            yield chunks
+        return
     threads = torch.get_num_threads()
     job = _divided(job, threads)
     torch.set_num_threads(1)
@@ -44,6 +49,14 @@ def on_local(job: Job, checkpoint: Checkpoint) -> Iterator[Generator[Chunk]]:
                 yield chunks
     finally:
         torch.set_num_threads(threads)
+
+
+def _undivided(job: Job, checkpoint: Checkpoint) -> Generator[Chunk]:
+    """Runs the job in one block, for a device or a compiler to share out. It first compiles, or starts the device."""
+    simulator = CompiledSimulator if job.compiled else BlockSimulator
+    short = job.engine.model_copy(update={"checkpoint": 3})
+    next(run_chunks(replace(job, engine=short, program=deepcopy(job.program)), simulator, Checkpoint()))
+    return run_chunks(job, simulator, checkpoint)
 
 
 def _divided(job: Job, threads: int) -> Job:

@@ -90,13 +90,22 @@ def _ends(links: LinkSet, symmetric: bool) -> hashing.Ends:
     return links.receivers.tag, links.senders.tag, links.arrays[1], links.arrays[2], symmetric
 
 
-def _link_tags(links: LinkSet, symmetric: bool, *numbers: int) -> Tensor:
-    base = links.sender.new_tensor(GOLDEN, dtype=torch.int64)
+def _link_tags(links: LinkSet, symmetric: bool, *numbers: Tensor | int) -> Tensor:
+    device = links.sender.device
+    base = torch.full((), GOLDEN, device=device)
     for number in numbers:
-        base = _join(base, base.new_tensor(number))
-    receiver = links.at_receiver(links.receivers.tag.view(np.int64))
-    sender = links.at_sender(links.senders.tag.view(np.int64))
+        base = _join(base, torch.zeros_like(base) + number)
+    receiver = links.at_receiver(_tags(links.receivers, device))
+    sender = links.at_sender(_tags(links.senders, device))
     return (receiver * (1 if symmetric else GOLDEN) + sender) ^ base
+
+
+def _tags(rows: Rows, device: torch.device) -> Tensor:
+    """Gives the rows' tags, which are copied to a device only once."""
+    key = f"tags on {device.type}"
+    if key not in rows.memo:
+        rows.memo[key] = from_numpy(rows.tag.view(np.int64)).to(device)
+    return rows.memo[key]
 
 
 def _join(x: Tensor, number: Tensor) -> Tensor:

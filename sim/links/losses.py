@@ -39,6 +39,10 @@ class Loss(Fate):
     exponent: Positive = 2.0
     _far: float = PrivateAttr()
 
+    @property
+    def compiles(self) -> bool:
+        return self.p_far is None
+
     def prepare(self, context: Context) -> None:
         if self.p_far is not None:
             context.require_positions()

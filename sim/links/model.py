@@ -52,6 +52,11 @@ class LinkModel(Kinded):
         """The most rounds by which it delays a message. The memory that a run needs is estimated from it."""
         return 0
 
+    @property
+    def compiles(self) -> bool:
+        """Whether it can be part of a compiled step. It may then only lose messages, by chance alone."""
+        return False
+
     def singles_out(self, rows: Rows, key: int) -> Sequence[int]:
         """Gives the numbers of the nodes that figures mark while the model is active. `rows` are one episode's."""
         return ()

@@ -32,13 +32,16 @@ ROUNDING = {torch.float32: 1e-4, torch.float64: 1e-9}  # the share of the larges
 
 def on_central_engine(job: Job, perfect: bool = False) -> Job:
     """Gives the same job on the `central` engine, on the same links or on perfect ones."""
-    job = replace(job, engine=EngineSpec(kind="central"), blocks=1, states=NOTHING, fates=NOTHING)
+    job = replace(
+        job, engine=EngineSpec(kind="central"), runs_on="cpu", compiled=False, blocks=1, states=NOTHING, fates=NOTHING
+    )
     return replace(job, faults=Faults()) if perfect else job
 
 
 def expert_job(scenario: Scenario, world: World) -> Job:
     """Gives the job of the world's expert on the same episodes."""
-    return build(load(scenario, {"controller": "expert", "engine": "local", "output.record": False}), world)
+    changes = {"controller": "expert", "engine": "local", "engine.compile": False, "output.record": False}
+    return build(load(scenario, changes), world)
 
 
 def changes_only_the_shift(job: Job) -> bool:

@@ -53,6 +53,7 @@ def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> d
         "descriptions": {name: metric._asdict() for name, metric in job.world.metrics.items()},
         "centralized": job.program.centralized,
         "shown": job.world.shown,
+        "device": job.runs_on,
         "nouns": job.world.nouns,
         "length_unit": _length_unit(job.world),
         "schedule": job.program.schedule,

@@ -22,6 +22,7 @@ from sim.links.faults import Faults
 from sim.links.model import Distortion, LinkModel, Outage, Reweighing, Topology
 from sim.machine import cores
 from sim.readers.notes import collected_notes
+from sim.scenario.hardware import is_to_be_compiled, require_device
 from sim.scenario.memory import require_memory
 from sim.scenario.record import recorded
 from sim.scenario.schema import Scenario, blamed
@@ -70,7 +71,12 @@ def build(scenario: Scenario, world: World | None = None, program: Program | Non
         hold=0 if program.centralized else controller.hold,
         wait=controller.wait,
         engine=scenario.engine,
+        runs_on=scenario.device,
     )
+    with blamed(scenario, "device"):
+        require_device(job)
+    with blamed(scenario, "engine.compile"):
+        job = replace(job, compiled=is_to_be_compiled(job, world.steps * job.program.hops))
     with blamed(scenario, "engine.actors"):
         job = replace(job, blocks=_blocks(job))
     with blamed(scenario, "too big"):

@@ -86,6 +86,7 @@ class Scenario(Section):
     seed: Whole = 0
     episodes: Count = 1
     dtype: Literal["float32", "float64"] = "float32"
+    device: Literal["cpu", "cuda"] = "cpu"
     world: Annotated[SerializeAsAny[WorldSpec], BeforeValidator(own_code.validate_world)]
     controller: SerializeAsAny[ControllerSpec] = Field(default="gnn", validate_default=True)
     links: Links = []

@@ -251,7 +251,8 @@ def _from_table(table: Table, rows: Rows) -> MessageSet:
     receiver = np.searchsorted(rows.batch_index << 32 | rows.node, wanted)
     senders = Rows.of(rows.seed, table["episode"], table["sender"])
     links = LinkSet.of(rows, senders, receiver, np.arange(len(senders)))
+    columns = {name: from_numpy(column).to(rows.device) for name, column in table.items()}
     if (table["weight"] != 1).any():
-        links.weight = from_numpy(table["weight"])
-    fields = {name[1:]: from_numpy(column) for name, column in table.items() if name.startswith(".")}
-    return MessageSet(fields, links, from_numpy(table["sent"]), from_numpy(table["due"]))
+        links.weight = columns["weight"]
+    fields = {name[1:]: column for name, column in columns.items() if name.startswith(".")}
+    return MessageSet(fields, links, columns["sent"], columns["due"])

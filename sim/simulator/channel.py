@@ -39,7 +39,7 @@ class Transmission:
     post: Post
     overdue: Tensor | None
     overdue_fate: str
-    counts: tuple[int, ...]
+    counts: tuple[int | Tensor, ...]
 
 
 class Channel:
@@ -69,8 +69,7 @@ class Channel:
             message = message | {DEGREE: links.degree(system.program.shift.kind).to(system.dtype)[:, None]}
         context = RoundContext(system, self.partition, step, round, message, links, self.scale(links, step))
         if not message:
-            nothing = LinkSet.of(links.receivers, links.senders[:0], links.receiver[:0], links.sender[:0])
-            return *self.deliver(context, MessageSet({}, nothing, step, step), buffer), None
+            return *self.deliver(context, MessageSet({}, links.emptied(), step, step), buffer), None
 
         # Sent: silent nodes, and nodes that are down, send nothing. No link model or count sees their links.
         values = message
@@ -93,7 +92,7 @@ class Channel:
             delay = remaining(delay, missing)
 
         # Counted: a message that arrives is delivered, even if a newer one overtakes it.
-        total, delivered = len(sent), len(arriving)
+        total, delivered = sent.count(), arriving.count()
         too_slow = 0 if overdue is None else int(overdue.count_nonzero())
         late, in_flight = (0, too_slow) if self.delayed else (too_slow, 0)
         counts = total, delivered, total - delivered - too_slow, late, in_flight, total * post.size

@@ -17,11 +17,13 @@ from sim.simulator.system import System
 class Controller:
     """Runs the system's `Program` on the rows of one block. The bundled programs are trusted to keep its rules."""
 
+    checks_each_action = True
+
     def __init__(self, system: System, rows: Rows) -> None:
         self.system = system
         self.program = system.program
         self.rows = rows
-        self.numbers = torch.from_numpy(rows.node).long()[:, None]
+        self.numbers = torch.from_numpy(rows.node).to(system.device, torch.int64)[:, None]
         self.may_be_silent = type(self.program).sends is not Program.sends
 
     def readings(self, sensed: Fields) -> Readings:
@@ -53,9 +55,13 @@ class Controller:
             if not self.system.world.keeps_actions:
                 last = last.masked_fill(outages.crashed[:, None], 0)
             action = torch.where(outages.down[:, None], last, action)
+        if self.checks_each_action:
+            self.require_finite(step, action)
+        return action
+
+    def require_finite(self, step: int, action: Tensor) -> None:
         if not is_finite(action):
             raise not_finite("action", action, step, self.rows, self.system)
-        return action
 
     def per_node(self, memory: Fields) -> list[str]:
         """Names the fields of the memory that have a row for each node."""

@@ -1,12 +1,14 @@
 """Lists what became of each single message."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sim.columns import Table
 from sim.kernels.links import write_fates
 from sim.links.post import Post
+from sim.linkset import LinkSet
 from sim.simulator.buffer import as_array
 from sim.simulator.channel import FATES, Transmission
 
@@ -18,6 +20,7 @@ def fate_table(transmissions: Sequence[Transmission], rows: slice) -> Table:
 
     `fate` is an index into FATES. `cause` is the place in the stack of the first model that lost the message, or −1.
     """
+    transmissions = [_on_host(transmission, rows) for transmission in transmissions]
     arrays = [transmission.post.links.on_host() for transmission in transmissions]
     spans = [(starts.item(rows.start), starts.item(rows.stop)) for starts, _, _ in arrays]
     log = np.empty((len(LOG), sum(high - low for low, high in spans)), np.int32)
@@ -33,6 +36,21 @@ def fate_table(transmissions: Sequence[Transmission], rows: slice) -> Table:
             fates[transmission.overdue.numpy()[low:high]] = FATES.index(transmission.overdue_fate)
         at += high - low
     return dict(zip(LOG, log, strict=True)) if at else {}
+
+
+def _on_host(transmission: Transmission, rows: slice) -> Transmission:
+    """Copies from a device, or out of their slots, the messages into a range of rows."""
+    post = transmission.post
+    links = post.links
+    if links.arrays is not None:
+        return transmission
+    places = links.into(rows)
+    ends = links.receiver[places].cpu(), links.sender[places].cpu()
+    part = Post(LinkSet.of(links.receivers, links.senders, *ends), post.step, post.round)
+    part.losses = [(key, mask[places].cpu()) for key, mask in post.losses]
+    part.delay = post.delay if isinstance(post.delay, int) else post.delay[places].cpu()
+    overdue = None if transmission.overdue is None else transmission.overdue[places].cpu()
+    return replace(transmission, post=part, overdue=overdue)
 
 
 def _causes_and_losses(post: Post) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from sim.draws import Rows
 from sim.errors import RunError, blame_own_code, is_user_code
 from sim.kernels.links import all_finite
 from sim.simulator.system import System
-from sim.simulator.topology import NeighbourSearch
+from sim.simulator.topology import Gaps, NeighbourSearch
 from sim.simulator.transport import Partition, Transport
 from sim.worlds.territory import NearPairs
 from sim.worlds.world import Trajectory
@@ -51,7 +51,7 @@ class Plant:
         for name in self.world.shared:
             if name not in state:
                 raise self._error("start", 0, f"it gives no field '{name}', which `shared` names")
-        state = self._with_contacts({name: values.to(self.system.dtype) for name, values in state.items()}, 0)
+        state = self._with_contacts(self._as_state(state), 0)
         coloured_by = self.world.shown[0]
         if self.is_user_code and coloured_by not in (*state, "action"):
             raise self._error("start", 0, f"it gives no field '{coloured_by}', which `shown` names")
@@ -62,10 +62,8 @@ class Plant:
         readings = world.readings(copied(state) if self.is_user_code else state, self.rows, step)
         if self.is_user_code:
             self._check("readings", readings, step)
-            dtype = self.system.dtype
-            readings = {
-                name: values.to(dtype) if values.is_floating_point() else values for name, values in readings.items()
-            }
+            whole = {name: values.to(self.system.device) for name, values in readings.items()}
+            readings = whole | self._as_state({name: one for name, one in whole.items() if one.is_floating_point()})
         shared = {name: state[name] for name in world.shared} if world.shared else {}
         return readings, self.kinematics(state, step) if world.motion else None, shared
 
@@ -82,7 +80,7 @@ class Plant:
         if self.is_user_code:
             moved = self.world.advance(copied(state), action.clone(), self.rows, step)
             self._check("advance", moved, step)
-            moved = {name: values.to(self.system.dtype) for name, values in moved.items()}
+            moved = self._as_state(moved)
         else:
             moved = self.world.advance(state, action, self.rows, step)
         if self.world.coupled or self.is_user_code:  # in other worlds a NaN is caught in the next action
@@ -96,7 +94,7 @@ class Plant:
         return moved
 
     def trajectory(
-        self, states: Sequence[Fields], actions: Sequence[Tensor], gaps: Sequence[np.ndarray | None], step: int
+        self, states: Sequence[Fields], actions: Sequence[Tensor], gaps: Sequence[Gaps], step: int
     ) -> Trajectory | None:
         """Stacks what happened from `step` on. A block that holds no part of the world gives None."""
         episodes = self.rows.episodes
@@ -119,10 +117,10 @@ class Plant:
                 raise RunError(f"{type(self.world).__name__}.measure: '{name}' is {described(partial)}, and {reason}")
         return partials
 
-    def _least_distances(self, states: Sequence[Fields], gaps: Sequence[np.ndarray | None], step: int) -> Tensor:
+    def _least_distances(self, states: Sequence[Fields], gaps: Sequence[Gaps], step: int) -> Tensor:
         """Takes them from the search for links. Only where that found nobody in range are all positions compared."""
         unknown = np.full(self.rows.episodes, np.inf)
-        own = np.concatenate([unknown if found is None else found for found in gaps]).reshape(len(gaps), -1)
+        own = np.concatenate([unknown if found is None else np.asarray(found) for found in gaps]).reshape(len(gaps), -1)
         least = reduce(np.minimum, self.partition.all_gather("world", step, own)).copy()
         missing = np.isinf(least)
         if missing.any():
@@ -147,7 +145,10 @@ class Plant:
             copied(state), NearPairs(len(self.rows), links.receiver.long(), other, offset, velocity)
         )
         self._check("contacts", found, step)
-        return state | {name: values.to(self.system.dtype) for name, values in found.items()}
+        return state | self._as_state(found)
+
+    def _as_state(self, fields: Fields) -> Fields:
+        return {name: values.to(self.system.device, self.system.dtype) for name, values in fields.items()}
 
     def _check(self, method: str, fields: Fields, step: int) -> None:
         if not isinstance(fields, dict):
@@ -201,7 +202,7 @@ class CoupledPlant(Plant):
         return {} if all_rows is None else super().advance(state, all_rows, step)
 
     def trajectory(
-        self, states: Sequence[Fields], actions: Sequence[Tensor], gaps: Sequence[np.ndarray | None], step: int
+        self, states: Sequence[Fields], actions: Sequence[Tensor], gaps: Sequence[Gaps], step: int
     ) -> Trajectory | None:
         all_rows = self._collect(torch.stack(list(actions), 1), step)
         return None if all_rows is None else super().trajectory(states, all_rows.unbind(1), [None] * len(gaps), step)

@@ -71,7 +71,7 @@ class StepLog:
     @property
     def counts(self) -> dict[str, int]:
         """The number of messages that were sent and that met each fate, and their bytes, summed over the episodes."""
-        return {name: sum(one.counts[k] for one in self.transmissions) for k, name in enumerate(COUNTS)}
+        return {name: sum(int(one.counts[k]) for one in self.transmissions) for k, name in enumerate(COUNTS)}
 
     @property
     def metrics(self) -> Fields:
@@ -114,7 +114,7 @@ class BlockSimulator:
     def __init__(self, system: System, partition: Partition | None = None) -> None:
         partition = partition or Partition.whole(system.world.nodes)
         self.system = system
-        self.rows = Rows.grid(system.seed, system.episodes, partition.nodes)
+        self.rows = Rows.grid(system.seed, system.episodes, partition.nodes).on(system.device)
         if system.world.coupled and partition.transport is not None:
             self.plant: Plant = CoupledPlant(system, partition.owner, partition.transport)
         else:
@@ -160,7 +160,7 @@ class BlockSimulator:
             memory, action = controller.update(readings, memory, inbox, step)
             if sent is not None:
                 transmissions.append(sent)
-                round += 1 + self.system.wait
+                round = round + 1 + self.system.wait  # not in place, since a compiled step counts in a tensor
             if self.keeps_inboxes:
                 inboxes.append(inbox)
         assert action is not None

@@ -13,9 +13,10 @@ from sim.worlds.world import World
 class System:
     """A world and a controller in closed loop, with the faults of the links between the nodes.
 
-    scale  what the shift is divided by, or None for its spectral radius at each step
-    hold   the further rounds for which a receiver uses a neighbour's last message, on the `delayed` schedule
-    wait   the further rounds for which each hop waits, on the `rounds` schedule
+    device  where the program's parameters are, and so where the steps are taken
+    scale   what the shift is divided by, or None for its spectral radius at each step
+    hold    the further rounds for which a receiver uses a neighbour's last message, on the `delayed` schedule
+    wait    the further rounds for which each hop waits, on the `rounds` schedule
     """
 
     world: World
@@ -24,6 +25,7 @@ class System:
     seed: int
     episodes: range
     dtype: torch.dtype
+    device: str = "cpu"
     scale: float | None = 1.0
     hold: int = 0
     wait: int = 0

@@ -18,6 +18,8 @@ from sim.worlds.world import World
 
 SKIN = 0.25  # as a share of the radius
 
+Gaps = np.ndarray | Tensor | None
+
 
 class InRange(NamedTuple):
     """The `links` into a block in one step, and the `routes` of those that come from other blocks.
@@ -27,7 +29,7 @@ class InRange(NamedTuple):
 
     links: LinkSet
     routes: Routes = NO_ROUTES
-    gaps: np.ndarray | None = None
+    gaps: Gaps = None
 
 
 class LinkFinder(Protocol):
@@ -75,11 +77,11 @@ class FixedTopology:
         links = LinkSet.of(rows, senders, receiver, place[sender])
         loops = adjacency.diagonal()[number]
         if (weight != 1).any():
-            links.weight = torch.from_numpy(weight)
+            links.weight = torch.from_numpy(weight).to(rows.device)
         if loops.any():
-            links.loops = torch.from_numpy(loops)
+            links.loops = torch.from_numpy(loops).to(rows.device)
         if world.graph is not None and world.graph.positions is not None:
-            links.points = torch.from_numpy(world.graph.positions[senders.node])
+            links.points = torch.from_numpy(world.graph.positions[senders.node]).to(rows.device)
             links.dimensions = links.points.shape[1]
         if self.partition.transport is None:
             return InRange(links)
@@ -149,7 +151,7 @@ class NeighbourSearch:
         self.radius = radius
         self.count = None if count is None else max(1, min(count, len(partition.owner) - 1))
         self.halo: Halo | None = None
-        self.anchor: np.ndarray | None = None  # the kinematics for which the candidates were listed
+        self.anchor: Tensor | None = None  # the kinematics for which the candidates were listed
         self.added: InRange | None = None
         self.is_added: Tensor | None = None  # which candidates a link model added
 
@@ -157,18 +159,29 @@ class NeighbourSearch:
         """Gives the links, with those that a link model `added` at any distance, and the `gaps` of an `InRange`."""
         if kinematics.requires_grad:
             kinematics = kinematics.detach()
+        is_listed_anew = self.refresh(step, kinematics, added)
+        if self.halo is None:
+            points = kinematics
+        else:
+            points = self.listed_points if is_listed_anew else self.halo.extend(kinematics, step)
         dimensions = kinematics.shape[1] // 2
-        stale = added is not self.added or self._may_have_closed_skin(step, kinematics, dimensions)
-        if stale and self.transport is not None:
+        return neighbours.within_radius(points, dimensions, self.candidates, self.radius, self.is_added, self.episodes)
+
+    def refresh(self, step: int, kinematics: Tensor, added: InRange | None = None) -> bool:
+        """Lists the `candidates` anew if they may be stale, and says whether it did."""
+        dimensions = kinematics.shape[1] // 2
+        if added is self.added and not self._may_have_closed_skin(step, kinematics, dimensions):
+            return False
+        self.listed_points = kinematics
+        if self.transport is not None:
             positions = kinematics.numpy()[:, :dimensions].reshape(self.episodes, -1, dimensions)
             reach = self._reach(kinematics, dimensions)
             routes = NO_ROUTES if added is None else added.routes
             self.halo = Halo(self.transport, self.rows, step, positions=positions, reach=reach, added=routes)
-        points = kinematics if self.halo is None else self.halo.extend(kinematics, step)
-        if stale:
-            self._list_candidates(points, dimensions, added)
-            self.anchor = kinematics.numpy(force=True).copy()
-        return neighbours.within_radius(points, dimensions, self.candidates, self.radius, self.is_added, self.episodes)
+            self.listed_points = self.halo.extend(kinematics, step)
+        self._list_candidates(self.listed_points, dimensions, added)
+        self.anchor = kinematics.clone()
+        return True
 
     def _may_have_closed_skin(self, step: int, kinematics: Tensor, dimensions: int) -> bool:
         if self.anchor is None or self.count:

@@ -1,5 +1,7 @@
 """The command `train`: a training, and then a run of the scenario with its weights."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from agents.program import Program
@@ -13,6 +15,7 @@ from sim.runs.locality import breach_of_locality
 from sim.runs.running import run_files, write_run
 from sim.runs.summary import write_summary
 from sim.scenario.build import build, build_world, require_separate_rows
+from sim.scenario.hardware import is_to_be_compiled
 from sim.scenario.loading import load
 from sim.scenario.memory import require_training_memory
 from sim.scenario.schema import Scenario, blamed
@@ -39,7 +42,7 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
         learner = make_learner(scenario, spec, world)
     trained_modules = [module for module in learner.modules() if module.training]  # the user may have frozen some
     job = build(scenario, world, learner)
-    conditions = Conditions(scenario, job, spec.links)
+    conditions = Conditions(scenario, _for_training(job, spec), spec.links)
     others = [_in_another_world(scenario, spec, learner, world, number) for number in range(len(spec.worlds))]
     with blamed(scenario, "train"):
         for turn in others or [conditions]:
@@ -54,14 +57,20 @@ def prepare(scenario: Scenario) -> tuple[Job, Program, Trainer]:
     return job, learner, trainer
 
 
+def _for_training(job: Job, spec: TrainSpec) -> Job:
+    return replace(job, compiled=is_to_be_compiled(job, spec.iterations * spec.longest_gradient(job.world.steps)))
+
+
 def _in_another_world(scenario: Scenario, spec: TrainSpec, learner: Program, own: World, number: int) -> Conditions:
     """Gives the conditions in one of `train.worlds`, with a program that has the learner's own parameters."""
     changes = {f"world.{key}": value for key, value in spec.worlds[number].items()}
-    other = load(scenario, changes | {"engine": "local", "output.record": False})
+    other = load(
+        scenario, changes | {"engine": "local", "engine.compile": scenario.engine.compile, "output.record": False}
+    )
     world = build_world(other)
     with blamed(scenario, f"train.worlds.{number}"):
         program = learner_for(world, learner, own, scenario.controller)
-    return Conditions(other, build(other, world, program), spec.links)
+    return Conditions(other, _for_training(build(other, world, program), spec), spec.links)
 
 
 def train_scenario(scenario: Scenario, destination: Destination, progress: Progress) -> None:

@@ -35,11 +35,12 @@ class Conditions:
         return any(is_user_code(model) for stack in self.ready for model in stack)
 
     def of(self, episodes: range) -> Job:
-        """Gives the job of these episodes."""
-        job = replace(self.job, episodes=episodes)
+        """Gives the job of these episodes, whose program the trainer has moved to the device."""
+        job = replace(self.job, episodes=episodes, device=self.job.runs_on)
         if not self.stacks:
             return job
-        return replace(job, faults=FaultsByEpisode(episodes, [self._drawn(episode) for episode in episodes]))
+        stacks = [self._drawn(episode) for episode in episodes]
+        return replace(job, faults=FaultsByEpisode(episodes, stacks), compiled=False)
 
     def _drawn(self, episode: int) -> list[LinkModel]:
         turn = episode % len(self.stacks)
@@ -68,7 +69,7 @@ class FaultsByEpisode(Faults):
         lost = np.zeros(len(links), bool)
         delay = np.zeros(len(links), np.int32)
         if self.gives_strength:
-            post.strength = torch.zeros(len(links), dtype=torch.float64)
+            post.strength = links.sender.new_zeros(len(links), dtype=torch.float64)
         for faults, span, part in self._parts(links):
             if not faults.models:
                 continue
@@ -78,9 +79,9 @@ class FaultsByEpisode(Faults):
             delay[span] = own.delay if isinstance(own.delay, int) else own.delay.numpy()
             if post.strength is not None and own.strength is not None:
                 post.strength[span] = own.strength
-        post.lose(torch.from_numpy(lost))
+        post.lose(lost)
         if delay.any():
-            post.delay = torch.from_numpy(delay)
+            post.postpone(delay)
         return post
 
     def down(self, rows: Rows, step: int) -> Outages:
@@ -107,9 +108,10 @@ class FaultsByEpisode(Faults):
         """Gives each episode's stack, its span of the links, and those links, whose `starts` are still the batch's."""
         starts, receiver, sender = links.on_host()
         ends = starts[:: len(links.receivers) // len(self.each)].tolist()
+        points = None if links.points is None else links.points.cpu()
         for faults, span in zip(self.each, map(slice, ends, ends[1:]), strict=True):
             part = LinkSet(links.receivers, links.senders, (starts, receiver[span], sender[span]))
-            part.points = links.points
+            part.points = points
             part.dimensions = links.dimensions
             part.diagonal = links.diagonal
             yield faults, span, part

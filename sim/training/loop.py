@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from agents.program import Program
 from gnn.inbox import Fields
 from sim.columns import Table
+from sim.devices import on_device
 from sim.engines.forks import can_fork
 from sim.errors import RunError
 from sim.progress import Progress, quiet
@@ -50,11 +51,23 @@ class Trainer:
 
     def run(self, checkpoint: CheckpointFile, progress: Progress) -> None:
         """Trains to the end, and leaves the best weights in the network."""
-        if saved := checkpoint.load():
-            self._resume(*saved)
-        with self.method.replicas.started(self._replicas_wanted(), partial(self._train, None, quiet)):
-            self._train(checkpoint, progress)
-        self.learner.load_state_dict(self.best)
+        with self._on_its_device():
+            if saved := checkpoint.load():
+                self._resume(*saved)
+            with self.method.replicas.started(self._replicas_wanted(), partial(self._train, None, quiet)):
+                self._train(checkpoint, progress)
+            self.learner.load_state_dict(self.best)
+
+    @contextmanager
+    def _on_its_device(self) -> Iterator[None]:
+        device = self.method.conditions.job.runs_on
+        programs = nn.ModuleList([self.learner, *(turn.job.program for turn in self.method.turns)])
+        programs.to(device)
+        try:
+            with on_device(device):
+                yield
+        finally:
+            programs.cpu()
 
     def _replicas_wanted(self) -> int:
         """Gives as many as there are cores and work for. Once torch has used a GPU, a copy can take no gradient."""
@@ -65,7 +78,7 @@ class Trainer:
         is_safe = (
             all(map(can_fork, jobs)) and not self.method.conditions.has_own_code and not torch.cuda.is_initialized()
         )
-        if not (self.method.can_be_replicated and is_long and is_safe):
+        if not (self.method.can_be_replicated and is_long and is_safe) or job.compiled or job.runs_on != "cpu":
             return 1
         return max(1, min(torch.get_num_threads(), self.spec.batch, rows // REPLICA_ROWS))
 
@@ -93,8 +106,10 @@ class Trainer:
         for module in self.trained_modules:
             module.training = True
         try:
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(hash((self.method.conditions.job.seed, iteration)))
+            gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+            with torch.random.fork_rng(devices=gpus):
+                for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu] for gpu in gpus)):
+                    generator.manual_seed(hash((self.method.conditions.job.seed, iteration)))
                 yield
         finally:
             self.learner.eval()

@@ -128,7 +128,7 @@ class Imitate(Simulate):
         super().__init__(spec, conditions, others)
         if "expert" not in conditions.scenario.world.controllers:
             raise InputError("imitation needs an expert, and this world has none")
-        self.expert = expert_job(conditions.scenario, self.world)
+        self.expert = expert_job(conditions.scenario, self.world).placed()
         self.replay_buffer: deque[tuple[int, Fields]] = deque(maxlen=spec.dagger.batches)
 
     def losses(self, iteration: int) -> Iterator[Tensor]:

@@ -9,6 +9,7 @@ from torch import Tensor
 from gnn.inbox import Fields
 from sim.engines.job import Job
 from sim.scenario.train import Gradients
+from sim.simulator.compiled import CompiledSimulator
 from sim.simulator.step import BlockSimulator, State, StepLog
 from sim.worlds.world import Trajectory
 
@@ -23,7 +24,8 @@ def windows(job: Job, steps: int, gradients: Gradients) -> Iterator[Trajectory]:
 
     Steps that would not fill a last window are shared among the others.
     """
-    simulator = TrainingSimulator(job, gradients)
+    simulator = (CompiledTrainingSimulator if job.compiled else TrainingSimulator)(job)
+    simulator.gradients = gradients
     state = simulator.reset()
     count = max(1, steps // (gradients.window or steps))
     for window in np.array_split(np.arange(steps), count):
@@ -36,9 +38,7 @@ def windows(job: Job, steps: int, gradients: Gradients) -> Iterator[Trajectory]:
 class TrainingSimulator(BlockSimulator):
     """Takes the same steps as any simulator. Only the gradients through them differ."""
 
-    def __init__(self, job: Job, gradients: Gradients) -> None:
-        super().__init__(job)
-        self.gradients = gradients
+    gradients: Gradients
 
     def control(self, state: State) -> StepLog:
         if self.gradients.readings:
@@ -52,6 +52,10 @@ class TrainingSimulator(BlockSimulator):
             return state
         world = {name: _with_scaled_gradient(values, self.gradients.decay) for name, values in state.world.items()}
         return replace(state, world=world)
+
+
+class CompiledTrainingSimulator(CompiledSimulator, TrainingSimulator):
+    """Compiles those steps, and their gradients."""
 
 
 def _with_scaled_gradient(values: Tensor, factor: float) -> Tensor:

@@ -77,6 +77,9 @@ class World:
     shares_reward = False  # whether agents all get minus the cost, unless they ask for their own `rewards`
     varies = False  # whether each training episode draws a world of its own, with its own `adjacency`
 
+    needs_cpu = False  # whether its physics are loops that only a CPU runs
+    compiles = False  # whether it moves, and its step is plain torch on fixed shapes that never reads the step's number
+
     reports_outputs = False  # whether the first episode's actions are the result, for outputs.csv
     files_read: Sequence[str] = ()  # a line on how each of its files was read, which is noted as it is built
     metrics: dict[str, Metric] = {}  # describes what `score` gives

@@ -1,8 +1,8 @@
 """The physics and the metrics of a flock, and the penalties for what its cost does not see."""
 
-from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -34,6 +34,7 @@ class Flocking(World):
     sensors = ("state",)
     actions = 2
     coupled = False
+    compiles = True
     shares_reward = True
     weights_hold = {"dt": 2, "speed": 2}
     metrics = {
@@ -75,8 +76,10 @@ class Flocking(World):
         return state["state"]
 
     def advance(self, state: Fields, action: Tensor, rows: Rows, step: int) -> Fields:
-        dynamics = _dynamics(self.dt, action.dtype), None, activations.none
-        _, moved = dense_stack([state["state"], self.limited(action)], [dynamics])
+        key = "dynamics", self.dt, action.dtype
+        if key not in rows.memo:
+            rows.memo[key] = _dynamics(self.dt, action)
+        _, moved = dense_stack([state["state"], self.limited(action)], [(rows.memo[key], None, activations.none)])
         return {"state": moved}
 
     def limited(self, action: Tensor) -> Tensor:
@@ -105,12 +108,11 @@ class Flocking(World):
         return {"proximity": proximity, "unrest": unrest}
 
 
-@cache
-def _dynamics(dt: float, dtype: torch.dtype) -> Tensor:
+def _dynamics(dt: float, like: Tensor) -> Tensor:
     """Gives the matrix that takes [p, v, u] to the next [p, v], which is p + v dt + u dt²/2 and v + u dt."""
-    with torch.inference_mode(False):  # training shares this
-        along_an_axis = torch.tensor([[1, dt, dt**2 / 2], [0, 1, dt]], dtype=dtype)
-        return torch.kron(along_an_axis, torch.eye(2, dtype=dtype))
+    along_an_axis = [[1, dt, dt**2 / 2], [0, 1, dt]]
+    with torch.inference_mode(False):  # the same rows may later be stepped with gradients
+        return torch.tensor(np.kron(along_an_axis, np.eye(2)), dtype=like.dtype, device=like.device)
 
 
 def build(spec: FlockingSpec, seed: int, episodes: int, inputs: int | None) -> Flocking:

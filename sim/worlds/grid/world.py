@@ -45,6 +45,7 @@ class Grid(World):
     """
 
     kind = "grid"
+    needs_cpu = True
     sensors = ("frequency", "power", "control", "limit", "inertia", "damping")
     actions = 1
     coupled = True

@@ -183,7 +183,7 @@ class Sensor(World):
         reading = target + stations.noise * rows.normal(WORLD - 2, round=step)[:, 0]
         seen = known & (rows.uniform(WORLD - 3, round=step)[:, 0] >= stations.missing)
         state = {"target": target, "reading": reading, "known": known, "seen": seen, "scored": scored}
-        return {name: torch.from_numpy(values[:, None]).to(dtype) for name, values in state.items()}
+        return {name: torch.from_numpy(values[:, None]).to(rows.device, dtype) for name, values in state.items()}
 
     def _varies(self, episode: int) -> bool:
         """Says whether the episode draws one of the `variants`, as those of a training on a generated field do."""

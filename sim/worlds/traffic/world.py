@@ -40,6 +40,7 @@ class Traffic(World):
     """
 
     kind = "traffic"
+    needs_cpu = True
     shares_reward = True
     coupled = True
     differentiable = False  # a choice of phase has no gradient
