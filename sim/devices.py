@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from sim.errors import InputError
+from sim.errors import InputError, RunError
 
 Value = TypeVar("Value")
 
@@ -33,7 +33,10 @@ def on_device(device: str) -> Iterator[None]:
     with ExitStack() as cleanup:
         if device != "cpu":
             cleanup.callback(_following.reset, _following.set(cleanup.enter_context(Following(device))))
-        yield
+        try:
+            yield
+        except torch.OutOfMemoryError as error:
+            raise RunError(f"the GPU's memory is full; take fewer nodes, episodes or steps at once. {error}") from None
 
 
 @contextmanager

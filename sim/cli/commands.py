@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from sim import api
 from sim.cli.display import progress_bar, show_export, show_result, show_rows
+from sim.engines.actors.head_start import head_start
 from sim.errors import InputError, RunError
 from sim.links import LINK_MODELS
 from sim.registry import Registry
@@ -53,7 +54,7 @@ def scenario_of(
     return load(name, overrides)
 
 
-def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
+def _command(action: Callable[..., Any], purpose: str, runs_at_once: bool = False) -> Callable[..., None]:
     def command(
         name: Name,
         out: Out = None,
@@ -69,7 +70,7 @@ def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
         stem = Path("runs", scenario.source.stem)
         folder = out or (_unfinished(stem) if resume else _claimed(stem))
         try:
-            with progress_bar() as progress:
+            with progress_bar() as progress, head_start(scenario.engine) if runs_at_once else nullcontext():
                 result = action(scenario, folder, overwrite=overwrite, progress=progress)
         except KeyboardInterrupt:
             options = f"--resume --out {folder}{' in place of --overwrite' if overwrite else ''}"
@@ -90,8 +91,8 @@ def _command(action: Callable[..., Any], purpose: str) -> Callable[..., None]:
     return command
 
 
-run = _command(api.run, "Run a scenario, and write its run folder and report.")
-compare = _command(api.compare, "Run a scenario, and check it against the centralized computation.")
+run = _command(api.run, "Run a scenario, and write its run folder and report.", runs_at_once=True)
+compare = _command(api.compare, "Run a scenario, and check it against the centralized computation.", runs_at_once=True)
 train = _command(api.train, "Train a controller, and then test it.")
 sweep = _command(api.sweep, "Run every combination in the scenario's sweep section, and plot and tabulate them.")
 stability = _command(api.stability, "Measure and bound how far the link changes move a GNN, and rank its links.")

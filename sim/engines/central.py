@@ -49,29 +49,35 @@ class CentralSimulator(BlockSimulator):
 
 
 class CentralTopology:
-    """Builds the adjacency matrix anew in every step. The episodes are components of one graph."""
+    """Lists all links anew in every step in which they may change. The episodes are components of one graph."""
 
     def __init__(self, system: System, rows: Rows) -> None:
         self.system = system
         self.rows = rows
+        self.fixed: dict[tuple[int, ...], sparse.coo_array] = {}  # by the link models that reshape it
 
     def in_range(self, step: int, kinematics: Tensor | None, shared: Fields) -> InRange:
         world = self.system.world
-        adjacency = batch_adjacency(self.system, step)
+        size = len(self.rows)
+        reshapers = self.system.faults.reshapers(step)
+        if reshapers not in self.fixed:
+            self.fixed = {reshapers: batch_adjacency(self.system, step).sorted_indices().tocoo()}
+        fixed = self.fixed[reshapers]
+        is_link = (fixed.row != fixed.col) & (fixed.data != 0)
+        receiver, sender, weight = fixed.row[is_link], fixed.col[is_link], fixed.data[is_link]
+        loops = fixed.diagonal() if fixed.nnz else np.zeros(size)
         positions = gaps = None
         if kinematics is not None and world.motion is not None:
             positions = kinematics.chunk(2, 1)[0].double().numpy()
-            found = [_moving_links(points, world.motion) for points in np.split(positions, self.rows.episodes)]
-            receiver, sender = np.concatenate([ends + k * world.nodes for k, (ends, _) in enumerate(found)], 1)
-            near = sparse.csr_array((np.ones(len(sender)), (receiver, sender)), shape=adjacency.shape)
-            adjacency = (adjacency + near).astype(bool).astype(np.float64)
-            gaps = np.array([gap for _, gap in found])
+            near, gaps = _moving_links(positions, self.rows.batch_index, world.motion)
+            codes = np.sort(np.concatenate([near[0] * size + near[1], receiver.astype(np.int64) * size + sender]))
+            receiver, sender = np.divmod(codes[np.diff(codes, prepend=-1) > 0], size)
+            weight = np.ones(len(sender))
+            loops = (loops != 0).astype(np.float64)
         elif world.graph is not None and world.graph.positions is not None:
             positions = world.graph.positions[self.rows.node]
-        loops = adjacency.diagonal()
-        entries = sparse.csr_array(adjacency - sparse.diags_array(loops)).sorted_indices().tocoo()
-        links = LinkSet.of(self.rows, self.rows, entries.row, entries.col)
-        links.weight = torch.from_numpy(entries.data)
+        links = LinkSet.of(self.rows, self.rows, receiver, sender)
+        links.weight = torch.from_numpy(weight)
         links.loops = torch.from_numpy(loops)
         if positions is not None:
             links.points = torch.from_numpy(positions)
@@ -81,24 +87,29 @@ class CentralTopology:
         return InRange(links, gaps=gaps)
 
 
-def _moving_links(points: np.ndarray, motion: Motion) -> tuple[np.ndarray, float]:
-    """Gives the receivers and senders [2, links] among one episode's points, and the length of the shortest link."""
-    tree = KDTree(points)
+def _moving_links(points: np.ndarray, episode: np.ndarray, motion: Motion) -> tuple[np.ndarray, np.ndarray]:
+    """Gives the receivers and senders [2, links] among the points, and the length of each episode's shortest link."""
+    episodes = episode[-1] + 1
+    apart = 2 * float(np.linalg.norm(np.ptp(points, axis=0))) + 1  # along one more axis, so that one tree serves all
+    spread = np.column_stack([points, apart * episode])
+    tree = KDTree(spread, balanced_tree=False)
     if motion.neighbours is None:
-        pairs = tree.query_pairs(motion.radius * (1 + TREE_ERROR), output_type="ndarray").T
+        pairs = tree.query_pairs(min(motion.radius * (1 + TREE_ERROR), apart / 2), output_type="ndarray").T
         ends = np.concatenate([pairs, pairs[::-1]], 1)
     else:
-        furthest = tree.query(points, [min(motion.neighbours + 1, len(points))])[0][:, 0]
-        near = tree.query_ball_point(points, furthest * (1 + TREE_ERROR))
+        furthest = tree.query(spread, [min(motion.neighbours + 1, len(points) // episodes)])[0][:, 0]
+        near = tree.query_ball_point(spread, furthest * (1 + TREE_ERROR))
         ends = np.stack([np.repeat(np.arange(len(points)), list(map(len, near))), np.concatenate(near)])
         ends = ends[:, ends[0] != ends[1]]
-    squared = np.square(points[ends[0]] - points[ends[1]]).sum(1)
+    squared = sum(np.square(axis[ends[0]] - axis[ends[1]]) for axis in points.T.copy())
     kept = squared <= motion.radius**2
     if motion.neighbours is not None:
         order = np.lexsort((ends[1], squared, ends[0]))
         rank = np.arange(len(order)) - np.searchsorted(ends[0], ends[0])
         kept[order[rank >= motion.neighbours]] = False
-    return ends[:, kept], float(np.sqrt(squared[kept].min(initial=np.inf)))
+    least = np.full(episodes, np.inf)
+    np.minimum.at(least, episode[ends[0]], np.where(kept, squared, np.inf))
+    return ends.compress(kept, axis=1), np.sqrt(least)
 
 
 class CentralChannel(Channel):
@@ -133,8 +144,9 @@ class CentralChannel(Channel):
         receiver, node, held, ages, column, weight = map(np.concatenate, zip(*found, strict=True))
 
         # Of a sender's messages, a receiver uses the last to arrive, and of those the newest.
-        order = np.lexsort((ages, held, node, receiver))
-        used = order[np.diff(receiver[order] * self.system.world.nodes + node[order], prepend=-1) > 0]
+        pair = receiver * self.system.world.nodes + node
+        order = np.lexsort((ages, held, pair)) if len(history) > 1 else pair.argsort(kind="stable")
+        used = order[np.diff(pair[order], prepend=-1) > 0]
         heard = LinkSet.of(rows, Rows.joined(senders), receiver[used], column[used])
         heard.weight = torch.from_numpy(weight[used].astype(np.float64))
         if len(history) == 1 and new.links.points is not None:
@@ -165,13 +177,17 @@ class CentralInbox(Reductions):
         starts, receiver, sender = links.on_host()
         shape = len(links.receivers), len(links.senders)
         adjacency = sparse.csr_array((links.weights().numpy(), sender, starts), shape=shape)
-        adjacency = adjacency + sparse.diags_array(loops.numpy(), shape=shape)
+        adjacency = _with_diagonal(adjacency, loops)
         degree = self._table[DEGREE].double().numpy()[:, 0] if DEGREE in self._table else None
         shift = shift_matrix(adjacency, self._context.system.program.shift.kind, degree)
         plain = shift[receiver.astype(int), sender.astype(int)] if len(links) else np.zeros(0)
         on_links, diagonal = self._scaled_and_reweighed(torch.from_numpy(plain), torch.from_numpy(shift.diagonal()))
         between = sparse.csr_array((on_links.numpy(), sender, starts), shape=shape)
-        return between + sparse.diags_array(diagonal.numpy(), shape=shape)
+        return _with_diagonal(between, diagonal)
+
+
+def _with_diagonal(matrix: sparse.csr_array, diagonal: Tensor) -> sparse.csr_array:
+    return matrix + sparse.diags_array(diagonal.numpy(), shape=matrix.shape) if diagonal.any() else matrix
 
 
 def gnn_inputs(log: StepLog) -> tuple[np.ndarray, list[sparse.csr_array]]:

@@ -9,13 +9,14 @@ import numpy as np
 from sim.columns import Table, taken
 from sim.draws import Rows
 from sim.engines.spec import EngineSpec
+from sim.simulator.padded import ALL_PAIRS
 from sim.simulator.system import System
 
 BATCH_ROWS = 6_000  # small episodes run side by side, up to this many rows a block
 LOCAL_BATCH_ROWS = 24_000  # on `local`, whose workers share out a batch's episodes, unless they have very many links
 LOCAL_BATCH_LINKS = 1_000_000
 GPU_BATCH_ROWS = 1_000_000
-GPU_BATCH_LINKS = 20_000_000
+GPU_BATCH_LINKS = 25_000_000
 GPU_CHUNK_ROW_STEPS = 20_000_000  # the host waits for the device at the end of each chunk
 CHUNK_ROW_STEPS = 100_000
 CHUNK_STEPS = 200
@@ -102,7 +103,9 @@ class Job(System):
     def batch_size(self) -> int:
         rows = BATCH_ROWS * min(self.blocks, 4)
         if self.runs_on != "cpu":
-            rows = min(GPU_BATCH_ROWS, int(GPU_BATCH_LINKS / max(1, self.degree)))
+            has_all_pairs = self.compiled and self.world.nodes <= ALL_PAIRS
+            links_a_row = self.world.nodes if has_all_pairs else max(1, self.degree)
+            rows = min(GPU_BATCH_ROWS, int(GPU_BATCH_LINKS / links_a_row))
         elif self.engine.kind == "local":
             rows = max(rows, min(LOCAL_BATCH_ROWS, int(LOCAL_BATCH_LINKS / max(1, self.degree))))
         return self.batch or max(1, min(len(self.episodes), rows // self.world.nodes))

@@ -55,7 +55,7 @@ def _undivided(job: Job, checkpoint: Checkpoint) -> Generator[Chunk]:
     """Runs the job in one block, for a device or a compiler to share out. It first compiles, or starts the device."""
     simulator = CompiledSimulator if job.compiled else BlockSimulator
     short = job.engine.model_copy(update={"checkpoint": 3})
-    next(run_chunks(replace(job, engine=short, program=deepcopy(job.program)), simulator, Checkpoint()))
+    next(run_chunks(replace(job, engine=short, program=copy_of(job.program) or job.program), simulator, Checkpoint()))
     return run_chunks(job, simulator, checkpoint)
 
 

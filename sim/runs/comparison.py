@@ -14,7 +14,7 @@ from sim.columns import Table
 from sim.engines.central import CentralSimulator, gnn_inputs
 from sim.engines.chunks import Chunk, world_states
 from sim.engines.job import NOTHING, Job
-from sim.engines.spec import EngineSpec
+from sim.engines.spec import EngineKind, EngineSpec
 from sim.errors import RunError, is_user_code
 from sim.links.faults import Faults
 from sim.progress import Progress
@@ -30,12 +30,19 @@ from sim.worlds.world import World
 ROUNDING = {torch.float32: 1e-4, torch.float64: 1e-9}  # the share of the largest action by which two may differ
 
 
-def on_central_engine(job: Job, perfect: bool = False) -> Job:
-    """Gives the same job on the `central` engine, on the same links or on perfect ones."""
-    job = replace(
-        job, engine=EngineSpec(kind="central"), runs_on="cpu", compiled=False, blocks=1, states=NOTHING, fates=NOTHING
-    )
-    return replace(job, faults=Faults()) if perfect else job
+def on_central_engine(job: Job) -> Job:
+    """Gives the same job on the `central` engine."""
+    return _in_this_process(job, "central")
+
+
+def on_perfect_links(job: Job) -> Job:
+    """Gives the job without its faults. It shows what those do and checks nothing, so it may take the faster engine."""
+    return replace(_in_this_process(job, "local"), faults=Faults())
+
+
+def _in_this_process(job: Job, kind: EngineKind) -> Job:
+    engine = EngineSpec(kind=kind)
+    return replace(job, engine=engine, runs_on="cpu", compiled=False, blocks=1, states=NOTHING, fates=NOTHING)
 
 
 def expert_job(scenario: Scenario, world: World) -> Job:
@@ -52,7 +59,7 @@ def changes_only_the_shift(job: Job) -> bool:
 
 
 class CentralReplay(Sink):
-    """Feeds a run's readings to the same controller on the `central` engine, with its own memory, and compares actions.
+    """Feeds a run's readings to the same controller in one block, with its own memory, and compares the actions.
 
     largest  [steps], the largest absolute difference
     squares  [episodes], the summed squared differences
@@ -143,7 +150,7 @@ class Comparison(Sink):
     def __init__(self, job: Job) -> None:
         self.job = job
         self.same = CentralReplay(on_central_engine(job))
-        self.perfect = CentralReplay(on_central_engine(job, perfect=True))
+        self.perfect = CentralReplay(on_perfect_links(job), BlockSimulator)
         self.world = WorldCheck(job)
         self.closed_form = None
         program = job.program

@@ -2,6 +2,7 @@
 
 from sim import devices
 from sim.engines.job import Job
+from sim.engines.workers import copy_of
 from sim.errors import InputError
 from sim.simulator.compiled import obstacle_to_compiling
 
@@ -16,6 +17,8 @@ def require_device(job: Job) -> None:
         raise InputError(f"the world '{job.world.kind}' runs only on the CPU")
     if job.engine.kind != "local":
         raise InputError(f"the engine '{job.engine.kind}' runs only on the CPU; a GPU needs engine: local")
+    if copy_of(job.program) is None:
+        raise InputError(f"{type(job.program).__name__} holds something that cannot be copied to a GPU, such as a file")
     devices.require_gpu()
 
 

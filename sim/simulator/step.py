@@ -9,6 +9,7 @@ import pandas as pd
 from torch import Tensor
 
 from gnn.inbox import Fields
+from sim.devices import on_device
 from sim.draws import Rows
 from sim.errors import InputError, blame_own_code
 from sim.simulator.channel import COUNTS, Channel, Transmission
@@ -77,9 +78,10 @@ class StepLog:
     def metrics(self) -> Fields:
         """The world's metrics for this step, each [episodes]."""
         plant = self.simulator.plant
-        trajectory = plant.trajectory([self.state.world], [self.action], [self.in_range.gaps], self.state.step)
-        assert trajectory is not None
-        return {name: values[0] for name, values in plant.world.series(plant.measure(trajectory)).items()}
+        with on_device(plant.system.device):
+            trajectory = plant.trajectory([self.state.world], [self.action], [self.in_range.gaps], self.state.step)
+            assert trajectory is not None
+            return {name: values[0] for name, values in plant.world.series(plant.measure(trajectory)).items()}
 
     @property
     def messages(self) -> pd.DataFrame:

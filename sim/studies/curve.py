@@ -16,11 +16,12 @@ from sim.errors import InputError
 from sim.links.faults import Faults
 from sim.links.model import Distortion, LinkModel, Outage
 from sim.progress import Progress
-from sim.runs.comparison import CentralReplay, on_central_engine
+from sim.runs.comparison import CentralReplay, on_central_engine, on_perfect_links
 from sim.runs.execute import execute
 from sim.scenario.build import prepared
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
+from sim.simulator.step import BlockSimulator
 from sim.studies import limits
 from sim.studies.samples import Sample, samples
 
@@ -99,7 +100,7 @@ def _measure(job: Job) -> Row:
     """Gives the change on the job's links: with its bounds for one pass, and otherwise with the cost."""
     if limits.why_not_one_pass(job) is None:
         return assess(samples(job), {})
-    replay = CentralReplay(on_central_engine(job, perfect=True))
+    replay = CentralReplay(on_perfect_links(job), BlockSimulator)
     everything = Selection(range(job.world.steps))
     outcome = execute(replace(on_central_engine(job), engine=EngineSpec(kind="local"), states=everything), [replay])
     return {"measured": float(np.sqrt(replay.squares).mean()), "cost": outcome.metrics.get("cost")}

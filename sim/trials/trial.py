@@ -14,10 +14,9 @@ from sim.engines.checkpoint import Checkpoint
 from sim.engines.chunks import run_chunks
 from sim.engines.job import Job, Selection
 from sim.errors import RunError, SimError
-from sim.links.faults import Faults
 from sim.progress import Progress
 from sim.runs.accumulator import Accumulator
-from sim.runs.comparison import CentralReplay
+from sim.runs.comparison import CentralReplay, on_perfect_links
 from sim.scenario.build import build, build_world
 from sim.scenario.loading import load
 from sim.scenario.schema import Scenario
@@ -88,7 +87,7 @@ class TrialExecutor:
 def _measured(job: Job, deviation: bool, progress: Progress) -> Metrics:
     """Runs the job in this process, and gives its metrics. `deviation` is as in `Trial`."""
     totals = Accumulator(job)
-    perfect = CentralReplay(replace(job, faults=Faults()), BlockSimulator) if deviation else None
+    perfect = CentralReplay(on_perfect_links(job), BlockSimulator) if deviation else None
     if deviation:
         job = replace(job, states=Selection(range(job.world.steps)))
     for chunk in run_chunks(job, BlockSimulator, Checkpoint()):

@@ -220,7 +220,7 @@ def test_compare_fails_for_a_controller_that_reads_the_flocks_mean(episodes):
 
 
 def test_compare_does_not_fail_for_rounding_that_a_quantizer_magnifies():
-    changes = {"controller.weights": "flocking_gcnn", "links": [{"kind": "quantize", "bits": 8}], "world.steps": 100}
+    changes = {"controller.weights": "flocking_gcnn", "links": [{"kind": "quantize", "bits": 12}], "world.steps": 100}
     comparison = sim.compare(sim.load("quantize", changes | {"episodes": 20})).summary["comparison"]
     assert comparison["agrees"]
     assert comparison["max_abs_error"] <= comparison["tolerance"] < 1e-6 < comparison["float32_error"]

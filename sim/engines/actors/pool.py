@@ -10,10 +10,11 @@ from typing import Any
 
 import torch
 
+from sim.engines.actors.head_start import actors_for
 from sim.engines.actors.runtime import cluster_ray, is_connected_elsewhere, local_ray, take_turns
 from sim.engines.actors.second_driver import in_second_driver
 from sim.engines.actors.sockets import HAS_SOCKET_FILES, Keys, SocketTransport
-from sim.engines.actors.spawning import pickled, spawn
+from sim.engines.actors.spawning import pickled
 from sim.engines.checkpoint import Checkpoint
 from sim.engines.chunks import Chunk
 from sim.engines.job import Job
@@ -82,7 +83,7 @@ class ActorPool(WorkerPool):
         on_cluster = job.engine.address is not None
         self.timeout = max(START_SECONDS, job.engine.timeout)
         stored = ray.put(pickled(job))
-        self.actors = spawn(ActorWorker, job.blocks, cleanup, anywhere=on_cluster)
+        self.actors = actors_for(job.blocks, cleanup, anywhere=on_cluster)
         loaded = self.call_all("load")
         warm_up(job)  # while they import, so that they find the kernels compiled
         self.results(loaded)

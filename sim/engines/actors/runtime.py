@@ -32,6 +32,9 @@ LOCAL_ENVIRONMENT = NO_UPLOADS | {
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    # By default glibc hands a step's large arrays back to the system, and the next step pays for each page again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }
 SET_BY_RAY = ("PYTHONBREAKPOINT", "RAY_CLIENT_MODE")  # the variables that connecting to Ray leaves behind
 OBJECT_STORE_BYTES = 2**30

@@ -40,8 +40,8 @@ class Actor:
         return self.found_process
 
 
-def spawn(worker_class: type, count: int, cleanup: ExitStack, anywhere: bool = False) -> list[Actor]:
-    """Starts actors that each hold one instance of `worker_class`.
+def spawn(worker_class: type | str, count: int, cleanup: ExitStack, anywhere: bool = False) -> list[Actor]:
+    """Starts actors that each hold one instance of `worker_class`, which may be named as 'module:Class'.
 
     They start on this machine, or with `anywhere` spread over the cluster. They are killed when `cleanup` closes.
     """
@@ -83,7 +83,8 @@ def spawn(worker_class: type, count: int, cleanup: ExitStack, anywhere: bool = F
     nodes = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     places = nodes if anywhere and nodes else [ray.get_runtime_context().get_node_id()]
     remote = ray.remote(num_cpus=0)(ActorProcess)
-    arguments = import_path(), f"{worker_class.__module__}:{worker_class.__name__}", own_modules.pack_sources()
+    name = worker_class if isinstance(worker_class, str) else f"{worker_class.__module__}:{worker_class.__name__}"
+    arguments = import_path(), name, own_modules.pack_sources()
     actors: list[Actor] = []
     cleanup.callback(kill, actors, are_local=not anywhere)
     for number in range(count):
