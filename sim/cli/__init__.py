@@ -6,14 +6,35 @@ import io
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from sim.cli import commands, graph
 from sim.errors import InputError, SimError, in_own_code
 
+
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """Keeps the help from showing a flag as `--resume <bool>`, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Decentralized GNN control on Ray actors, over links that fail.",
     no_args_is_help=True,
     add_completion=False,
@@ -37,7 +58,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "schema": commands.schema,
 }
 for name, command in COMMANDS.items():
-    app.command(name)(command)
+    app.command(name, cls=_Command)(command)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -97,3 +97,11 @@ def test_real_graphs_compare_equal(command, name):
     settings = ("--set", graph, "--set", "controller.shift=laplacian", "--set", "controller.scale=spectral")
     assert command("compare", "signal", *settings, "--out", "out")[0] == 0
     assert sim.open_run("out").summary["comparison"]["max_abs_error"] < 1e-9
+
+
+@pytest.mark.parametrize("name", [(), ("run",), ("graph",)])
+def test_the_help_shows_no_value_after_a_flag(command, name):
+    status, printed = command(*name, "--help")
+    assert status == 0
+    assert "--help Show this message" in printed
+    assert "bool" not in printed.lower()
