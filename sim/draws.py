@@ -97,6 +97,8 @@ class Rows:
 
     def uniform(self, key: int, columns: int = 1, round: int = 0) -> np.ndarray:
         """Draws [rows, columns] independently from [0, 1). The same key and round give the same numbers again."""
+        if not isinstance(key, int | np.integer):
+            raise TypeError(f"the key of a draw is a whole number, such as WORLD or WORLD - 1, not {key!r:.60}")
         return hashing.row_uniforms(self.tag, key, round, columns)
 
     def normal(self, key: int, columns: int = 1, round: int = 0) -> np.ndarray:

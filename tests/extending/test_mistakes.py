@@ -320,3 +320,12 @@ def test_a_link_model_that_gives_the_wrong_shape_is_named(base, method, function
     model = type("Odd", (base,), {method: function, "__module__": __name__})
     with pytest.raises(sim.RunError, match=rf"Odd\.{method}, step 0: .*{cause}"):
         sim.run(flock_scenario("local", [model()]))
+
+
+def test_a_draw_with_a_text_for_its_key_is_refused_at_the_users_line():
+    class Gusts(Outage):
+        def down(self, rows, step, key):
+            return rows.uniform("wind")[:, 0] < 0.5
+
+    with pytest.raises(sim.RunError, match=r"test_mistakes.py, line \d+: .*a whole number.*not 'wind'"):
+        sim.run(flock_scenario("local", [Gusts()]))
