@@ -13,13 +13,14 @@ from rich.console import Console
 from rich.table import Table
 
 from sim.progress import PLAN
-from sim.reports.tables import TextTable, column_widths
+from sim.reports.tables import Cells, TextTable, column_widths
 
 if TYPE_CHECKING:
     from sim.progress import Progress
     from sim.result import Result
 
 TABLE_ROWS = 30
+SHORT_TABLE = 10  # a table of so many rows is printed with all its columns
 LABEL_WIDTH = 32
 
 
@@ -62,7 +63,7 @@ def show_export(description: dict[str, Any], folder: Path) -> None:
 
 
 def show_result(result: Result) -> None:
-    """Prints the answer, the main table, the details and the terms, and then where to find the rest."""
+    """Prints the answer, the table, the details and the terms, and then where to find the rest."""
     from sim.reports.overview import overview_of
 
     overview = overview_of(result)
@@ -86,19 +87,34 @@ def _show_answer(sentences: list[str]) -> None:
 
 
 def _show_table(whole: TextTable) -> None:
-    """Prints a table's main columns. Rows with remarks are too long for columns, so each becomes a few lines."""
-    header, *rows = whole.parts()[0]
+    """Prints a table, or only the main columns of a long one. A row with a remark becomes a few lines."""
+    main, *others = whole.parts()
+    header, *rows = main
     if whole.remarks:
         lines = [f"{_in_a_line(header, row)}\n{remark}" for row, remark in zip(rows, whole.remarks, strict=True)]
         show_rows(zip([row[0] for row in rows], lines, strict=True))
         return
+    _show_columns([header, *rows[:TABLE_ROWS]])
+    notes = [whole.note]
+    if len(rows) <= SHORT_TABLE:
+        for part in others:
+            print()
+            _show_columns(part)
+    elif others:
+        notes.append("The report tabulates the other metrics.")
+    if len(rows) > TABLE_ROWS:
+        notes.append(f"These are the first {TABLE_ROWS} of {len(rows):,} rows.")
+    _console().print(" ".join(notes))
+
+
+def _show_columns(cells: Cells) -> None:
+    header, *rows = cells
     table = Table(box=None, pad_edge=False)
-    for title, width in zip(header, column_widths([header, *rows[:TABLE_ROWS]]), strict=True):
+    for title, width in zip(header, column_widths(cells), strict=True):
         table.add_column(textwrap.fill(title, width), overflow="fold")  # a long heading wraps before the numbers do
-    for row in rows[:TABLE_ROWS]:
+    for row in rows:
         table.add_row(*row)
-    rest = f" These are the first {TABLE_ROWS} of {len(rows):,} rows." if len(rows) > TABLE_ROWS else ""
-    _console().print(table, whole.note + rest)
+    _console().print(table)
 
 
 def _in_a_line(header: list[str], row: list[str]) -> str:

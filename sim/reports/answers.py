@@ -1,6 +1,6 @@
 """The sentences that answer what a single run was made to find out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,12 +9,12 @@ from sim import intervals
 from sim.intervals import Estimate
 from sim.readers.notes import counted
 from sim.reports.findings import stability_answer, stress_answer, tuned_settings
-from sim.reports.phrases import amount, compared, listed, percent
+from sim.reports.phrases import amount, compared, is_significant, listed, percent
 from sim.runs.reader import RunFolder
 from sim.sweeps.statistics import is_share
 
 NO_AGREEMENT = "whether the distributed and the centralized computation agree (`gnn-sim compare`)"
-NO_LIMIT = "how much the network can take (`gnn-sim stress`)"
+NO_LIMIT = "how severe a fault the controller can take (`gnn-sim stress`)"
 
 
 def run_answer(result: RunFolder) -> Iterator[str]:
@@ -30,9 +30,10 @@ def run_answer(result: RunFolder) -> Iterator[str]:
         yield tuned_settings(summary["tune"])
     if "stress" not in summary and "stability" not in summary:
         yield _performance(result)
+        yield from _price_of_tuning(result)
         yield from _effect_of_faults(result)
     if "training" in summary:
-        yield _training(summary["training"])
+        yield _training(result)
 
 
 def run_gaps(summary: dict[str, Any]) -> Iterator[str]:
@@ -47,11 +48,11 @@ def run_gaps(summary: dict[str, Any]) -> Iterator[str]:
     if "stress" not in summary:
         yield NO_LIMIT
     elif "breakdown" not in summary["stress"]:
-        yield "where the network breaks down (the key `stress.breakdown`)"
+        yield "the breaking point (the key `stress.breakdown`)"
 
 
 def agreement(summary: dict[str, Any]) -> str:
-    """Says whether the distributed run took the actions of the centralized computation, and within what."""
+    """Says whether the distributed run took the actions of the centralized computation, and how closely."""
     comparison = summary["comparison"]
     places = {
         "ray": f"distributed run on {counted(summary['actors'], 'Ray actor')}",
@@ -64,9 +65,10 @@ def agreement(summary: dict[str, Any]) -> str:
     if not comparison["agrees"]:
         return f"{run} FAILED the check against the centralized computation: {'; '.join(comparison['disagreements'])}."
     precision = " in float64" if "float32_error" in comparison else ""
-    largest = f"no action differs by more than {error:.2g}" if error else "every action is the same"
-    tolerance = f"within {comparison['tolerance']:.2g}{precision}"
-    return f"{run} agrees with the centralized computation {tolerance}: {largest}."
+    agrees = f"{run} agrees with the centralized computation{precision}"
+    if error == 0:
+        return f"{agrees}: every action is exactly the same."
+    return f"{agrees}: no action differs by more than {error:.2g}, and the check allows {comparison['tolerance']:.2g}."
 
 
 def difference_from(result: RunFolder, reference: pd.DataFrame, name: str) -> Estimate:
@@ -77,8 +79,42 @@ def difference_from(result: RunFolder, reference: pd.DataFrame, name: str) -> Es
     return intervals.of_mean(own - other)
 
 
-def _training(training: dict[str, Any]) -> str:
-    return f"That is with the weights of iteration {training['best_iteration']:,}, which did best in validation."
+def worse_metrics(result: RunFolder, differences: Mapping[str, Estimate], other: str) -> Iterator[str]:
+    """Names the metrics in which a result is significantly worse than the `other`, if there are any.
+
+    `differences` has, for each metric, the result's value less the other's.
+    """
+    titles = []
+    for name, difference in differences.items():
+        metric = result.describe(name)
+        if metric is None or metric.better == "neither":
+            continue
+        if is_significant(difference) and metric.sign * difference.mean > 0:
+            titles.append(metric.title)
+    if titles:
+        yield f"But it is significantly worse than {other} in {listed(titles)}."
+
+
+def _price_of_tuning(result: RunFolder) -> Iterator[str]:
+    """Names the metrics beside the headline one that a tuning made worse."""
+    untuned = result.reference("untuned")
+    if untuned is not None:
+        names = [name for name in result.metrics if name != _headline(result)]
+        differences = {name: difference_from(result, untuned, name) for name in names}
+        yield from worse_metrics(result, differences, "the untuned controller")
+
+
+def _training(result: RunFolder) -> str:
+    """Says which weights were kept, and how they compare in validation with those that the training began with."""
+    training = result.summary["training"]
+    best = f"{training['validation']:.4g}"
+    if training["best_iteration"] == 0:
+        return f"Training did not help: that is with the starting weights, whose validation objective {best} was best."
+    kept = f"That is with the weights of iteration {training['best_iteration']:,}, which did best in validation"
+    if not result.has("training"):
+        return f"{kept}."
+    before = result.table("training")["validation"].iloc[0]
+    return f"{kept}: the objective there is {best}, against {before:.4g} before training."
 
 
 def _performance(result: RunFolder) -> str:

@@ -8,16 +8,16 @@ from sim.readers.notes import counted
 from sim.reports.claim_answers import claim_answer
 from sim.reports.keys import setting, title_of
 from sim.reports.phrases import amount, compared, listed, percent
-from sim.runs.reader import RunFolder
+from sim.runs.reader import STRESS, RunFolder
 
 NAMED_PARTS = 10
 
 
 def stress_answer(result: RunFolder) -> Iterator[str]:
-    """Says where the network breaks down, how often the requirement is met, and which failures do most harm."""
+    """Gives the breaking point, and says how often the requirement is met, and which failures do most harm."""
     found = result.summary["stress"]
     if "breakdown" in found:
-        yield _breakdown(found["breakdown"], result.summary)
+        yield _breakdown(result, found["breakdown"])
     if passed := found.get("passed"):
         share = f"{percent(passed['share'])} of {counted(passed['episodes'], 'episode')}"
         surely = f"with 95% confidence, at least {percent(passed['at_least'])} of all do"
@@ -80,20 +80,31 @@ def around(mean: float, margin: float | None) -> Estimate:
     return Estimate(mean) if margin is None else Estimate(mean, mean - margin, mean + margin)
 
 
-def _breakdown(found: dict[str, Any], summary: dict[str, Any]) -> str:
+def _breakdown(result: RunFolder, found: dict[str, Any]) -> str:
+    summary = result.summary
     level = f"{100 * found['level']:g}% of the episodes"
     if found["outcome"] == "breaks":
         point = setting(found["key"], f"{found['value']:.3g}", summary)
         interval = "95% interval {:.3g} to {:.3g}".format(*found["interval"])
         reaches = "" if found["sure"] else ", which reaches an end of the range"
-        return f"The network breaks down at {point} ({interval}{reaches}): {found['side']} that, under {level} pass."
+        return f"The breaking point is at {point} ({interval}{reaches}): {found['side']} that, under {level} pass."
     title = title_of(found["key"], summary)
     low, high = found["between"]
     whole = f"for every {title.words} that was tried, from {low:g} to {high:g} {title.unit}".strip()
     doubt = "" if found["sure"] else f", but {found['episodes']:,} episodes are too few to be sure"
     if found["outcome"] == "holds":
-        return f"The network holds: at least {level} pass {whole}{doubt}."
-    return f"The network fails: under {level} pass {whole}{doubt}."
+        return f"The requirement is met: at least {level} pass {whole}{doubt}."
+    return f"The requirement is not met: under {level} pass {whole}{doubt}.{_best_share(result, found['key'])}"
+
+
+def _best_share(result: RunFolder, key: str) -> str:
+    """Gives a further sentence on the value of the `key` at which most episodes passed."""
+    if not result.has(f"{STRESS}/breakdown"):
+        return ""
+    shares = result.table(f"{STRESS}/breakdown")["share"]
+    if shares.max() == 0:
+        return " No episode passes at any of them."
+    return f" At best {percent(shares.max())} pass, at {setting(key, f'{shares.idxmax():.3g}', result.summary)}."
 
 
 def _worst(result: RunFolder, found: dict[str, Any]) -> str:

@@ -44,6 +44,11 @@ def headlines(summary: dict[str, Any]) -> Headlines:
     yield "time", f"{timing['simulate_s']:.2f} s simulating, {timing['startup_s']:.2f} s starting"
 
 
+def link_faults(summary: dict[str, Any]) -> str:
+    """Names a run's link models with their settings. An older folder has only their kinds."""
+    return " + ".join(summary.get("link_faults", summary["link_models"]))
+
+
 def _sweep(summary: dict[str, Any]) -> Headlines:
     yield "combinations", f"{summary['combinations']:,}"
     for key, labels in summary["axes"].items():
@@ -85,7 +90,7 @@ def _runs(found: dict[str, Any]) -> tuple[str, str]:
 def _what_ran(summary: dict[str, Any]) -> Headlines:
     actors = f" with {counted(summary['actors'], 'actor')}" if summary["actors"] else ""
     yield "run", f"{summary['controller']} in the {summary['world']} world, on the {summary['engine']} engine{actors}"
-    yield "link faults", ", ".join(summary["link_models"]) or "none"
+    yield "link faults", link_faults(summary) or "none"
     if "no_expert" in summary:
         yield "expert", f"not run: {summary['no_expert']}"
     for line in summary.get("files_read", ()):  # a folder of the first release has none

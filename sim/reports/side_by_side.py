@@ -10,6 +10,7 @@ from sim import intervals
 from sim.errors import InputError
 from sim.reports import canvas
 from sim.reports.answers import NO_AGREEMENT, NO_LIMIT
+from sim.reports.headlines import link_faults
 from sim.reports.overview import Overview
 from sim.reports.page import render
 from sim.reports.phrases import amount, compared, listed, meaning, written
@@ -65,7 +66,7 @@ def _table(runs: Runs, metrics: Runs) -> TextTable:
     for name, result in runs.items():
         summary = result.summary
         episodes = result.episodes.reindex(columns=list(metrics))
-        facts = [name, summary["controller"], " + ".join(summary["link_models"]) or "perfect", f"{len(episodes):,}"]
+        facts = [name, summary["controller"], link_faults(summary) or "perfect", f"{len(episodes):,}"]
         estimates = [written(mean_of(result, metric, episodes[metric])) for metric in metrics]
         difference = _obstacle(result, first, headline) or written(_difference(result, first, headline), "+")
         cells.append([*facts, *estimates, difference])

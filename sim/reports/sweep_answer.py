@@ -9,7 +9,7 @@ import pandas as pd
 
 from sim.intervals import Estimate
 from sim.readers.notes import counted
-from sim.reports.answers import NO_AGREEMENT, NO_LIMIT
+from sim.reports.answers import NO_AGREEMENT, NO_LIMIT, worse_metrics
 from sim.reports.keys import series_name, setting
 from sim.reports.phrases import amount, compared, is_significant, listed, sentence
 from sim.runs.reader import RunFolder
@@ -91,8 +91,8 @@ class SweepAnswer:
         else:
             verdict = f"{self._rival(best)} has the best {self.metric.title}, {self._value(best)}"
         yield f"{verdict}: {', and '.join(comparisons)}."
-        if losses := [self.result.metric(name).title for name in self.other_metrics if self._loses(best, second, name)]:
-            yield f"But it is significantly worse than {self._rival(second)} in {listed(losses)}."
+        differences = {name: self._difference(best, second, name) for name in self.other_metrics}
+        yield from worse_metrics(self.result, differences, self._rival(second))
 
     def _without_rivals(self, row: Row) -> Iterator[str]:
         """Compares a combination that has no rival with the expert, if the sweep has one."""
@@ -145,13 +145,6 @@ class SweepAnswer:
         if not experts or self._is_yardstick(row):
             return None
         return self._against(row, experts[0], f"the expert's {self._value(experts[0])}")
-
-    def _loses(self, row: Row, other: Row, name: str) -> bool:
-        described = self.result.describe(name)
-        if described is None or described.better == "neither":
-            return False
-        difference = self._difference(row, other, name)
-        return is_significant(difference) and described.sign * difference.mean > 0
 
     def _difference(self, row: Row, other: Row, name: str) -> Estimate:
         return difference_between(self.result, self.design, row, other, name)

@@ -21,6 +21,7 @@ from sim.readers.units import KILOMETRES
 from sim.runs.execute import Outcome
 from sim.runs.reader import FORMAT
 from sim.scenario import yaml_text
+from sim.scenario.labels import with_settings
 from sim.scenario.python_values import written
 from sim.scenario.schema import Scenario
 from sim.simulator.channel import COUNTS
@@ -42,6 +43,7 @@ def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> d
         "controller": scenario.controller.name,
         "other_controllers": [kind for kind in scenario.world.controllers if kind != scenario.controller.name],
         "link_models": [model.name for model in scenario.links],
+        "link_faults": [with_settings(model) for model in scenario.links],
         "files_read": list(job.files_read),
         "engine": job.engine.kind,
         "dtype": str(job.dtype).removeprefix("torch."),

@@ -10,6 +10,7 @@ import sim
 from sim.intervals import Estimate
 from sim.links import LINK_MODELS
 from sim.reports import keys
+from sim.reports.answers import agreement
 from sim.reports.phrases import compared
 from sim.scenario import yaml_text
 from sim.worlds import WORLDS
@@ -42,7 +43,7 @@ def test_a_comparison_gives_one_answer_in_the_terminal_on_the_page_and_in_a_note
     status, printed = command("compare", "flock.yaml", "--out", "run")
     result = sim.open_run("run")
     assert status == 0
-    assert result.answer.startswith("The distributed run agrees with the centralized computation within")
+    assert result.answer.startswith("The distributed run agrees with the centralized computation: ")
     assert printed.startswith(result.answer)
     for markup in ((result.folder / "report.html").read_text(), result._repr_html_()):
         assert result.answer in text_of(markup)
@@ -53,6 +54,25 @@ def test_a_comparison_gives_one_answer_in_the_terminal_on_the_page_and_in_a_note
     assert paired_interval(result, perfect) == difference_after("on perfect links", result.answer)
     assert "Not computed here: how it does against consensus (`gnn-sim sweep`" in printed
     assert "sees the whole world at once" in printed
+    assert "link faults loss(p=0.6)" in printed
+
+
+@pytest.mark.parametrize(
+    ("error", "ending"),
+    [(0.0, ": every action is exactly the same."), (2e-7, "by more than 2e-07, and the check allows 0.00068.")],
+)
+def test_an_agreement_names_its_tolerance_only_if_some_action_differs(error, ending):
+    comparison = {"agrees": True, "max_abs_error": error, "tolerance": 0.00068}
+    answer = agreement({"engine": "local", "actors": 0, "comparison": comparison})
+    assert answer.endswith(ending)
+    assert ("0.00068" in answer) == (error > 0)
+
+
+def test_link_faults_are_named_with_the_settings_that_are_not_defaults(tmp_path):
+    links = [*LOSS, {"kind": "crash", "nodes": [1, 2], "from": 2}]
+    first = sim.run(flock_scenario("local", links, steps=4), tmp_path)
+    again = sim.run(tmp_path / "scenario.yaml")  # which states every default
+    assert first.summary["link_faults"] == again.summary["link_faults"] == ["loss(p=0.6)", "crash(from=2, nodes=1 2)"]
 
 
 def test_a_plain_run_claims_neither_agreement_nor_a_rank():
@@ -64,6 +84,17 @@ def test_a_tuning_is_tested_against_the_untuned_controller():
     scenario = flock_scenario({"kind": "consensus", "gain": 1}, episodes=5, engine="local")
     result = sim.tune(scenario | {"tune": {"keys": ["gain"], "runs": 8, "episodes": 2}})
     assert paired_interval(result, sim.run(scenario)) == difference_after("better than the untuned", result.answer)
+
+
+def test_a_tuning_names_a_metric_that_it_made_worse():
+    scenario = flock_scenario({"kind": "consensus", "gain": 10}, episodes=8, engine="local")
+    tune = {"keys": {"gain": {"between": [0, 10]}}, "objective": {"cost": -1}, "runs": 12, "episodes": 2}
+    result = sim.tune(scenario | {"tune": tune})
+    untuned = sim.run(scenario).episodes
+    tests = {name: stats.ttest_rel(result.episodes[name], untuned[name]) for name in ("final_cost", "min_distance")}
+    assert tests["final_cost"].confidence_interval().low > 0
+    assert tests["min_distance"].confidence_interval().high > 0  # so it is not significantly lower
+    assert "significantly worse than the untuned controller in final cost." in result.answer
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,10 @@ def test_runs_side_by_side(command, tmp_path):
         sim.run(flock_scenario(name, episodes=4, output={"report": False}), tmp_path / name)
         for name in ("local", "gnn")
     ]
-    assert command("report", "local", "gnn", "--out", "both")[0] == 0
+    status, printed = command("report", "local", "gnn", "--out", "both")
+    assert status == 0
+    for row in sim.open_run("both").summary["overview"]["table"]["cells"][1:]:
+        assert [cell for cell in row if cell not in printed] == []
     difference = (results[1].episodes["cost"] - results[0].episodes["cost"]).mean()
     last_cell = (tmp_path / "both" / "table.md").read_text().splitlines()[3].split("|")[-2]
     assert float(last_cell.split("±")[0]) == pytest.approx(difference, abs=0.06)

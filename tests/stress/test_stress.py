@@ -59,6 +59,15 @@ def test_a_known_breakdown_is_found(constant, limits, between, outcome, side):
         assert found["value"] is found["interval"] is None
 
 
+def test_a_requirement_that_is_never_met_is_answered_with_the_best_share():
+    breakdown = {"key": "links.0.p", "between": [0, 1], "episodes": 30}
+    result = sim.stress(flock({"require": {"cost": {"at_most": 50}}, "breakdown": breakdown}) | {"engine": "local"})
+    best = result.table("stress/breakdown")["share"].max()
+    assert 0 < best < 0.95
+    assert result.answer.startswith("The requirement is not met")
+    assert f"At best {100 * best:.3g}% pass, at message loss probability" in result.answer
+
+
 def test_a_whole_number_breaks_at_its_first_bad_value(tmp_path):
     breakdown = {"key": "links.0.rounds", "between": [0, 20], "level": 0.5, "episodes": 40}
     scenario = flock({"require": {"cost": {"at_most": 70}}, "breakdown": breakdown}, [{"kind": "delay"}], 40)

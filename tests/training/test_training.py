@@ -71,6 +71,7 @@ def test_a_flock_learns_and_its_weights_serve_another_size(method, tmp_path):
     result = sim.train(flock(method=method, iterations=30) | {"output": {"report": True}}, tmp_path / "run")
     history = result.table("training")
     assert result.summary["training"]["validation"] == history["validation"].min() < 0.5 * history["validation"][0]
+    assert f"is {history['validation'].min():.4g}, against {history['validation'][0]:.4g} before" in result.answer
     assert (result.folder / "figures" / "training.png").exists()
     assert sim.run(result.folder / "scenario.yaml").metrics == result.metrics
     assert Weights.load(result.weights).recipe["train"]["method"] == method
@@ -131,6 +132,7 @@ def test_the_best_validated_network_is_the_one_kept():
     scenario = sim.load(flock(layers=None, sensing=None, shift=None, learning_rate=1.0))
     result = sim.train(scenario)
     assert result.summary["training"]["best_iteration"] == 0
+    assert "Training did not help" in result.answer
     assert result.metrics == sim.run(scenario).metrics
 
 
