@@ -73,7 +73,7 @@ def _validate(place: Place, values: Any, info: ValidationInfo) -> Any:
 
 
 def _ask_for_the_object(name: str, info: ValidationInfo) -> None:
-    key = f"{info.field_name}.kind" if info.field_name in ("world", "controller") else "links.0.kind"
+    key = f"{info.field_name}.kind" if info.field_name in ("world", "controller") else "links.N.kind"  # at any place
     raise InputError(
         f"{name} was given from Python, and a file holds only its name; "
         f"give the class or the instance again, as in sim.load(path, {{'{key}': {name}}})"

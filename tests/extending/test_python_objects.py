@@ -341,3 +341,9 @@ def test_what_cannot_be_sent_runs_locally_and_is_refused_on_actors(ray_runtime):
     assert swept([steer]).summary["failed"] == []
     with pytest.raises(sim.InputError, match=r"cannot be sent to an actor.*engine: local"):
         cost(steer, engine={"actors": 1})
+
+
+def test_the_advice_for_a_link_model_from_python_names_no_other_models_place():
+    with pytest.raises(sim.InputError, match=r"links.1.kind: Drop was given from Python") as refusal:
+        sim.load(flock_scenario("local", [{"kind": "loss", "p": 0.1}, {"kind": "python:Drop"}]))
+    assert "links.0" not in str(refusal.value)
