@@ -23,7 +23,7 @@ from gnn.edges import WithEdges
 from gnn.inbox import Fields, Heard, Inbox
 from gnn.network import Network
 
-AT_GOAL = 0.02  # a robot is at rest within this distance of its goal, and fully astir from twice as far
+AT_GOAL = 0.02  # a robot is at rest within this distance of its goal, and has its full unrest from twice as far
 NEAR = 0.25  # a typical distance to a neighbour that matters
 HORIZON = 1.0  # seconds; a closest approach is looked for no further ahead
 STILL = 1e-2  # added to a squared relative speed, so that a neighbour that keeps pace counts as at its closest now
@@ -90,7 +90,7 @@ class RouteSensing(MovingSensing):
 
 
 class Steering(DelayedGnn):
-    """Runs the law. Beside the network's part, a message holds the robot's state and the velocity of its route."""
+    """Steers by the equation above. A message holds the network's part, the robot's state and its route's velocity."""
 
     sensing: RouteSensing
 
@@ -161,4 +161,5 @@ def _doubt(before: Tensor, position: Tensor, inbox: Inbox) -> Tensor:
 
 
 def _unrest(route_velocity: Tensor) -> Tensor:
+    """Gives 0 for a robot at its goal, rising to 1 further out. Near its goal, a route's speed tells the distance."""
     return (route_velocity.norm(dim=1, keepdim=True) / (HOMING * AT_GOAL) - 1).clamp(0, 1)

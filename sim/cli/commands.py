@@ -40,6 +40,7 @@ IPV6_ADDRESS = re.compile(r"\[[0-9A-Fa-f:.]+\]:\d+")  # YAML would take its star
 def scenario_of(
     name: str, settings: list[str] | None, engine: str | None = None, actors: str | None = None
 ) -> Scenario:
+    """Loads a scenario with the changes that the options --set, --engine and --actors ask for."""
     overrides: dict[str, Any] = {}
     for setting in settings or []:
         key, equals, value = setting.partition("=")
@@ -55,6 +56,8 @@ def scenario_of(
 
 
 def _command(action: Callable[..., Any], purpose: str, runs_at_once: bool = False) -> Callable[..., None]:
+    """Makes the command for an `action` of `sim.api` that writes a run folder. `purpose` is its line of help."""
+
     def command(
         name: Name,
         out: Out = None,
@@ -101,10 +104,11 @@ tune = _command(api.tune, "Tune a controller's numbers on validation episodes, a
 
 
 def _claimed(stem: Path) -> Path:
-    """A new folder, which no run that starts at the same moment can also take."""
+    """Makes a new folder, which no run that starts at the same moment can also take."""
     while True:
         try:
-            (folder := unused(stem)).mkdir(parents=True)
+            folder = unused(stem)
+            folder.mkdir(parents=True)
         except FileExistsError:
             if not stem.parent.is_dir():
                 raise InputError(f"{stem.parent}: is no folder; name another with --out") from None
@@ -115,6 +119,7 @@ def _claimed(stem: Path) -> Path:
 
 
 def _unfinished(stem: Path) -> Path:
+    """Finds the latest of the folders stem-1, stem-2, ... in which a command can go on."""
     folders = [
         path for path in stem.parent.glob("*-*") if path.name.rpartition("-")[0] == stem.name and resumable(path)
     ]
@@ -199,8 +204,9 @@ def init(
         for file in scenario_of(str(example), None).files()
         if file.parent == example.parent
     }
-    for taken in (file for file in (path, *inputs.values()) if file.exists()):
-        raise InputError(f"{taken}: already exists; choose another name or folder with --out")
+    for file in (path, *inputs.values()):
+        if file.exists():
+            raise InputError(f"{file}: already exists; choose another name or folder with --out")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"# yaml-language-server: $schema={SCHEMA}\n{example.read_text('utf-8')}", "utf-8")

@@ -52,9 +52,9 @@ def export_scenario(
         enough = _enough_slots(recorded)
         oldest = max(OLDEST, sum(model.longest_delay for model in scenario.links))
         with blamed(scenario, "controller"):
-            unhampered = _program(recorded, exact, enough, oldest)
-            model = checks.in_torch(unhampered, _description(unhampered, recorded.job))
-            checks.require_same_alone(unhampered, model, recorded)
+            lossless = _program(recorded, exact, enough, oldest)  # it rounds no number and drops no neighbour
+            model = checks.in_torch(lossless, _description(lossless, recorded.job))
+            checks.require_same_alone(lossless, model, recorded)
 
             program = _program(recorded, layouts, slots or enough, oldest)
             graphs = _graphs(program, progress)

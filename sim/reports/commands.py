@@ -17,6 +17,7 @@ from sim.runs.reader import RunFolder
 
 @default_style()
 def report_runs(results: Sequence[RunFolder], out: Path | None, overwrite: bool) -> Path:
+    """Redraws the report of one run, or with an `out` folder compares the runs there. Gives the page's path."""
     if out is None:
         if len(results) != 1 or results[0].summary["command"] == "report":
             raise InputError("name one run to redraw, or several runs and a folder for their comparison")
@@ -34,6 +35,7 @@ def report_runs(results: Sequence[RunFolder], out: Path | None, overwrite: bool)
 def animate_run(
     result: RunFolder, out: Path | None, episode: int | None, overwrite: bool, progress: Progress
 ) -> list[Path]:
+    """Writes the animation to `out`, or else into the run's folder in each format that is available."""
     if out is not None:
         if out.exists() and not overwrite:
             raise InputError(f"{out}: already exists; name another file, or replace it with --overwrite")

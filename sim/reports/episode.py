@@ -1,5 +1,6 @@
 """One recorded episode of a run folder, arranged for figures, the replay and the animation."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from sim.reports.time_units import time_in_words
 from sim.reports.timeline import incident_colours, is_timed
 from sim.runs.reader import RunFolder
 from sim.simulator.message_log import LOG
+from sim.worlds.descriptions import with_unit
 from sim.worlds.incidents import Incident
 
 LINGER = 0.04  # an incident is marked on a map for at least this share of the episode, so that the eye can catch it
@@ -44,7 +46,7 @@ class Readout:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        return with_unit(self.name, self.unit)
 
     @property
     def colours(self) -> str:
@@ -214,7 +216,7 @@ class RecordedEpisode:
 
     def frames(self, most: int) -> list[EpisodeFrame]:
         """Gives about so many frames at most: evenly spaced, with the last and those in which a fault first shows."""
-        stride = -(-len(self.rounds) // most)
+        stride = math.ceil(len(self.rounds) / most)
         faults = np.searchsorted([index for index, _ in self.rounds], self.fault_indices[: most // 2])
         kept = {*range(0, len(self.rounds), stride), *faults.tolist(), len(self.rounds) - 1}
         return [self.frame(*self.rounds[number]) for number in sorted(kept)]

@@ -1,6 +1,5 @@
 """Lists the files beside a page, each with what it is for."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -42,9 +41,11 @@ class Entry(NamedTuple):
 
 def entries(paths: Iterable[str]) -> list[Entry]:
     """Groups the files by folder, with the most useful first. The page itself is left out."""
-    members: dict[str, list[str]] = defaultdict(list)
+    members: dict[str, list[str]] = {}
     for path in sorted(set(paths) - {"report.html"}):
         top, slash, within = path.partition("/")
-        members[top + slash] += [path] if within else []
+        own = members.setdefault(top + slash, [])
+        if within:
+            own.append(path)
     names = dict.fromkeys([*(name for name in PURPOSES if name in members), *members])
     return [Entry(name, PURPOSES.get(name, ""), members[name]) for name in names]

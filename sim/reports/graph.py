@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import sparse
@@ -19,6 +20,7 @@ DRAWN_LINKS = 200_000
 
 
 def describe(graph: Graph) -> Iterator[tuple[str, str]]:
+    """Gives the facts by which a user can tell whether a graph was read as meant, each as a label and a text."""
     entries = graph.matrix.tocoo()
     between = entries.row != entries.col
     heard = np.bincount(entries.row[between], minlength=graph.nodes)
@@ -58,6 +60,11 @@ def draw_graph(graph: Graph, title: str) -> Figure:
     axes.set_axis_off()
     make_text_literal(figure)
     return figure
+
+
+def numbered_ends(links: pd.DataFrame, labels: pd.Index) -> np.ndarray:
+    """Gives the node numbers [links, 2] of the `sender` and the `receiver` that each row names by label."""
+    return np.stack([labels.get_indexer(pd.Index(links[end])) for end in ("sender", "receiver")], 1)
 
 
 def draw_labels(axes: Axes, positions: np.ndarray, labels: Sequence[str], gap: float = 4) -> None:

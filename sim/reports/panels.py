@@ -1,5 +1,6 @@
 """A figure of maps at a few moments of an episode, which are chosen so that no fault falls between them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,7 +41,7 @@ def panels(episode: RecordedEpisode, name: str, indices: Sequence[int], is_close
     drawers = [MapDrawer(episode, camera, episode.readouts[0], INCHES) for camera in cameras]
     maps = [(frame, drawer) for frame in frames for drawer in drawers]
     columns = min(2, len(maps))
-    rows = -(-len(maps) // columns)
+    rows = math.ceil(len(maps) / columns)
     figure = Figure(
         figsize=(max(6, 0.8 + INCHES * columns), 1.4 + (INCHES + 0.4) * rows), dpi=110, layout="constrained"
     )

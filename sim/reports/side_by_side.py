@@ -28,6 +28,7 @@ Runs = Mapping[str, RunFolder]
 
 
 def write_comparison(results: Sequence[RunFolder], folder: Path) -> None:
+    """Writes the page, its tables and a summary into `folder`. Raises InputError if a result is no single run."""
     for result in results:
         if not result.has("episodes"):
             raise InputError(f"{result.folder}: holds no single run, so it cannot be compared with others")
@@ -88,8 +89,11 @@ def _ranking(runs: Runs) -> Iterator[str]:
     alike.sort(key=lambda run: metric.sign * runs[run].metrics[name])
     experts = [run for run in alike if runs[run].summary.get("centralized")]
     best, *rivals = [run for run in alike if run not in experts] or experts
-    others = {run: f"the next best, {run}" for run in rivals[:1]}
-    others |= {run: f"the expert, {run}" for run in experts[:1] if run != best and run not in rivals}
+    others = {}
+    if rivals:
+        others[rivals[0]] = f"the next best, {rivals[0]}"
+    if experts and best not in experts:
+        others[experts[0]] = f"the expert, {experts[0]}"
     comparisons = []
     for run, role in others.items():
         other = f"{role}, with {amount(runs[run].metrics[name], metric)}"

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from sim.reports.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, Plot, Plots, canvas, draw_lines, draw_nodes
-from sim.reports.graph import DRAWN_LINKS, draw_labels
+from sim.reports.graph import DRAWN_LINKS, draw_labels, numbered_ends
 from sim.reports.keys import title_of
 from sim.reports.layout import layout
 from sim.reports.phrases import listed
@@ -106,7 +106,7 @@ def _response(result: RunFolder, gains: pd.DataFrame) -> Plot:
 def _links(result: RunFolder, links: pd.DataFrame) -> Plot:
     labels = pd.Index(result.labels)
     saved = result.folder / STABILITY / "positions.npy"
-    ends = np.stack([labels.get_indexer(pd.Index(links[end])) for end in ("sender", "receiver")], 1)
+    ends = numbered_ends(links, labels)
     linked, ends = np.unique(ends, return_inverse=True)  # isolated nodes would only take up room
     positions = np.load(saved)[linked] if saved.exists() else layout(len(linked), *ends.T)
     top = len(result.summary["stability"]["ranking"])
@@ -121,7 +121,7 @@ def _links(result: RunFolder, links: pd.DataFrame) -> Plot:
     draw_labels(axes, positions, list(labels[linked]))
     box = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "linewidth": 0.5}
     for rank, middle in enumerate(lines[: min(top, NUMBERED_LINKS)].mean(1), start=1):
-        lift = (0, 9 * (len(positions) > 200))  # or it would hide a short link
+        lift = (0, 9 if len(positions) > 200 else 0)  # in a large graph the circle would hide its short link
         place: dict[str, Any] = {"xytext": lift, "textcoords": "offset points", "ha": "center", "va": "center"}
         axes.annotate(str(rank), middle, fontsize=7, bbox=box, zorder=20 - rank, **place)
     axes.set_aspect("equal")

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from sim.intervals import of_mean
-from sim.reports.canvas import BLUE, GREY, VERMILION, Plot, Plots, canvas, draw_lines, draw_nodes
+from sim.reports.canvas import BLUE, GREY, PALE, VERMILION, Plot, Plots, canvas, draw_lines, draw_nodes
 from sim.reports.findings import NAMED_PARTS, requirement
-from sim.reports.graph import DRAWN_LINKS
+from sim.reports.graph import DRAWN_LINKS, numbered_ends
 from sim.reports.keys import title_of
 from sim.reports.layout import layout
 from sim.reports.phrases import percent
@@ -61,11 +61,11 @@ def _worst_figure(result: RunFolder, found: dict[str, Any]) -> Plot:
 def _draw_failure(axes: Axes, result: RunFolder, found: dict[str, Any]) -> None:
     labels = pd.Index(result.labels)
     links = result.table(f"{STRESS}/links").reset_index()
-    ends = np.stack([labels.get_indexer(pd.Index(links[end])) for end in ("sender", "receiver")], 1)
+    ends = numbered_ends(links, labels)
     saved = result.folder / STRESS / "positions.npy"
     positions = np.load(saved) if saved.exists() else layout(len(labels), *ends.T)
     if found["is_fixed"]:
-        draw_lines(axes, positions[ends[:DRAWN_LINKS]], len(positions), color="#bbbbbb")
+        draw_lines(axes, positions[ends[:DRAWN_LINKS]], len(positions), color=PALE)
     else:
         axes.set_title("where the nodes start in one episode", fontsize=10)
     draw_nodes(axes, positions, GREY)

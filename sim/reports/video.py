@@ -1,5 +1,6 @@
 """Writes the animation of a saved run as a GIF or an MP4."""
 
+import math
 import shutil
 import tempfile
 from pathlib import Path
@@ -46,7 +47,7 @@ def _write_gif(path: Path, animation: Animation, progress: Progress) -> None:
     for _ in animation.drawn(progress):
         screen.draw()
         pictures.append(np.array(screen.buffer_rgba())[..., :3])
-    palette = _palette(pictures[:: -(-len(pictures) // PALETTE_FRAMES)])
+    palette = _palette(pictures[:: math.ceil(len(pictures) / PALETTE_FRAMES)])
     first, *others = (_indexed(picture, palette) for picture in pictures)
     durations = [1000 // animation.rate] * len(others) + [LAST_FRAME_MS]
     first.save(path, save_all=True, append_images=others, duration=durations if others else LAST_FRAME_MS, loop=0)

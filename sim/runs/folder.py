@@ -75,7 +75,7 @@ def staged(
     resumes  whether the caller goes on from a checkpoint, after checking that it is its own
     """
     folder = destination.folder
-    stage = destination.folder / STAGE
+    stage = folder / STAGE
     with _locked(folder):
         _require_free(destination, [SUMMARY, *writes, *destination.report_files], reads, resumes)
         try:
@@ -122,8 +122,9 @@ def clear_but_checkpoint(stage: Path) -> None:
 
 
 def _require_free(destination: Destination, writes: Iterable[str], reads: Iterable[Path], resumes: bool) -> None:
+    """Refuses a folder in which the results would replace another run, a user's file or one of their own inputs."""
     folder = destination.folder
-    manifest = read_manifest(destination.folder)
+    manifest = read_manifest(folder)
     if not destination.overwrite:
         advice = "name another folder, or replace it with --overwrite"
         if (folder / STAGE / CHECKPOINT).exists():  # whoever began that work already let it replace the run

@@ -33,6 +33,7 @@ LIBRARIES = ("gnn-sim", "numpy", "scipy", "torch", "numba", "ray")
 
 
 def summarize(command: str, scenario: Scenario, job: Job, outcome: Outcome) -> dict[str, Any]:
+    """Gives the keys of summary.json that every single run has. A command then adds its own."""
     on_ray = job.engine.kind == "ray"
     traffic = outcome.traffic if on_ray else Counter()
     return {
@@ -95,12 +96,12 @@ def write_scenario(folder: Path, scenario: Scenario, name: str = "scenario.yaml"
 
 
 def scenario_files(scenario: Scenario) -> list[str]:
-    """The names of the files that `write_scenario` writes."""
+    """Names the files that `write_scenario` writes."""
     return ["scenario.yaml", *_graphs_to_save(scenario)]
 
 
 def _graphs_to_save(scenario: Scenario) -> dict[str, tuple[int, str, GraphSpec]]:
-    """Each graph from Python by the name of its file, with its section's number (the world is 0) and its key."""
+    """Gives each graph from Python by its file's name, with its section's number (the world is 0) and its key."""
     return {
         f"inputs/{key}-{number}.npz": (number, key, graph)
         for number, section in enumerate([scenario.world, *scenario.links])

@@ -163,7 +163,7 @@ def _fitted_to_positions(job: Job) -> Job:
 
 
 def _mean_degree(positions: np.ndarray, motion: Motion, nodes: int) -> float:
-    """Estimates how many a node hears, from the positions of some or all of the nodes."""
+    """Estimates how many neighbours a node hears, from the positions of some or all of the nodes."""
     sample = positions[:: math.ceil(len(positions) / SAMPLE_NODES)]
     if not np.isfinite(sample).all():
         raise RunError("the world starts with a position that is not finite")

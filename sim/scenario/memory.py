@@ -15,9 +15,9 @@ EPISODE_BYTES = 250
 def require_memory(job: Job) -> None:
     """Refuses a job that cannot fit, before it starts."""
     world = job.world
-    free = free_memory()
     if job.engine.kind == "ray" and job.engine.address:
         return  # this machine's memory is not the cluster's
+    free = free_memory()
     queued = min(job.faults.longest_delay, world.steps) if job.program.schedule == "delayed" else 0
     rows = job.batch_size * world.nodes
     needs = {

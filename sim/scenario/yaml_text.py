@@ -31,7 +31,7 @@ Dumper.add_representer(Unquoted, Dumper.represent_unquoted)
 
 
 def parse(text: str, source: str) -> Any:
-    """Nested dicts and lists of strings and None. `source` names the text in errors."""
+    """Reads YAML into nested dicts and lists of strings and None. `source` names the text in errors."""
     try:
         _measure(text)
         root = yaml.compose(text, Loader)
@@ -54,7 +54,7 @@ def _fail(problem: str, where: Any) -> yaml.MarkedYAMLError:
 
 
 def _measure(text: str) -> None:
-    """Refuse text that is too deep, or too large once its aliases are expanded, before anything is built."""
+    """Refuses text that is too deep, or too large once its aliases are expanded, before anything is built."""
     sizes: dict[str | None, int] = {}
     unclosed: list[tuple[str | None, int]] = []
     total = 0
@@ -64,7 +64,7 @@ def _measure(text: str) -> None:
                 raise _fail(f"*{event.anchor} does not refer to a finished anchor", event)
             total += sizes[event.anchor]
         elif isinstance(event, yaml.ScalarEvent):
-            total = total + 1
+            total += 1
             sizes[event.anchor] = 1
         elif isinstance(event, yaml.CollectionStartEvent):
             unclosed.append((event.anchor, total))

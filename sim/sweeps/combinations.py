@@ -40,9 +40,8 @@ class Combination:
     def name(self) -> str:
         if self.preparation is None:
             return self.fingerprint
-        return hashlib.sha256(f"{self.fingerprint} {self.preparation.name}".encode()).hexdigest()[
-            : len(self.fingerprint)
-        ]
+        digest = hashlib.sha256(f"{self.fingerprint} {self.preparation.name}".encode()).hexdigest()
+        return digest[: len(self.fingerprint)]
 
 
 def axes_of(scenario: Scenario) -> dict[str, dict[str, Any]]:
@@ -82,9 +81,9 @@ def combinations(scenario: Scenario, axes: dict[str, dict[str, Any]]) -> list[Co
 
 
 def _preparing(scenario: Scenario, axes: Collection[str]) -> tuple[str, list[str] | None]:
-    """Gives the command that makes a combination's controller, and the keys `per` whose values it does so only once.
+    """Gives the command that makes a combination's controller, and the keys in its section's `per`.
 
-    Those are None if the combination itself runs the command.
+    The command runs once for each value of those keys. They are None if each combination runs the command itself.
     """
     controller = scenario.controller
     numbers = controller.numbers().keys()

@@ -142,6 +142,7 @@ def _paired(design: SweepDesign, one: pd.DataFrame, other: pd.DataFrame, metric:
 def _leads(
     result: RunFolder, design: SweepDesign, paired: pd.DataFrame, groups: list[pd.DataFrame], of_shares: bool
 ) -> pd.DataFrame:
+    """Gives the columns `best`, `next` and `lead` of the `paired` table. `groups` has the episodes of each row."""
     metric = metrics_of(result)[0]
     sign = result.metric(metric).sign
     yardsticks = set(result.summary.get("yardsticks", ()))

@@ -53,9 +53,8 @@ def drawn_layouts(spec: NavigationSpec, nodes: int, seed: int, episodes: range) 
     """Draws whole episodes, since where a robot can stand depends on all the others."""
     dimensions = spec.dimensions
     draws = Rows.grid(seed, episodes, np.arange(spec.obstacles)).uniform(WORLD, len(COLUMNS[dimensions]))
-    low, high = np.array(
-        [(0, spec.side)] * dimensions + ([SIDES, SIDES, (0, math.tau)] if dimensions == 2 else [RADII])
-    ).T
+    shape_ranges = [SIDES, SIDES, (0, math.tau)] if dimensions == 2 else [RADII]
+    low, high = np.array([(0, spec.side)] * dimensions + shape_ranges).T
     obstacles = (low + (high - low) * draws).reshape(len(episodes), spec.obstacles, len(low))
 
     rows = Rows.grid(seed, episodes, np.arange(nodes))

@@ -37,7 +37,7 @@ class Navigation(World):
     goal       where the robot is to go
     obstacles  shared; see `sim.worlds.navigation.obstacles`
 
-    The velocity settles where a step's move ends. So the other fields can tell, before the move, of the place after it:
+    A robot's velocity already fixes where its next move will end. The other fields describe that next place:
 
     distance   to the goal
     clearance  the distance to the nearest obstacle, if that is within a ray's length
@@ -182,7 +182,7 @@ def proximity(trajectory: Trajectory) -> Tensor:
 
 
 def grazing(trajectory: Trajectory) -> Tensor:
-    """Is `proximity` for the clearance from the obstacles, from NEAR_OBSTACLE on."""
+    """Sums the same hinge as `proximity` for the clearance from the obstacles. It is 0 from NEAR_OBSTACLE up."""
     return _squared_hinge(trajectory.states["clearance"], NEAR_OBSTACLE, RADIUS)
 
 
