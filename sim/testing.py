@@ -29,6 +29,7 @@ Run = tuple[Table, Table]
 
 
 def check_all(scenario: Source, ray: bool = False) -> None:
+    """Checks that the scenario is repeatable, local and the same on every engine. `ray` includes real actors."""
     check_repeatable(scenario)
     check_locality(scenario)
     check_engines_agree(scenario, ray)

@@ -34,7 +34,7 @@ def breach_of_locality(job: Job) -> str | None:
         simulator = BlockSimulator(job)
         simulator.rollout(simulator.reset(), longest, logs.append)
     for probe, node in enumerate(np.random.default_rng(0).permutation(job.world.nodes)[:PROBES].tolist()):
-        probed = logs[: max(1, longest >> probe % 3)]
+        probed = logs[: max(1, longest // 2 ** (probe % 3))]  # all of the steps, half or a quarter, in turn
         changed = np.arange(len(probed))[:, None] > _last_step_heard(probed, node)
         actions = _actions_on_changed_readings(job, [log.state.world for log in probed], changed, probe)
         for step, (log, action) in enumerate(zip(probed, actions, strict=False)):

@@ -28,7 +28,7 @@ class ClaimSpec(Section):
     tables: ClassVar[tuple[str, ...]]  # the files that `examine` writes
 
     def prepare(self, world: WorldSpec, controller: ControllerSpec) -> None:
-        """Refuse a world or a controller that it cannot examine, and fetch what it needs. Raises InputError."""
+        """Refuses a world or a controller that it cannot examine, and fetches what it needs. Raises InputError."""
         if (world.kind, controller.kind) != self.needs:
             raise InputError("this claim needs the world '{}' and the controller '{}'".format(*self.needs))
 
