@@ -20,6 +20,7 @@ import pandas as pd
 from timing import print_row
 
 import sim
+from sim.result import Result
 
 SIZES = ("50x1", "50x100", "50x1000", "1000x1", "10000x1", "100000x1")
 TRAININGS = ("50x20", "1000x2")
@@ -82,7 +83,7 @@ def training(folder: Path, changes: dict[str, object], episodes: int) -> Figures
     return result.summary["metrics"] | {"simulate_s": seconds / (ITERATIONS // 2)}
 
 
-def command(name: str, folder: Path, changes: dict[str, object]) -> sim.Result:
+def command(name: str, folder: Path, changes: dict[str, object]) -> Result:
     settings = [f"--set={key}={json.dumps(value)}" for key, value in changes.items()]
     output(sys.executable, "-m", "sim", name, folder / "scenario.yaml", "--out", folder / "run", *settings)
     return sim.open_run(folder / "run")

@@ -257,7 +257,7 @@ def test_a_damaged_export_is_named(exported, tmp_path):
 def test_small_packets_and_news_from_the_command_line(command):
     news = "controller.news={change: 0.2}"
     status, printed = command("export", "flocking", "--out", "node", "--bytes", 32, "--neighbours", 12, "--set", news)
-    assert status == 0 and re.search(r"packet 3[012] bytes, from up to 12 neighbours", printed)
+    assert status == 0 and re.search(r"packets of 3[012] bytes, and hears up to 12 neighbours", printed)
     assert "`state`: 4 × 3 bytes" in Path("node/README.md").read_text("utf-8")
     assert "message -" in Path("node/vectors.txt").read_text()
     make("node", "check")
