@@ -26,7 +26,7 @@ from sim.simulator.channel import COUNTS
 from sim.simulator.transport import Transport
 
 ROUNDS = 200
-REPEATS = 8
+REPEATS = 5
 
 Arrays = Sequence[np.ndarray]
 

@@ -19,11 +19,16 @@ from gnn.layers import LAYERS
 BIG_GRAPH = {"generator": "grid_2d_graph", "args": {"m": 300, "n": 300}}
 BIG_CITY = {"rows": 50, "columns": 50}
 BIG_FIELD = {"world.nodes": 10_000, "world.side": 100, "world.obstacles": 5000, "world.steps": 200, "episodes": 1}
+OWN = f"{Path(__file__).absolute().parents[1]}/examples/my_controller.py:Follow"
 NO_REPORT = {"output.report": False, "engine": "local"}
 CASES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "`run flocking`, on Ray, with its report": ("run", "flocking", {}),
-    "`compare flocking`, the demo": ("compare", "flocking", {}),
+    "`compare flocking`, on Ray, with its report": ("compare", "flocking", {}),
+    "`compare demo`, the same": ("compare", "demo", {}),
     "`flocking`, 50 robots x 20": ("run", "flocking", NO_REPORT),
+    "`compare` of that": ("compare", "flocking", NO_REPORT),
+    "`flocking`, 50 robots x 500": ("run", "flocking", NO_REPORT | {"episodes": 500}),
+    "The same, with a controller of one's own": ("run", "flocking", NO_REPORT | {"episodes": 500, "controller": OWN}),
     "`flocking`, 10,000 robots": ("run", "flocking", NO_REPORT | {"world.nodes": 10_000, "episodes": 1}),
     "The same, with its report": ("run", "flocking", {"engine": "local", "world.nodes": 10_000, "episodes": 1}),
     "`navigation`, 64 robots x 4": ("run", "navigation", NO_REPORT),
@@ -72,7 +77,7 @@ def main() -> None:
     print_row("Feature", "Command (s)", "Python (s)", "Node-steps a second", header=True)
     for arguments in (["--help"], ["check", "flocking"]):
         print_row(f"`{' '.join(arguments)}`", f"{min(typed(*arguments) for _ in range(2)):.1f}", "", "")
-    sim.run(sim.load("flocking", {"engine": "local", "episodes": 1}))  # so that this Python has its imports
+    sim.run(sim.load("flocking", {"engine": "local", "episodes": 5}))  # so that this Python has its imports
     with tempfile.TemporaryDirectory() as folder:
         for number, (name, (command, source, changes)) in enumerate((CASES | architecture_cases(Path(folder))).items()):
             if only in name:

@@ -24,6 +24,7 @@ from sim.result import Result
 
 SIZES = ("50x1", "50x100", "50x1000", "1000x1", "10000x1", "100000x1")
 TRAININGS = ("50x20", "1000x2")
+LARGE = 100_000  # so many robots are run only once, since JAX takes minutes
 STEPS = 200
 ITERATIONS = 12
 
@@ -45,7 +46,8 @@ def main() -> None:
     for is_training, sizes in ((False, options.sizes), (True, options.trainings)):
         for size in sizes:
             nodes, episodes = map(int, size.split("x"))
-            runs = [side_by_side(options, nodes, episodes, is_training) for _ in range(options.repeats)]
+            repeats = options.repeats if nodes < LARGE else 1
+            runs = [side_by_side(options, nodes, episodes, is_training) for _ in range(repeats)]
             speeds = {side: nodes * episodes * STEPS / min(run[side]["simulate_s"] for run in runs) for side in runs[0]}
             millions = [f"{speeds[side] / 1e6:.2f}" if side in speeds else "" for side in ("jax", "pyg", "ours")]
             ratios = [f"{speeds['ours'] / speeds[side]:.1f}" if side in speeds else "" for side in ("jax", "pyg")]

@@ -15,6 +15,7 @@ LOOK_AHEAD = 0.35  # a heading is blocked by a hit that is nearer than this, and
 BERTH = 0.08  # and that it would pass within this distance
 HOMING = 5.0  # 1/s; near its goal a robot moves at this times its distance
 TINY = 1e-12
+PIECE_ROWS = 128  # every pair of a heading and a ray, for so many robots, stays in the processor's cache
 
 
 class Route(NamedTuple):
@@ -88,8 +89,15 @@ def _blocked(ranges: Tensor, ahead: Tensor, left: Tensor, reach: Tensor) -> Tens
     least_cosine = (1 - (BERTH / ranges.clamp(min=BERTH)).square()).sqrt()
     least_cosine = least_cosine + 2 * (ranges >= reach)
     by_ray = torch.stack([ahead @ directions, left @ directions, least_cosine])
-    excess = _headings(ahead.dtype) @ by_ray.flatten(1)
-    return excess.view(HEADINGS, *ranges.shape).amax(2).T > 0
+    if len(ranges) <= PIECE_ROWS or not ranges.is_cpu:
+        return _is_within_any(by_ray)
+    return torch.cat([_is_within_any(piece) for piece in by_ray.detach().split(PIECE_ROWS, 1)])
+
+
+def _is_within_any(by_ray: Tensor) -> Tensor:
+    """Tests each heading against each ray, of which `by_ray` [3, rows, rays] has the direction and the least cosine."""
+    excess = _headings(by_ray.dtype) @ by_ray.flatten(1)
+    return excess.view(HEADINGS, *by_ray.shape[1:]).amax(2).T > 0
 
 
 @cache

@@ -101,7 +101,7 @@ def _moving_links(points: np.ndarray, episode: np.ndarray, motion: Motion) -> tu
         near = tree.query_ball_point(spread, furthest * (1 + TREE_ERROR))
         ends = np.stack([np.repeat(np.arange(len(points)), list(map(len, near))), np.concatenate(near)])
         ends = ends[:, ends[0] != ends[1]]
-    squared = sum(np.square(axis[ends[0]] - axis[ends[1]]) for axis in points.T.copy())
+    squared = np.sum([np.square(axis[ends[0]] - axis[ends[1]]) for axis in points.T.copy()], 0)
     kept = squared <= motion.radius**2
     if motion.neighbours is not None:
         order = np.lexsort((ends[1], squared, ends[0]))
