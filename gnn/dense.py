@@ -11,7 +11,7 @@ from torch import Tensor, from_numpy, nn
 from gnn import activations
 from gnn.kernels import dense as kernels
 from gnn.kernels import lanes
-from gnn.kernels.tensors import array_of, can_take, gradients_in_torch, needs_gradient
+from gnn.kernels.tensors import array_of, can_take, gradients_in_torch, needs_gradient, stored
 
 Activation = Callable[[Tensor], Tensor]
 
@@ -53,10 +53,14 @@ def dense_stack(parts: list[Tensor], layers: Sequence[DenseLayer], keep: int = 0
     Gives the first `keep` columns of the joined parts, if any, and the result. Where no gradient is needed, one kernel
     does it all, a few rows at a time, so that no hidden layer is ever written to memory.
     """
-    if lanes.ARE_NATIVE and can_take(parts[0]) and not torch.is_grad_enabled():
-        found = _stack_in_kernel(parts, layers, keep)
-        if found is not None:
-            return found
+    if not _has_many_rows(parts[0]):
+        x = torch.cat(parts, 1)
+        kept = x.narrow(1, 0, keep).contiguous() if keep else None
+        for weight, bias, activation in layers:
+            x = activation(nn.functional.linear(x, weight, bias))
+        return kept, x
+    if not torch.is_grad_enabled() and (found := _stack_in_kernel(parts, layers, keep)) is not None:
+        return found
     x = side_by_side(parts) if len(parts) > 1 else parts[0]
     kept = first_columns(x, keep) if keep else None
     for layer in layers:
@@ -78,12 +82,8 @@ def _stack_in_kernel(
     weights, biases, codes = [], [], []
     for weight, bias, activation in layers:
         matrix = array_of(weight)
-        if (
-            matrix.dtype != FLOAT
-            or matrix.shape[1] != width
-            or matrix.size > MOST_WEIGHTS
-            or activation not in IN_KERNEL
-        ):
+        fits = matrix.dtype == FLOAT and matrix.shape[1] == width
+        if not fits or matrix.size > MOST_WEIGHTS or activation not in IN_KERNEL:
             return None
         width = len(matrix)
         weights.append(matrix)
@@ -165,7 +165,7 @@ class _Dense(torch.autograd.Function):
         if torch.is_grad_enabled():
             return *gradients_in_torch(partial(_in_torch, activation=context.activation), (x, weight, bias), by_y), None
         wanted = context.needs_input_grad
-        given = array_of(by_y)
+        given = array_of(stored(by_y))
         outputs = given if y is None else array_of(y)
         activation = IN_KERNEL[context.activation]
         found = kernels.backward(array_of(x), array_of(weight), outputs, activation, given, wanted[:2])

@@ -71,7 +71,7 @@ class Rows:
 
     def take(self, rows: np.ndarray) -> "Rows":
         """Gives the rows with these numbers, more quickly than indexing does."""
-        return Rows(self.seed, gather(self.episode, rows), gather(self.node, rows), gather(self.tag, rows))
+        return Rows(self.seed, gather(self.episode, rows), gather(self.node, rows), gather(self.tag, rows), self.device)
 
     @property
     def episodes(self) -> int:

@@ -9,7 +9,7 @@ from torch import Tensor, from_numpy
 
 from agents.robot import kernels
 from gnn.inbox import Fields, Heard
-from gnn.kernels.tensors import array_of, gradients_in_torch, needs_gradient
+from gnn.kernels.tensors import array_of, gradients_in_torch, needs_gradient, stored
 
 Links = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Where each row's links start, and each link's receiver and sender."""
@@ -84,7 +84,8 @@ class _SummedFeatures(torch.autograd.Function):
 
         if torch.is_grad_enabled():
             return *gradients_in_torch(torch_form, (table, own), by_sums), None, None, None
-        found = kernels.features_backward(starts, sender, age, dt, array_of(table), array_of(own), array_of(by_sums))
+        given = array_of(stored(by_sums))
+        found = kernels.features_backward(starts, sender, age, dt, array_of(table), array_of(own), given)
         return *map(from_numpy, found), None, None, None
 
 

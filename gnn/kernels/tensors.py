@@ -29,6 +29,11 @@ def array_of(tensor: Tensor) -> np.ndarray:
     return np.ascontiguousarray(tensor.numpy(force=True))
 
 
+def stored(gradient: Tensor) -> Tensor:
+    """Gives a gradient memory if it has none. Torch may hand on zeros without any, and 2.9 lets numpy read those."""
+    return gradient.clone() if gradient._is_zerotensor() else gradient
+
+
 def linear(values: Tensor, forward: LinearMap, transposed: LinearMap) -> Tensor:
     """Applies a kernel that is linear in the values. Its transpose takes the gradient back."""
     if values.requires_grad and torch.is_grad_enabled():
@@ -44,7 +49,7 @@ class _Linear(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return linear(gradient, *context.maps), None, None
+        return linear(stored(gradient), *context.maps), None, None
 
 
 def gradients_in_torch(

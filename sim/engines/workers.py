@@ -3,6 +3,7 @@
 The driver relays no message and holds no barrier between rounds. It only merges the workers' chunks.
 """
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -25,7 +26,7 @@ from sim.simulator.step import BlockSimulator
 from sim.simulator.transport import NOBODY, Partition, Transport
 
 WARM_UP_STEPS = 10
-WARM_UP_NODES = 64
+WARM_UP_ROWS = 256  # enough for the dense layers to take their kernels
 WARM_UP_WHOLE = 10_000  # a world that can only run whole is warmed up if it has at most so many nodes
 
 
@@ -160,16 +161,15 @@ def warm_up(job: Job) -> None:
     """Runs a few nodes for a few steps and drops the result, so that the kernels are compiled and loaded."""
     owner = np.zeros(job.world.nodes, np.int32)
     if not job.world.coupled and not job.program.global_information:
-        owner[WARM_UP_NODES:] = NOBODY
+        owner[WARM_UP_ROWS:] = NOBODY
     elif job.world.nodes > WARM_UP_WHOLE:
         return
-    program = (
-        copy_of(job.program) if is_user_code(job.program) else job.program
-    )  # so that even an impure one starts fresh
+    # A user's program is copied, so that even an impure one starts the run fresh.
+    program = copy_of(job.program) if is_user_code(job.program) else job.program
     short = replace(
         job,
         program=job.program if program is None else program,
-        episodes=job.episodes[:1],
+        episodes=job.episodes[: math.ceil(WARM_UP_ROWS / job.world.nodes)],
         shards=1,
         engine=job.engine.model_copy(update={"checkpoint": WARM_UP_STEPS}),
     )

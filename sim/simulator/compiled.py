@@ -14,10 +14,14 @@ from sim.simulator.step import BlockSimulator, Rollout, State, StepLog
 from sim.simulator.system import System
 from sim.simulator.transport import Partition
 
+OLDEST_TORCH = "2.13"  # the compiler of 2.9 cannot trace the step
+
 
 def obstacle_to_compiling(system: System) -> str | None:
     """Says what keeps the system's step from having fixed shapes, or gives None if nothing does."""
     world = system.world
+    if torch.__version__ < OLDEST_TORCH:
+        return f"it needs torch {OLDEST_TORCH} or later, and this is {torch.__version__}"
     if not world.compiles or world.nodes < 2:
         return f"the world '{world.kind}' cannot be compiled"
     if not system.program.compiles:

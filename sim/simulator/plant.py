@@ -242,7 +242,7 @@ def described(value: object) -> str:
 
 def is_finite(values: Tensor) -> bool:
     if can_take(values):
-        return all_finite((values.detach() if values.requires_grad else values).numpy())
+        return all_finite(values.numpy(force=True))
     return bool(values.isfinite().all())
 
 

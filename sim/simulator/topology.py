@@ -151,6 +151,7 @@ class NeighbourSearch:
         self.radius = radius
         self.count = None if count is None else max(1, min(count, len(partition.owner) - 1))
         self.halo: Halo | None = None
+        self.listed_points: Tensor  # the kinematics, with the ghosts', from which the candidates were last listed
         self.anchor: Tensor | None = None  # the kinematics for which the candidates were listed
         self.added: InRange | None = None
         self.is_added: Tensor | None = None  # which candidates a link model added
@@ -159,19 +160,19 @@ class NeighbourSearch:
         """Gives the links, with those that a link model `added` at any distance, and the `gaps` of an `InRange`."""
         if kinematics.requires_grad:
             kinematics = kinematics.detach()
-        is_listed_anew = self.refresh(step, kinematics, added)
-        if self.halo is None:
-            points = kinematics
-        else:
-            points = self.listed_points if is_listed_anew else self.halo.extend(kinematics, step)
+        points = kinematics
+        if self.refresh(step, kinematics, added):
+            points = self.listed_points
+        elif self.halo is not None:
+            points = self.halo.extend(kinematics, step)
         dimensions = kinematics.shape[1] // 2
         return neighbours.within_radius(points, dimensions, self.candidates, self.radius, self.is_added, self.episodes)
 
     def refresh(self, step: int, kinematics: Tensor, added: InRange | None = None) -> bool:
         """Lists the `candidates` anew if they may be stale, and says whether it did."""
-        dimensions = kinematics.shape[1] // 2
-        if added is self.added and not self._may_have_closed_skin(step, kinematics, dimensions):
+        if added is self.added and not self._may_have_closed_skin(step, kinematics):
             return False
+        dimensions = kinematics.shape[1] // 2
         self.listed_points = kinematics
         if self.transport is not None:
             positions = kinematics.numpy()[:, :dimensions].reshape(self.episodes, -1, dimensions)
@@ -183,10 +184,10 @@ class NeighbourSearch:
         self.anchor = kinematics.clone()
         return True
 
-    def _may_have_closed_skin(self, step: int, kinematics: Tensor, dimensions: int) -> bool:
+    def _may_have_closed_skin(self, step: int, kinematics: Tensor) -> bool:
         if self.anchor is None or self.count:
             return True
-        furthest, common = neighbours.drift(kinematics, self.anchor, dimensions, self.episodes)
+        furthest, common = neighbours.drift(kinematics, self.anchor, kinematics.shape[1] // 2, self.episodes)
         if self.transport is not None:
             reports = np.array(self.transport.all_gather("world", step, np.append(common, furthest)))
             commons = reports[:, :-1].reshape(-1, *common.shape)

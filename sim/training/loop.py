@@ -70,15 +70,16 @@ class Trainer:
             programs.cpu()
 
     def _replicas_wanted(self) -> int:
-        """Gives as many as there are cores and work for. Once torch has used a GPU, a copy can take no gradient."""
+        """Gives as many as there are cores and work for, or 1 where a copy of this process could not train."""
         job = self.method.conditions.job
         rows = self.spec.batch * job.world.nodes
-        is_long = rows * self.method.steps(0) * self.spec.iterations >= REPLICATED_ROW_STEPS
-        jobs = [job, *(turn.job for turn in self.method.turns)]
-        is_safe = (
-            all(map(can_fork, jobs)) and not self.method.conditions.has_own_code and not torch.cuda.is_initialized()
-        )
-        if not (self.method.can_be_replicated and is_long and is_safe) or job.compiled or job.runs_on != "cpu":
+        if not self.method.can_be_replicated or job.compiled or job.runs_on != "cpu":
+            return 1
+        if rows * self.method.steps(0) * self.spec.iterations < REPLICATED_ROW_STEPS:
+            return 1
+        if not can_fork(job) or self.method.conditions.has_own_code:
+            return 1
+        if torch.accelerator.is_available():  # torch then takes gradients with threads, which a copy would lack
             return 1
         return max(1, min(torch.get_num_threads(), self.spec.batch, rows // REPLICA_ROWS))
 

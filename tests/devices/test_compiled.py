@@ -10,11 +10,13 @@ import sim
 from agents.robot.classical import Local
 from sim.devices import on_device
 from sim.scenario.build import build
-from sim.simulator.compiled import CompiledSimulator
+from sim.simulator.compiled import OLDEST_TORCH, CompiledSimulator
 from sim.training.command import prepare
 from tests.devices.mock_gpu import MockGpu
 from tests.support import assert_same_run, flock_scenario, job_of, on_engine
 from tests.training.test_training import flock
+
+pytestmark = pytest.mark.skipif(torch.__version__ < OLDEST_TORCH, reason="this torch cannot compile the step")
 
 LOSS = [{"kind": "loss", "p": 0.3}]
 FILTERS = [{"taps": np.full((3, 6, 8), 0.01), "activation": "tanh"}, {"taps": np.full((1, 8, 2), -0.5)}]

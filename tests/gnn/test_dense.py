@@ -46,7 +46,7 @@ def test_a_layer_and_its_first_and_second_derivatives(seed):
 @torch.no_grad()
 def test_a_stack_of_layers(seed):
     random = np.random.default_rng(seed)
-    rows = random.choice([1, 7, 96, 301])
+    rows = random.choice([7, 201, 288, 301])
     parts = [drawn(random, rows, width + 1)[:, 1:] for width in random.integers(1, 40, 2)]
     x = joined = torch.cat(parts, 1)
     layers = []
