@@ -84,6 +84,7 @@ def main(default_command: str | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label need not fit the terminal's encoding
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a terminated run also tidies up
+    gc.set_threshold(*gc.get_threshold()[:2], 100)  # full collections would add half a second to the imports
     atexit.register(gc.freeze)  # or Python's last act is a walk through all that the libraries hold
     try:
         app(arguments)

@@ -55,6 +55,7 @@ def spawn(worker_class: type | str, count: int, cleanup: ExitStack, anywhere: bo
         """
 
         def __init__(self, path: list[str], class_name: str, sources: bytes) -> None:
+            import gc
             import os
             import sys
 
@@ -63,6 +64,7 @@ def spawn(worker_class: type | str, count: int, cleanup: ExitStack, anywhere: bo
                 *(entry for entry in sys.path if "-packages" in entry or entry.startswith(sys.base_prefix)),
             ]
             os.environ.setdefault("OMP_NUM_THREADS", "1")
+            gc.set_threshold(*gc.get_threshold()[:2], 100)  # full collections would add half a second to the imports
             self.class_name = class_name
             self.sources = sources
             self.worker = None
