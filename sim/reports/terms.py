@@ -3,8 +3,8 @@
 import re
 
 TERMS = {
-    "central": "The same controller, computed in one place on whole matrices. On the same links it must act as the "
-    "distributed run does. On perfect links it shows what the faults cost.",
+    "central": "The same controller, computed in one place. On the same links it works on whole matrices, and "
+    "must act as the distributed run does. On perfect links it shows what the faults cost.",
     "expert": "Another controller, which sees the whole world at once and sends no messages. No network could run it, "
     "so it is a yardstick and not a rival. It need not be optimal.",
     "significant": "The 95% interval of the difference leaves out 0. Differences are taken episode by episode "
