@@ -56,8 +56,8 @@ def dense_stack(parts: list[Tensor], layers: Sequence[DenseLayer], keep: int = 0
     if not _has_many_rows(parts[0]):
         x = torch.cat(parts, 1)
         kept = x.narrow(1, 0, keep).contiguous() if keep else None
-        for weight, bias, activation in layers:
-            x = activation(nn.functional.linear(x, weight, bias))
+        for layer in layers:
+            x = _in_torch(x, *layer)
         return kept, x
     if not torch.is_grad_enabled() and (found := _stack_in_kernel(parts, layers, keep)) is not None:
         return found

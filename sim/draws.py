@@ -54,6 +54,7 @@ class Rows:
         return cls(parts[0].seed, episode, node, np.concatenate([part.tag for part in parts]))
 
     def on(self, device: str) -> "Rows":
+        """Gives the same rows, for links that are kept on this device."""
         return Rows(self.seed, self.episode, self.node, self.tag, device)
 
     def __len__(self) -> int:

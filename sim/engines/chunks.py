@@ -15,7 +15,7 @@ from sim.columns import Table, interleaved, stacked, taken
 from sim.devices import on_device, on_host
 from sim.draws import Rows
 from sim.engines.checkpoint import Checkpoint
-from sim.engines.job import Job, Selection
+from sim.engines.job import Job, Selection, part_of
 from sim.simulator.channel import COUNTS, Transmission
 from sim.simulator.message_log import fate_table
 from sim.simulator.step import BlockSimulator, State, StepLog
@@ -87,7 +87,7 @@ def run_chunks(
     """Runs one shard of the job from the checkpoint on. `simulator_for` is given the job of each batch's episodes."""
     simulator = None
     for done, (batch, steps) in enumerate(islice(job.plan(), checkpoint.chunks, None), start=checkpoint.chunks + 1):
-        episodes = batch[len(batch) * shard // job.shards : len(batch) * (shard + 1) // job.shards]
+        episodes = part_of(batch, shard, job.shards)
         if not episodes:
             yield Chunk(episodes, steps)
             continue

@@ -66,6 +66,11 @@ class Selection:
 NOTHING = Selection(range(0))
 
 
+def part_of(episodes: range, number: int, count: int) -> range:
+    """Cuts the episodes into `count` parts that are as equal as they can be, and gives the one with this `number`."""
+    return episodes[len(episodes) * number // count : len(episodes) * (number + 1) // count]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Job(System):
     """A system, with how to run it and what to keep of it.

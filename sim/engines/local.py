@@ -18,7 +18,7 @@ from sim.engines.checkpoint import Checkpoint
 from sim.engines.chunks import Chunk, run_chunks
 from sim.engines.forks import ForkPool, can_fork
 from sim.engines.job import Job
-from sim.engines.workers import Worker, WorkerPool, copy_of, supervised, warm_up
+from sim.engines.workers import Worker, WorkerPool, copy_of, supervised, take_first_steps, warm_up
 from sim.errors import RunError
 from sim.simulator.compiled import CompiledSimulator
 from sim.simulator.step import BlockSimulator
@@ -54,8 +54,7 @@ def on_local(job: Job, checkpoint: Checkpoint) -> Iterator[Generator[Chunk]]:
 def _undivided(job: Job, checkpoint: Checkpoint) -> Generator[Chunk]:
     """Runs the job in one block, for a device or a compiler to share out. It first compiles, or starts the device."""
     simulator = CompiledSimulator if job.compiled else BlockSimulator
-    short = job.engine.model_copy(update={"checkpoint": 3})
-    next(run_chunks(replace(job, engine=short, program=copy_of(job.program) or job.program), simulator, Checkpoint()))
+    take_first_steps(job, simulator)
     return run_chunks(job, simulator, checkpoint)
 
 

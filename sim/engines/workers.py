@@ -164,14 +164,19 @@ def warm_up(job: Job) -> None:
         owner[WARM_UP_ROWS:] = NOBODY
     elif job.world.nodes > WARM_UP_WHOLE:
         return
+    few = replace(job, episodes=job.episodes[: math.ceil(WARM_UP_ROWS / job.world.nodes)])
+    take_first_steps(few, partial(BlockSimulator, partition=Partition(owner)))
+
+
+def take_first_steps(job: Job, simulator_for: Callable[[Job], BlockSimulator]) -> None:
+    """Runs the job's first batch for a few steps, and drops the result."""
     # A user's program is copied, so that even an impure one starts the run fresh.
     program = copy_of(job.program) if is_user_code(job.program) else job.program
     short = replace(
         job,
         program=job.program if program is None else program,
-        episodes=job.episodes[: math.ceil(WARM_UP_ROWS / job.world.nodes)],
         shards=1,
         engine=job.engine.model_copy(update={"checkpoint": WARM_UP_STEPS}),
     )
     with suppress(RunError):  # the run itself will say what is wrong
-        next(run_chunks(short, partial(BlockSimulator, partition=Partition(owner)), Checkpoint()))
+        next(run_chunks(short, simulator_for, Checkpoint()))

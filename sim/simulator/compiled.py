@@ -67,11 +67,6 @@ class CompiledSimulator(BlockSimulator):
             log.round += 1 + self.system.wait
         return state.after(log, after.world), log
 
-    def whole_step(self, state: State) -> tuple[State, StepLog]:
-        """Is what gets compiled."""
-        log = self.control(state)
-        return self.advance(log, log.action), log
-
     def rollout(self, state: State, steps: int, watch: Callable[[StepLog], None] | None = None) -> Rollout:
         """Checks the actions of all steps at the end, since each check makes the host wait for the device."""
         rollout = super().rollout(state, steps, watch)
@@ -85,5 +80,5 @@ class CompiledSimulator(BlockSimulator):
 
 @cache
 def _compiled() -> Callable[..., Any]:
-    """Is made on first use, since that imports the compiler, which takes seconds."""
+    """Gives the compiled step. It is made on first use, since importing the compiler takes seconds."""
     return torch.compile(CompiledSimulator.whole_step)

@@ -139,10 +139,14 @@ class BlockSimulator:
     def step(self, state: State) -> tuple[State, StepLog]:
         """Gives the state after one more step, and the log of that step. The given state stays as it was."""
         try:
-            log = self.control(state)
-            return self.advance(log, log.action), log
+            return self.whole_step(state)
         except Exception as error:
             blame_own_code(error, f"step {state.step}")
+
+    def whole_step(self, state: State) -> tuple[State, StepLog]:
+        """Runs both halves of a step, and leaves any error as it was raised. A compiled simulator compiles this."""
+        log = self.control(state)
+        return self.advance(log, log.action), log
 
     def control(self, state: State) -> StepLog:
         """Runs the first half of a step, in which the nodes read their sensors, talk and choose actions."""

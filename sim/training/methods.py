@@ -10,7 +10,7 @@ from torch import Tensor
 
 from gnn.inbox import Fields
 from sim.draws import TRAINING, VALIDATION
-from sim.engines.job import Job
+from sim.engines.job import Job, part_of
 from sim.errors import InputError, RunError, suggestion
 from sim.runs.comparison import expert_job
 from sim.scenario.train import TrainSpec
@@ -80,7 +80,7 @@ class Simulate:
         objective = cost = 0.0
         turns = self.turns[:total]
         for turn, conditions in enumerate(turns):
-            episodes = range(VALIDATION + total * turn // len(turns), VALIDATION + total * (turn + 1) // len(turns))
+            episodes = part_of(range(VALIDATION, VALIDATION + total), turn, len(turns))
             world = conditions.job.world
             for batch in replace(conditions.job, episodes=self.replicas.share(episodes)).batches():
                 trajectory = closed_loop(conditions.of(batch), world.steps)

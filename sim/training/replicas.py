@@ -12,6 +12,7 @@ import torch
 
 from sim.columns import Table
 from sim.engines.forks import start_copy
+from sim.engines.job import part_of
 from sim.errors import RunError, SimError
 
 
@@ -38,7 +39,7 @@ class Replicas:
 
     def share(self, episodes: range) -> range:
         """Gives this replica's part of the episodes."""
-        return episodes[len(episodes) * self.number // self.count : len(episodes) * (self.number + 1) // self.count]
+        return part_of(episodes, self.number, self.count)
 
     def summed(self, own: Table) -> Table:
         """Adds up the arrays of all replicas, name by name. Each must call this at the same point."""
